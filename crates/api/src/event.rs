@@ -1,0 +1,121 @@
+//! What happened on a board: the lines of `tussock sim --json`, and the items of a board's stream.
+
+use serde::{Deserialize, Serialize};
+
+/// One thing that a board reported. All its text comes from the board and is not to be trusted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Event {
+    /// Board time in microseconds since the run began. It goes on through resets.
+    pub t_us: u64,
+    /// The task, handler, pin or LED. `kernel` for what concerns the whole board; `idle` for a
+    /// core with no task to run.
+    pub name: String,
+    #[serde(flatten)]
+    pub detail: Detail,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Detail {
+    /// The board started. There is one for each reset.
+    Boot { build_id: String, reset: Reset },
+    /// A log, or a line of the console, which has no level or place.
+    Log {
+        message: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        level: Option<Level>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        file: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        line: Option<u32>,
+    },
+    /// A task or handler failed. `file` and `line` are the innermost place in the project.
+    Fault {
+        cause: Cause,
+        outcome: Outcome,
+        message: String,
+        file: Option<String>,
+        line: Option<u32>,
+        /// Innermost first, with inlined calls as frames of their own.
+        backtrace: Vec<Frame>,
+    },
+    /// A task started again after a fault.
+    Restart { count: u32, recovery_us: f64 },
+    /// A task ended.
+    Exit,
+    /// A histogram of everything since boot. A percentile is the upper bound of its bucket, and at
+    /// most `max_us`.
+    Latency {
+        metric: Metric,
+        count: u64,
+        p50_us: f64,
+        p99_us: f64,
+        max_us: f64,
+        buckets: Vec<Bucket>,
+    },
+    /// An LED was lit or put out, or a button was pressed or released.
+    Pin { high: bool },
+    /// Events were lost. `lost` is absent when their number is not known.
+    Gap { lost: Option<u64>, reason: String },
+    /// What a task or handler uses. `cpu` is its share of one core since its last such event, from 0 to 1.
+    Usage { role: Role, priority: u32, cpu: f64, stack_used: u32, stack_size: u32, faults: u32 },
+    /// The state of the heap, four times a second. It also shows that the board is alive.
+    Heap { used: u32, size: u32 },
+    /// The task now runs on `core`. `ns` is the nanoseconds past `t_us`.
+    Switch { core: u8, ns: u16 },
+    /// The handler starts.
+    HandlerEnter { core: u8, ns: u16 },
+    /// The handler ends.
+    HandlerExit { core: u8, ns: u16 },
+}
+
+/// A call on the stack of a task or handler that failed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Frame {
+    pub function: String,
+    /// Relative to the project where `in_project` is set.
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub in_project: bool,
+    /// How many times in a row this frame occurs, as in a recursion.
+    pub repeats: u32,
+    /// How many frames the board left out after this one.
+    pub omitted_after: u32,
+}
+
+/// The number of samples above `from_us` and up to `to_us`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Bucket {
+    pub from_us: f64,
+    pub to_us: f64,
+    pub count: u32,
+}
+
+macro_rules! names {
+    ($($(#[$doc:meta])* $name:ident { $($variant:ident),* })*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+        #[serde(rename_all = "kebab-case")]
+        pub enum $name { $($variant),* }
+    )*};
+}
+
+names! {
+    /// Why a board started.
+    Reset { PowerOn, Fault, External }
+    /// How much a log matters.
+    Level { Trace, Debug, Info, Warn, Error }
+    /// Why something failed.
+    Cause { Panic, StackOverflow, Memory, Budget }
+    /// What followed a fault: the task restarted, it or the handler's run ended, or the board reset.
+    Outcome { Restart, End, Reset }
+    /// What a histogram measures.
+    Metric { InterruptToHandler, WakeToRun, FaultToRestart }
+    /// What kind of thing runs.
+    Role { Task, Handler, Idle }
+}

@@ -1,0 +1,3 @@
+//! The types that the server, browsers, runners and agents exchange.
+
+pub mod event;

@@ -1,0 +1,1 @@
+//! Builds a project into firmware in a sandbox.

@@ -1,0 +1,1 @@
+//! Takes builds and virtual boards from a server.

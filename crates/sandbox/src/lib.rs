@@ -1,0 +1,1 @@
+//! Runs a program with no network, no secrets and hard limits.

@@ -1,0 +1,1 @@
+//! Virtual boards on QEMU.

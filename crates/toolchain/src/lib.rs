@@ -1,0 +1,1 @@
+//! Assembles the toolchain and its image.

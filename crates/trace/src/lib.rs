@@ -1,0 +1,1 @@
+//! Decodes a board's trace into events.

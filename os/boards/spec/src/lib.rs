@@ -1,0 +1,177 @@
+//! The `board.toml` format. One such file feeds the linker, the emulator and the IDE.
+
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+
+/// The board that a project gets when it names none.
+pub const DEFAULT: &str = "virtual-m4";
+
+/// The version of the format that this crate reads.
+pub const FORMAT: u32 = 1;
+
+const SOURCES: &[&str] = &[include_str!("../../virtual-m4/board.toml")];
+
+/// Every built-in board.
+pub fn all() -> &'static [Board] {
+    static BOARDS: LazyLock<Vec<Board>> = LazyLock::new(|| {
+        let parse = |text: &&str| toml::from_str(text).expect("a built-in board.toml is valid");
+        SOURCES.iter().map(parse).collect()
+    });
+    &BOARDS
+}
+
+/// The built-in board of that name.
+pub fn find(name: &str) -> Option<&'static Board> {
+    all().iter().find(|board| board.name == name)
+}
+
+/// A board's memory and wiring.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Board {
+    /// See [`FORMAT`].
+    pub format: u32,
+    /// The name that manifests use.
+    pub name: String,
+    /// The name that people see.
+    pub title: String,
+    /// The processor, in words.
+    pub chip: String,
+    /// How the board was tested, in a sentence that the IDE shows.
+    pub tested: String,
+    /// The Rust target.
+    pub target: String,
+    /// Cores that run tasks.
+    pub cores: u8,
+    /// The rate of the kernel's clock.
+    pub tick_hz: u32,
+    /// Where the firmware is.
+    pub flash: Flash,
+    /// Volatile memory.
+    pub ram: Ram,
+    /// The sizes of the trace rings.
+    pub trace: TraceRings,
+    /// The LEDs, in the order that programs number them.
+    #[serde(default)]
+    pub leds: Vec<Led>,
+    /// The buttons, in the order that programs number them.
+    #[serde(default)]
+    pub buttons: Vec<Button>,
+    /// How QEMU runs the board, if it can.
+    pub emulator: Option<Emulator>,
+}
+
+impl Board {
+    /// The feature of the `tussock` crate that selects this board.
+    pub fn cargo_feature(&self) -> String {
+        format!("board-{}", self.name)
+    }
+
+    /// The name of the LED or button on `pin`.
+    pub fn pin_name(&self, pin: u32) -> Option<&str> {
+        let leds = self.leds.iter().map(|led| (led.pin, &led.name));
+        let buttons = self.buttons.iter().map(|button| (button.pin, &button.name));
+        leds.chain(buttons).find(|(number, _)| *number == pin).map(|(_, name)| name.as_str())
+    }
+}
+
+/// Flash memory. Sizes are in bytes.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Flash {
+    /// The first address.
+    pub origin: u32,
+    /// The whole size.
+    pub size: u32,
+    /// The smallest piece that can be erased.
+    pub erase_size: u32,
+    /// The smallest piece that can be written.
+    pub write_size: u32,
+}
+
+/// Volatile memory. Sizes are in bytes.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Ram {
+    /// The first address.
+    pub origin: u32,
+    /// The whole size.
+    pub size: u32,
+    /// The stack that a core's interrupt handlers share.
+    pub handler_stack: u32,
+}
+
+/// Bytes in each RTT ring: a power of two, at most 65,536.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TraceRings {
+    /// Boots, faults and summaries.
+    pub control: u32,
+    /// Logs, console output and pin changes.
+    pub log: u32,
+    /// Task switches and interrupts.
+    pub timeline: u32,
+}
+
+/// A light on the board.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Led {
+    /// Its name in `pin` events.
+    pub name: String,
+    /// The pin that drives it.
+    pub pin: u32,
+    /// `green`, `red`, `blue` or `amber`.
+    pub color: String,
+}
+
+/// A push button on the board.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Button {
+    /// Its name in `pin` events.
+    pub name: String,
+    /// The pin that reads it.
+    pub pin: u32,
+}
+
+/// How QEMU runs a board. The console is the machine's first serial port.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Emulator {
+    /// The QEMU executable.
+    pub program: String,
+    /// Its `-M` argument.
+    pub machine: String,
+    /// An instruction takes 2^n ns of board time.
+    pub icount_shift: u8,
+    /// The address of 32 words, one per pin, which stand in for the GPIO block that QEMU lacks. The
+    /// host adds one to a pin's word for each edge, so the low bit is the level (1 is pressed), and a
+    /// click shorter than the board's reaction is not lost.
+    pub input_edges: u32,
+    /// The interrupt that the host makes pending after it has changed one of those words.
+    pub input_irq: u32,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_built_in_board_is_consistent() {
+        assert!(find(DEFAULT).is_some());
+        for board in all() {
+            assert_eq!(board.format, FORMAT);
+            for ring in [board.trace.control, board.trace.log, board.trace.timeline] {
+                assert!(ring.is_power_of_two() && ring <= 65_536, "{}", board.name);
+            }
+            for led in &board.leds {
+                assert_eq!(board.pin_name(led.pin), Some(led.name.as_str()));
+            }
+            for button in &board.buttons {
+                assert_eq!(board.pin_name(button.pin), Some(button.name.as_str()));
+            }
+        }
+    }
+}

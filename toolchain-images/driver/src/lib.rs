@@ -1,0 +1,1 @@
+//! The rustc wrapper and linker stage that give Rust finite stacks.
