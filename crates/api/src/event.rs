@@ -1,6 +1,7 @@
 //! What happened on a board: the lines of `tussock sim --json`, and the items of a board's stream.
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// One thing that a board reported. All its text comes from the board and is not to be trusted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -42,7 +43,11 @@ pub enum Detail {
         backtrace: Vec<Frame>,
     },
     /// A task started again after a fault.
-    Restart { count: u32, recovery_us: f64 },
+    Restart {
+        count: u32,
+        #[serde(deserialize_with = "float")]
+        recovery_us: f64,
+    },
     /// A task ended.
     Exit,
     /// A histogram of everything since boot. A percentile is the upper bound of its bucket, and at
@@ -50,8 +55,11 @@ pub enum Detail {
     Latency {
         metric: Metric,
         count: u64,
+        #[serde(deserialize_with = "float")]
         p50_us: f64,
+        #[serde(deserialize_with = "float")]
         p99_us: f64,
+        #[serde(deserialize_with = "float")]
         max_us: f64,
         buckets: Vec<Bucket>,
     },
@@ -60,7 +68,15 @@ pub enum Detail {
     /// Events were lost. `lost` is absent when their number is not known.
     Gap { lost: Option<u64>, reason: String },
     /// What a task or handler uses. `cpu` is its share of one core since its last such event, from 0 to 1.
-    Usage { role: Role, priority: u32, cpu: f64, stack_used: u32, stack_size: u32, faults: u32 },
+    Usage {
+        role: Role,
+        priority: u32,
+        #[serde(deserialize_with = "float")]
+        cpu: f64,
+        stack_used: u32,
+        stack_size: u32,
+        faults: u32,
+    },
     /// The state of the heap, four times a second. It also shows that the board is alive.
     Heap { used: u32, size: u32 },
     /// The task now runs on `core`. `ns` is the nanoseconds past `t_us`.
@@ -90,9 +106,18 @@ pub struct Frame {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Bucket {
+    #[serde(deserialize_with = "float")]
     pub from_us: f64,
+    #[serde(deserialize_with = "float")]
     pub to_us: f64,
     pub count: u32,
+}
+
+/// `defmt-decoder` turns on serde_json's `arbitrary_precision` for whatever is linked with it, and
+/// then only a `Number` can be read from a fraction inside a tagged enum.
+fn float<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
+    let number = serde_json::Number::deserialize(deserializer)?;
+    number.as_f64().ok_or_else(|| D::Error::custom("the number is out of range"))
 }
 
 macro_rules! names {

@@ -1,3 +1,40 @@
 //! The types that the server, browsers, runners and agents exchange.
+//!
+//! Each type names the routes that use it, relative to [`BASE`]. Bodies are JSON, and a refusal is a
+//! [`Problem`]. A caller is known by its session cookie or by `Authorization: Bearer TOKEN`. What
+//! belongs to someone else is answered as if it did not exist.
+//!
+//! Streams are Server-Sent Events. A message has no event name, its `data` is one JSON value and its
+//! `id` is a cursor. A stream goes on after the cursor in `Last-Event-ID`, or else in `?after=`.
 
+pub mod account;
+pub mod agent;
+pub mod board;
+pub mod build;
 pub mod event;
+pub mod limits;
+mod problem;
+pub mod project;
+pub mod runner;
+
+pub use problem::{Problem, ProblemCode};
+use serde::{Deserialize, Serialize};
+/// What names an account, project, build, board or run.
+pub use uuid::Uuid;
+
+/// What every route's path starts with.
+pub const BASE: &str = "/api/v1";
+
+/// Milliseconds since the Unix epoch.
+pub type Timestamp = i64;
+
+/// `GET /health`, which needs no account. It answers 503 while the database does not.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Health {
+    pub version: String,
+    /// How many runners asked for or worked on a build lately.
+    pub runners: u32,
+    /// How many hosts of virtual boards are connected.
+    pub agents: u32,
+}

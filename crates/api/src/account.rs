@@ -1,0 +1,66 @@
+//! Guests, accounts, sessions and API tokens.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Timestamp, Uuid};
+
+/// Who the caller is.
+///
+/// - `GET /account` answers this, or 401.
+/// - `POST /guests` makes a guest and sets its cookie. A caller that has an account keeps it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Account {
+    pub id: Uuid,
+    /// A guest has none.
+    pub name: Option<String>,
+    /// The account's own workspace, which holds its projects and boards.
+    pub workspace: Uuid,
+}
+
+/// A name and a password. Both routes answer an [`Account`] and set a new cookie.
+///
+/// - `POST /accounts` signs up. A guest becomes the new account.
+/// - `POST /session` signs in. A guest's projects join the account.
+/// - `DELETE /session`, with no body, signs out.
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Credentials {
+    /// Any name, such as an e-mail address. Case does not matter.
+    pub name: String,
+    pub password: String,
+}
+
+/// `PUT /account/password`, which also ends the account's other sessions.
+#[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct PasswordChange {
+    pub current: String,
+    pub new: String,
+}
+
+/// `POST /tokens`, which answers an [`IssuedToken`]. It needs a session: a token makes no tokens.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct NewToken {
+    pub name: String,
+}
+
+/// An item of `GET /tokens`. `DELETE /tokens/{token}` revokes it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Token {
+    pub id: Uuid,
+    pub name: String,
+    pub created_ms: Timestamp,
+    pub last_used_ms: Option<Timestamp>,
+}
+
+/// A new token.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct IssuedToken {
+    pub token: Token,
+    /// Shown this once: the server keeps only its hash.
+    pub secret: String,
+}

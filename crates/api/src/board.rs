@@ -1,0 +1,109 @@
+//! Board types, and the virtual board that each project has.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Uuid;
+use crate::event::Event;
+
+/// An item of `GET /board-types`. It needs no account.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct BoardType {
+    pub name: String,
+    pub title: String,
+    pub chip: String,
+    /// How the board was tested, in a sentence to show.
+    pub tested: String,
+    pub cores: u8,
+    pub flash_bytes: u32,
+    pub ram_bytes: u32,
+    pub leds: Vec<Led>,
+    /// The buttons' names.
+    pub buttons: Vec<String>,
+}
+
+/// A light on a board.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Led {
+    /// Its name in `pin` events.
+    pub name: String,
+    /// `green`, `red`, `blue` or `amber`.
+    pub color: String,
+}
+
+/// `GET /boards/{board}`.
+///
+/// - A build with `run` starts it.
+/// - `POST /boards/{board}/stop` stops it, and keeps an unfinished build from starting it.
+/// - `POST /boards/{board}/reset` presses its reset button.
+///
+/// Those and the other commands answer 204.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Board {
+    pub id: Uuid,
+    pub project: Uuid,
+    pub state: BoardState,
+    /// Why it waits, stopped or failed, for people.
+    pub reason: Option<String>,
+    /// The present or last run. A board that was never started has none.
+    pub run: Option<Run>,
+}
+
+/// What a board is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum BoardState {
+    Stopped,
+    /// It waits for a host, or is being loaded.
+    Starting,
+    Running,
+    /// The emulator ended by itself, or its host was lost.
+    Failed,
+}
+
+/// One firmware on one board, from its start to its stop.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Run {
+    pub id: Uuid,
+    pub board_type: String,
+    pub build: Uuid,
+    /// The version of the project that the firmware was built from.
+    pub version: u32,
+}
+
+/// `POST /boards/{board}/button`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ButtonInput {
+    pub name: String,
+    pub pressed: bool,
+}
+
+/// `POST /boards/{board}/console`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct ConsoleInput {
+    /// Sent as it is: the client adds the line's end.
+    pub text: String,
+}
+
+/// A message of the stream `GET /boards/{board}/events`, which goes on from run to run.
+///
+/// With no cursor it starts with the present `status`, followed by what is kept of that run. A board
+/// that nobody has followed for a while is stopped.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum BoardUpdate {
+    /// Events that follow are of this status's run. A new run ID starts a new history.
+    Status { board: Board },
+    /// Boots, logs, faults, restarts, exits, pins and gaps come in order, and so do summaries and the
+    /// timeline, but the two groups come in separate messages, because the first is kept for longer.
+    Events { events: Vec<Event> },
+    /// Some events about here are no longer kept.
+    Skipped,
+}

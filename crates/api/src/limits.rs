@@ -1,0 +1,28 @@
+//! The service's limits. Those on a project's files are in `tussock-project`.
+
+/// Characters in the name of an account, a project or a token.
+pub const NAME_CHARACTERS: usize = 100;
+/// The fewest characters in a password.
+pub const PASSWORD_MIN_CHARACTERS: usize = 8;
+/// The most characters in a password.
+pub const PASSWORD_MAX_CHARACTERS: usize = 256;
+/// API tokens of one account.
+pub const TOKENS: usize = 50;
+/// Projects that a workspace may create.
+pub const PROJECTS: usize = 200;
+/// Versions of a project that are kept. Older ones go, unless a kept build was made from them.
+pub const VERSIONS: usize = 500;
+/// Refused saves that a project keeps until they are resolved.
+pub const CONFLICTS: usize = 100;
+/// Builds of a project that are kept.
+pub const BUILDS: usize = 50;
+/// Builds of one account that may wait or run, each for a different project.
+pub const ACTIVE_BUILDS: usize = 8;
+/// Bytes of logs and diagnostics that a build keeps.
+pub const BUILD_OUTPUT_BYTES: usize = 4 << 20;
+/// Bytes in a firmware's ELF file, with its debug information.
+pub const FIRMWARE_BYTES: usize = 32 << 20;
+/// Virtual boards that one account runs at once. One more stops the one that was started first.
+pub const RUNNING_BOARDS: usize = 3;
+/// Bytes in one request's console input.
+pub const CONSOLE_INPUT_BYTES: usize = 1024;

@@ -1,0 +1,77 @@
+//! How a runner takes builds. Every request carries `Authorization: Bearer RUNNER_TOKEN`.
+//!
+//! 1. `POST /runner/claim` with a [`Claim`], one at a time for each free slot. It answers a [`Job`], or
+//!    204 after [`CLAIM_SECONDS`].
+//! 2. `POST /runner/leases/{lease}/heartbeat`, with no body, back to back until the job is over. It
+//!    renews the lease, is held for up to [`HEARTBEAT_SECONDS`] and answers 204.
+//! 3. `POST /runner/leases/{lease}/output` with an [`OutputBatch`], one at a time.
+//! 4. `PUT /runner/leases/{lease}/firmware` with the ELF file as the body, if there is one.
+//! 5. `POST /runner/leases/{lease}/finish` with an [`Outcome`].
+//!
+//! Once the build is cancelled, finished or given to another runner, a lease's routes answer 410
+//! `lease-lost` (a held heartbeat does so at once), and the runner drops the job. Each request may be
+//! repeated after a network error or a 503. A runner that is shutting down gives its job back with
+//! `DELETE /runner/leases/{lease}`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Uuid;
+use crate::build::{BuildReport, Diagnostic, Failure};
+
+/// How long a claim waits for a job.
+pub const CLAIM_SECONDS: u64 = 20;
+/// How long a heartbeat is held.
+pub const HEARTBEAT_SECONDS: u64 = 2;
+/// How long after its last heartbeat a build goes back into the queue.
+pub const LEASE_SECONDS: u64 = 10;
+
+/// A runner's request for work.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Claim {
+    /// Chosen at random when the runner starts.
+    pub runner: Uuid,
+    /// Changes whenever the same files could build differently. It is part of the cache's key.
+    pub toolchain: String,
+}
+
+/// A build to do. The project's manifest names the board.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Job {
+    pub lease: Uuid,
+    pub build: Uuid,
+    pub project: Uuid,
+    pub files: BTreeMap<String, String>,
+}
+
+/// What a build has said since the last batch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct OutputBatch {
+    /// How many items were sent before under this lease, so that a repeated batch is stored once.
+    pub offset: u32,
+    pub items: Vec<Output>,
+}
+
+/// One thing that a build said.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Output {
+    Log { line: String },
+    Diagnostic(Diagnostic),
+}
+
+/// How a job ended.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+#[cfg_attr(feature = "openapi", schema(as = JobOutcome))]
+pub enum Outcome {
+    /// The firmware has been uploaded.
+    Built(BuildReport),
+    Failed(Failure),
+}
