@@ -1,1 +1,18 @@
 //! A project's files, manifest and templates.
+//!
+//! Nothing here runs or compiles anything, so the server may use it on text that it does not trust.
+
+mod files;
+mod folder;
+mod manifest;
+mod path;
+mod problem;
+pub mod templates;
+mod text;
+
+pub use files::{Files, FilesError, MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES};
+pub use folder::FolderError;
+pub use manifest::{MANIFEST, Manifest, Task, UnknownBoard, find_board};
+pub use path::{PathError, ProjectPath};
+pub use problem::{Position, Problem, suggest};
+pub use text::Text;

@@ -1,0 +1,111 @@
+use proptest::prelude::*;
+use tussock_project::{Files, Manifest, Problem, Task};
+
+const GOOD: &str =
+    "# café\nboard = \"virtual-m4\"\n\n[tasks.counter]\npriority = 2\nstack = 0x400\n";
+
+fn read(manifest: impl AsRef<[u8]>) -> Result<Manifest, Problem> {
+    let files = [("Tussock.toml", manifest.as_ref()), ("tasks/counter.rs", b"")];
+    Manifest::read(&Files::from_texts(files).unwrap())
+}
+
+fn task(name: &str, priority: u8, stack: u32) -> Task {
+    Task { name: name.to_owned(), priority, stack }
+}
+
+#[test]
+fn a_file_without_an_entry_takes_the_defaults() {
+    let files = ["tasks/a-b.rs", "tasks/shared/mod.rs", "tasks/notes.md"].map(|path| (path, ""));
+    let manifest = Manifest::read(&Files::from_texts(files).unwrap()).unwrap();
+    assert_eq!(manifest.board.name, "virtual-m4");
+    assert_eq!(manifest.tasks, [task("a-b", 1, 2048)]);
+}
+
+#[test]
+fn every_encoding_that_windows_editors_save_reads_the_same() {
+    let crlf = GOOD.replace('\n', "\r\n");
+    let marked = format!("\u{feff}{crlf}");
+    let spellings: [Vec<u8>; 8] = [
+        GOOD.into(),
+        GOOD.replace('\n', "\r").into(),
+        crlf.clone().into(),
+        marked.clone().into(),
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        crlf.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        crlf.chars().map(|latin| latin as u8).collect(),
+    ];
+    for bytes in spellings {
+        assert_eq!(read(&bytes).unwrap().tasks, [task("counter", 2, 1024)], "{bytes:?}");
+    }
+}
+
+#[test]
+fn a_mistake_is_reported_with_its_place_cause_and_remedy() {
+    let cases = [
+        ("bord = 1", "1:1: unknown key `bord`. Did you mean `board`?"),
+        ("board = 'virtual_m4'", "1:9: there is no board named `virtual_m4`. Did you mean"),
+        ("board = 'uno'", "1:9: there is no board named `uno`. The boards are: virtual-m4"),
+        ("board = 4", "1:9: `board` is not a name in quotes. Write"),
+        ("board = “virtual-m4”", "Retype the line with straight quotes"),
+        ("\n[tasks.countr]", "2:8: the task `countr` has no file. Add tasks/countr.rs, or remove"),
+        ("[tasks.counter]\nprio = 1", "2:1: unknown key `prio`. Did you mean `priority`?"),
+        (
+            "[tasks.counter]\npriority = 256",
+            "2:12: `priority` is out of range. Give a number from 0",
+        ),
+        ("[tasks.counter]\nstack = -1", "2:9: `stack` is out of range. Give a number from 128"),
+        ("[tasks.counter]\nstack = '2K'", "2:9: `stack` is not a whole number"),
+        ("[tasks.counter]\nboard = 'virtual-m4'", "2:1: `board` is inside a task's section. Move"),
+        ("[tasks.counter]\n[tasks.counter]", "2:8: this is not valid TOML: duplicate key"),
+        ("[[tasks]]", "`tasks` is not a section. Start each task with `[tasks.NAME]`"),
+        ("format = 2\ncolour = 1", "1:10: this Tussock reads only `format = 1`. Update"),
+        ("\u{feff}# 🌾\r\nx = '🌾' y", "2:9: this is not valid TOML"),
+    ];
+    for (text, expected) in cases {
+        let message = read(text).unwrap_err().to_string();
+        assert!(message.starts_with("Tussock.toml:") && message.contains(expected), "{message}");
+    }
+}
+
+#[test]
+fn a_file_that_would_be_misread_is_named() {
+    let many: Vec<String> = (10..43).map(|index| format!("tasks/t{index}.rs")).collect();
+    let many: Vec<&str> = many.iter().map(String::as_str).collect();
+    let cases: [(&[&str], &str); 6] = [
+        (&["tasks/Blink.rs"], "tasks/Blink.rs:1:1: `Blink` cannot be a task's name. Rename"),
+        (&["tasks/idle.rs"], "tasks/idle.rs:1:1: the name `idle` belongs to the kernel"),
+        (&["tasks/a-b.rs", "tasks/a_b.rs"], "tasks/a_b.rs:1:1: this name differs from tasks/a-b"),
+        (&many, "tasks/t42.rs:1:1: tasks/ has more than its limit of 32 files"),
+        (&["tussock.toml"], "Rename it to Tussock.toml."),
+        (&["Tussock.toml.txt"], "Rename it to Tussock.toml."),
+    ];
+    for (paths, expected) in cases {
+        let files = Files::from_texts(paths.iter().map(|path| (path, ""))).unwrap();
+        let message = Manifest::read(&files).unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
+}
+
+proptest! {
+    #![proptest_config(crate::sampled())]
+
+    #[test]
+    fn a_damaged_manifest_is_read_within_range_or_refused_with_a_remedy(
+        damage in prop::collection::vec((0..GOOD.len(), any::<u8>()), 1..4),
+    ) {
+        let mut bytes = GOOD.as_bytes().to_vec();
+        for (index, byte) in damage {
+            bytes[index] = byte;
+        }
+        match read(bytes) {
+            Ok(manifest) => {
+                prop_assert!(manifest.tasks[0].stack >= 128);
+            }
+            Err(problem) => {
+                prop_assert!(problem.line <= problem.end.line && problem.end.line <= 10);
+                prop_assert!(!problem.remedy.is_empty());
+            }
+        }
+    }
+}
