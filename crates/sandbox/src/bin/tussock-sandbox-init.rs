@@ -1,0 +1,5 @@
+//! The first process of every sandbox.
+
+fn main() {
+    tussock_sandbox::init::main();
+}
