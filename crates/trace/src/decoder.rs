@@ -1,0 +1,270 @@
+//! Gives each record its meaning.
+
+use std::sync::Arc;
+
+use tussock_api::event::{Detail, Event, Reset};
+use tussock_board_spec::Board;
+use tussock_wire::rtt::Channel;
+use tussock_wire::trace::payload::{self, Identity, LogPiece, Lost, Pin, Restart, Usage};
+use tussock_wire::trace::{Kind, Origin, VERSION};
+
+use crate::clock::Clock;
+use crate::console::Console;
+use crate::contexts::Contexts;
+use crate::framer::Record;
+use crate::merge::{Merge, Next};
+use crate::pieces::{Joined, MAX_LOG_BYTES, Pieces};
+use crate::symbols::{MAX_BUILD_ID_BYTES, Symbols};
+use crate::{backtrace, latency};
+
+/// Decodes one run of one board.
+pub struct Decoder {
+    board: &'static Board,
+    library: Vec<Arc<Symbols>>,
+    /// The build that the board last reported. Until it has, its records mean nothing.
+    build_id: Option<String>,
+    /// Whether a gap already stands for the records that are skipped until it has.
+    skipping: bool,
+    merge: Merge,
+    clock: Clock,
+    contexts: Contexts,
+    console: Console,
+    pieces: Pieces,
+    events: Vec<Event>,
+}
+
+impl Decoder {
+    /// A decoder for a run that is about to begin.
+    pub fn new(board: &'static Board) -> Self {
+        Decoder {
+            board,
+            library: Vec::new(),
+            build_id: None,
+            skipping: false,
+            merge: Merge::new(board.cores),
+            clock: Clock::new(board.tick_hz, 0),
+            contexts: Contexts::default(),
+            console: Console::default(),
+            pieces: Pieces::default(),
+            events: Vec::new(),
+        }
+    }
+
+    /// A decoder for a run that another has followed until `after_t_us`. Its events start with a gap
+    /// and go on from the next heartbeat.
+    pub fn resume(board: &'static Board, after_t_us: u64) -> Self {
+        let clock = Clock::new(board.tick_hz, after_t_us);
+        let mut decoder = Decoder { clock, ..Decoder::new(board) };
+        decoder.skip("the connection to the board was interrupted");
+        decoder
+    }
+
+    /// Adds an ELF, which is used only while the board reports its build ID.
+    pub fn add_symbols(&mut self, symbols: Arc<Symbols>) {
+        self.library.retain(|known| known.build_id() != symbols.build_id());
+        self.library.push(symbols);
+    }
+
+    /// Takes one poll of the rings, indexed by [`Channel`], and returns its events in order of time.
+    /// A channel's bytes may end inside a record; later events then wait for the rest of it.
+    pub fn feed(&mut self, channels: [&[u8]; 3]) -> Vec<Event> {
+        self.merge.push(channels);
+        while !self.merge.must_wait(self.build_id.as_ref().map(|_| &self.clock)) && self.step() {}
+        std::mem::take(&mut self.events)
+    }
+
+    /// Returns whatever was still waiting when the run ended.
+    pub fn finish(&mut self) -> Vec<Event> {
+        while self.step() {}
+        self.close_lines(|_| true);
+        std::mem::take(&mut self.events)
+    }
+
+    /// An event for bytes that the caller knows were lost.
+    pub fn gap(&mut self, reason: &str) -> Event {
+        self.pieces.clear();
+        self.event("kernel".to_owned(), Detail::Gap { lost: None, reason: reason.to_owned() })
+    }
+
+    fn step(&mut self) -> bool {
+        let Some((channel, next)) = self.merge.pop(&self.clock) else { return false };
+        match next {
+            Next::Garbage => self.lose(channel, None, "was damaged"),
+            Next::Record(record, missing) => self.record(channel, &record, missing),
+        }
+        true
+    }
+
+    fn record(&mut self, channel: Channel, record: &Record, missing: u16) {
+        if let Some((identity, build_id)) = record.identity() {
+            self.identify(record, identity, build_id);
+        } else if self.build_id.is_some() {
+            self.clock.advance(self.clock.ticks_of(record));
+        }
+        if self.build_id.is_none() {
+            return self.skip("the trace was joined after its start");
+        }
+        let overdue = self.console.overdue(self.clock.nanos());
+        self.emit_lines(overdue);
+        if missing > 0 {
+            self.lose(channel, Some(missing.into()), "lost records on the way from the board");
+        }
+        if let Some(kind) = record.kind()
+            && self.interpret(channel, kind, record).is_none()
+        {
+            let reason = format!("a {kind:?} record could not be read");
+            self.emit(record.header.origin, Detail::Gap { lost: Some(1), reason });
+        }
+    }
+
+    fn identify(&mut self, record: &Record, identity: Identity, build_id: &[u8]) {
+        if identity.version != VERSION || identity.tick_hz == 0 {
+            self.build_id = None;
+            let version = identity.version;
+            return self.skip(&format!(
+                "the board's trace is not in format {VERSION} (it reports {version}); rebuild it"
+            ));
+        }
+        let build_id = hex::encode(&build_id[..build_id.len().min(MAX_BUILD_ID_BYTES)]);
+        let booted = record.kind() == Some(Kind::Boot);
+        if booted || self.build_id.as_ref() != Some(&build_id) {
+            self.close_lines(|_| true);
+            self.pieces.clear();
+            self.contexts = Contexts::default();
+        }
+        let ticks = self.clock.ticks_of(record);
+        if booted && identity.reset == payload::Reset::PowerOn as u32 {
+            self.clock.power_on(identity.tick_hz, ticks);
+        } else {
+            self.clock.set(identity.tick_hz, ticks);
+        }
+        if booted {
+            self.contexts = Contexts::after_boot(self.clock.nanos());
+        }
+        (self.build_id, self.skipping) = (Some(build_id), false);
+    }
+
+    /// `None` if the payload contradicts itself or uses a code that this version lacks.
+    fn interpret(&mut self, channel: Channel, kind: Kind, record: &Record) -> Option<()> {
+        let (origin, payload) = (record.header.origin, &record.payload[..]);
+        let (core, ns) = (record.header.core, (self.clock.nanos() % 1000) as u16);
+        match kind {
+            Kind::Lost => {
+                let records = Lost::parse(payload)?.0.records;
+                self.lose(channel, Some(records.into()), "filled faster than it was read");
+            }
+            Kind::Boot => {
+                let reset = match payload::Reset::from_code(record.identity()?.0.reset) {
+                    Some(payload::Reset::PowerOn) => Reset::PowerOn,
+                    Some(payload::Reset::Fault) => Reset::Fault,
+                    Some(payload::Reset::External) | None => Reset::External,
+                };
+                self.emit(Origin::KERNEL, Detail::Boot { build_id: self.build_id.clone()?, reset });
+            }
+            Kind::Heartbeat => {
+                let Identity { heap_used: used, heap_size: size, .. } = record.identity()?.0;
+                self.emit(Origin::KERNEL, Detail::Heap { used, size });
+            }
+            Kind::Usage => {
+                let (usage, name) = Usage::parse(payload)?;
+                if let Some(detail) = self.contexts.report(origin, usage, name, &self.clock) {
+                    self.emit(origin, detail);
+                }
+            }
+            Kind::Latency => {
+                if let Some(detail) = latency::decode(payload, &self.clock) {
+                    self.emit(origin, detail);
+                }
+            }
+            Kind::Fault => {
+                self.close_lines(|other| other == origin);
+                self.emit(origin, backtrace::decode(payload, self.symbols(origin))?);
+            }
+            Kind::Restart => {
+                let Restart { count, recovery_ticks } = Restart::parse(payload)?.0;
+                let recovery_us = self.clock.to_micros(recovery_ticks);
+                self.emit(origin, Detail::Restart { count, recovery_us });
+            }
+            Kind::Exit => {
+                self.close_lines(|other| other == origin);
+                self.emit(origin, Detail::Exit);
+            }
+            Kind::Log => {
+                let (piece, bytes) = LogPiece::parse(payload)?;
+                self.log(origin, piece, bytes);
+            }
+            Kind::Console => {
+                let lines = self.console.write(origin, payload, self.clock.nanos());
+                self.emit_lines(lines);
+            }
+            Kind::Pin => {
+                let Pin { pin, level } = Pin::parse(payload)?.0;
+                let name = self.board.pin_name(pin).map_or(format!("pin {pin}"), str::to_owned);
+                self.events.push(self.event(name, Detail::Pin { high: level != 0 }));
+            }
+            Kind::Switch => self.emit(origin, Detail::Switch { core, ns }),
+            Kind::HandlerEnter => self.emit(origin, Detail::HandlerEnter { core, ns }),
+            Kind::HandlerExit => self.emit(origin, Detail::HandlerExit { core, ns }),
+        }
+        Some(())
+    }
+
+    fn log(&mut self, origin: Origin, piece: LogPiece, bytes: &[u8]) {
+        let decoded = match (self.pieces.add(origin, piece, bytes), self.symbols(origin)) {
+            (Joined::Unfinished, _) => return,
+            (Joined::TooLong, _) => Err(format!("a log was longer than {MAX_LOG_BYTES} bytes")),
+            (Joined::Frame(frame), Some(symbols)) => symbols.log(&frame).map_err(str::to_owned),
+            (Joined::Frame(_), None) => {
+                Err("a log came from a build whose ELF is not at hand".to_owned())
+            }
+        };
+        self.emit(origin, decoded.unwrap_or_else(|reason| Detail::Gap { lost: Some(1), reason }));
+    }
+
+    fn symbols(&self, origin: Origin) -> Option<&Symbols> {
+        let build_id = self.build_id.as_deref().filter(|_| origin.component() == 0)?;
+        self.library.iter().map(Arc::as_ref).find(|symbols| symbols.build_id() == build_id)
+    }
+
+    fn skip(&mut self, reason: &str) {
+        if !std::mem::replace(&mut self.skipping, true) {
+            let gap = self.gap(reason);
+            self.events.push(gap);
+        }
+    }
+
+    fn lose(&mut self, channel: Channel, lost: Option<u64>, what_happened: &str) {
+        let name = match channel {
+            Channel::Control => "control",
+            Channel::Log => "log",
+            Channel::Timeline => "timeline",
+        };
+        if channel == Channel::Log {
+            self.pieces.clear();
+            self.close_lines(|_| true);
+        }
+        if !self.skipping {
+            let reason = format!("the {name} channel {what_happened}");
+            self.emit(Origin::KERNEL, Detail::Gap { lost, reason });
+        }
+    }
+
+    fn close_lines(&mut self, which: impl Fn(Origin) -> bool) {
+        let lines = self.console.close(which);
+        self.emit_lines(lines);
+    }
+
+    fn emit_lines(&mut self, lines: Vec<(Origin, String)>) {
+        for (origin, message) in lines {
+            self.emit(origin, Detail::Log { message, level: None, file: None, line: None });
+        }
+    }
+
+    fn emit(&mut self, origin: Origin, detail: Detail) {
+        self.events.push(self.event(self.contexts.name(origin), detail));
+    }
+
+    fn event(&self, name: String, detail: Detail) -> Event {
+        Event { t_us: self.clock.nanos() / 1000, name, detail }
+    }
+}
