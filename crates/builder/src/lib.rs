@@ -1,1 +1,53 @@
 //! Builds a project into firmware in a sandbox.
+//!
+//! The command line and the service both call [`Builder::build`]. Out here a project is only parsed
+//! and staged. Cargo runs in the sandbox under a worker, and nothing that comes back is trusted.
+
+mod builder;
+mod cargo_manifest;
+mod diagnostic;
+mod error;
+mod explain;
+mod precompile;
+mod protocol;
+mod remedy;
+mod report;
+mod rustc_json;
+mod session;
+mod staging;
+mod transcript;
+#[doc(hidden)]
+pub mod worker;
+
+pub use builder::{Builder, LIMITS};
+pub use error::Error;
+pub use precompile::complete_toolchain;
+pub use staging::stage;
+use tussock_api::build::{BuildReport, Diagnostic};
+use tussock_board_spec::Board;
+
+/// What a build says while it runs.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    /// A line of the log, without control characters. Diagnostics are not repeated here.
+    Log(String),
+    /// An error or a warning about one of the project's files.
+    Diagnostic(Diagnostic),
+}
+
+/// What a build makes.
+#[derive(Clone)]
+pub struct Firmware {
+    /// The image, with its debug information.
+    pub elf: Vec<u8>,
+    /// The board that it is for.
+    pub board: &'static Board,
+    /// What it takes of that board.
+    pub report: BuildReport,
+}
+
+impl std::fmt::Debug for Firmware {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("Firmware").field("report", &self.report).finish_non_exhaustive()
+    }
+}

@@ -1,1 +1,109 @@
-//! Assembles the toolchain and its image.
+//! Assembles the toolchain in the user's cache folder, and finds it again.
+//!
+//! The toolchain is a whole root file system, made of layers that are each keyed by their inputs.
+//! [`assemble`] makes those that are copied or come from trusted programs, and [`complete`] adds
+//! the ones that must be compiled inside a sandbox, at the paths where builds will see them.
+
+mod assemble;
+mod base;
+mod cargo;
+mod complete;
+mod key;
+mod offline;
+mod store;
+mod tree;
+mod vendor;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{env, fs};
+
+use anyhow::{Context, Result, ensure};
+pub use assemble::{Inputs, assemble};
+pub use cargo::CargoSetting;
+pub use complete::{Precompile, complete};
+pub use offline::{OfferedCrate, OfflineCrates};
+use serde::{Deserialize, Serialize};
+pub use store::Store;
+use tussock_sandbox::{Image, Layer};
+
+/// The worker that runs Cargo, as a sandbox sees it.
+pub const BUILD_WORKER: &str = "/opt/tussock/bin/tussock-build-worker";
+/// The worker that runs an emulator, as a sandbox sees it.
+pub const BOARD_WORKER: &str = "/opt/tussock/bin/tussock-board-worker";
+/// A Cargo target folder with the kernel and the offline crates, as a sandbox sees it.
+pub const PRECOMPILED: &str = "/opt/tussock/precompiled";
+
+/// The version of the folder's layout and of the way that layers are made. It is in every key.
+const FORMAT: u32 = 1;
+const DESCRIPTION: &str = "toolchain.json";
+
+/// A toolchain on disk. It is not pruned while this, or a clone, exists.
+#[derive(Clone, Debug)]
+pub struct Toolchain(Arc<Opened>);
+
+#[derive(Debug)]
+struct Opened {
+    folder: PathBuf,
+    description: Description,
+    crates: OfflineCrates,
+    _in_use: File,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Description {
+    format: u32,
+    id: String,
+    layers: Vec<String>,
+}
+
+impl Toolchain {
+    /// The toolchain that `TUSSOCK_TOOLCHAIN` names, or else the one that was set up last.
+    pub fn find() -> Result<Self> {
+        let folder = match env::var_os("TUSSOCK_TOOLCHAIN").filter(|folder| !folder.is_empty()) {
+            Some(folder) => PathBuf::from(folder),
+            None => store::default_folder()?.join(store::CURRENT),
+        };
+        Self::open(&folder).with_context(|| {
+            format!("There is no toolchain at {}. Run `./dev setup` to make one", folder.display())
+        })
+    }
+
+    fn open(folder: &Path) -> Result<Self> {
+        let folder = folder.canonicalize()?;
+        let in_use = File::open(folder.join(DESCRIPTION))?;
+        in_use.lock_shared()?;
+        let description: Description =
+            serde_json::from_slice(&fs::read(folder.join(DESCRIPTION))?)?;
+        ensure!(description.format == FORMAT, "it is for another version of Tussock");
+        let crates = OfflineCrates::read(&folder.join("root"))?;
+        Ok(Self(Arc::new(Opened { folder, description, crates, _in_use: in_use })))
+    }
+
+    /// Changes whenever the same project could build differently.
+    pub fn id(&self) -> &str {
+        &self.0.description.id
+    }
+
+    /// The folder, as `TUSSOCK_TOOLCHAIN` would name it.
+    pub fn folder(&self) -> &Path {
+        &self.0.folder
+    }
+
+    /// What a sandbox runs.
+    pub fn image(&self) -> Image {
+        let layers = self.0.folder.with_file_name(store::LAYERS);
+        let layer = |name: &String| Layer { key: name.clone(), folder: layers.join(name) };
+        Image { root: self.root(), layers: self.0.description.layers.iter().map(layer).collect() }
+    }
+
+    /// The crates that projects can use.
+    pub fn crates(&self) -> &OfflineCrates {
+        &self.0.crates
+    }
+
+    fn root(&self) -> PathBuf {
+        self.0.folder.join("root")
+    }
+}

@@ -1,0 +1,69 @@
+//! Sets up the toolchain. Progress goes to standard error, and the toolchain's path to standard output.
+
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Args, Parser};
+use tussock_toolchain::{Inputs, Store, Toolchain};
+
+/// Sets up Tussock's toolchain in the cache folder, redoing only what has changed.
+#[derive(Parser)]
+enum Action {
+    /// Assemble, then complete.
+    Install(Places),
+    /// Make the parts that need no sandbox. This may use the network.
+    Assemble(Places),
+    /// Compile the kernel and the offline crates in a sandbox. This needs only the cache folder.
+    Complete,
+    /// Run the toolchain's Cargo outside any sandbox, with the kernel and the offline crates.
+    Cargo {
+        /// Such as `build --release --target thumbv7em-none-eabihf --features tussock/board-virtual-m4`.
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+}
+
+#[derive(Args)]
+struct Places {
+    /// A conda environment made from environment.yml.
+    #[arg(long)]
+    environment: PathBuf,
+    /// The folder that holds os/ and toolchain-images/.
+    #[arg(long)]
+    sources: PathBuf,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    match run(Action::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            // Status 1 would tell the caller of `./dev tussock` that its input is at fault.
+            ExitCode::from(2)
+        }
+    }
+}
+
+async fn run(action: Action) -> Result<()> {
+    if let Action::Cargo { arguments } = action {
+        let toolchain = Toolchain::find()?;
+        return Err(toolchain.cargo().command().args(arguments).exec())
+            .context("cannot start Cargo");
+    }
+    let store = Store::lock()?;
+    if let Action::Install(places) | Action::Assemble(places) = &action {
+        let inputs = Inputs {
+            environment: std::path::absolute(&places.environment)?,
+            sources: std::path::absolute(&places.sources)?,
+            programs: std::env::current_exe()?.parent().context("it is in a folder")?.to_owned(),
+        };
+        tussock_toolchain::assemble(&store, &inputs)?;
+    }
+    if !matches!(action, Action::Assemble(_)) {
+        println!("{}", tussock_builder::complete_toolchain(&store).await?.folder().display());
+    }
+    Ok(())
+}

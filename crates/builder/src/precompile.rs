@@ -1,0 +1,126 @@
+//! Compiles the offline crates and the kernel ahead, just as builds will ask for them.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use tussock_board_spec::Board;
+use tussock_project::{Files, ProjectPath};
+use tussock_sandbox::{Limits, Sandbox};
+use tussock_toolchain::{CargoSetting, Precompile, Store, Toolchain};
+
+use crate::Error;
+use crate::cargo_manifest::CARGO_TOML;
+use crate::protocol::{Outcome, Reply, Request};
+use crate::session::Session;
+use crate::staging::{MAIN, Staged, cargo_request};
+
+/// The throwaway package that asks for them. Its own files are not kept.
+const PACKAGE: &str = "throwaway";
+
+/// Finishes what [`tussock_toolchain::assemble`] began. It needs a sandbox if anything is missing.
+pub async fn complete_toolchain(store: &Store) -> Result<Toolchain> {
+    tussock_toolchain::complete(store, compile).await
+}
+
+async fn compile(
+    toolchain: &Toolchain,
+    what: Precompile,
+    board: &'static Board,
+    into: &Path,
+) -> Result<()> {
+    let sandbox = connect(toolchain).await?;
+    let limits = Limits {
+        memory_bytes: 8 << 30,
+        processes: 2048,
+        disk_bytes: 4 << 30,
+        output_bytes: u64::MAX,
+        time: Duration::from_secs(60 * 60),
+        cpu_percent: 800,
+    };
+    let mut session = Session::start(&sandbox, limits).await?;
+
+    // Features add up, so a crate may be compiled one way with the others and another way alone.
+    let offered = toolchain.crates().offered.iter().map(|it| it.declaration.as_str());
+    let offered: Vec<&str> = offered.collect();
+    let mut choices = vec![String::new(), offered.join("\n")];
+    if what == Precompile::Crates {
+        choices.extend(offered.iter().map(|line| (*line).to_owned()));
+    }
+    for dependencies in choices {
+        let request = match what {
+            Precompile::Crates => crates_request(&dependencies, board),
+            Precompile::Kernel => kernel_request(&dependencies, board, toolchain)?,
+        };
+        let mut log = String::new();
+        let keep = |reply| {
+            if let Reply::Stderr(line) = reply {
+                log += &format!("{line}\n");
+            }
+            Ok(())
+        };
+        ensure!(session.ask(&request, keep).await? == Outcome::Succeeded, "\n{log}");
+    }
+    let save = |reply| save(reply, into).map_err(|error| Error::Service(format!("{error:#}")));
+    let outcome = session.ask(&Request::FetchCompiled, save).await?;
+    ensure!(outcome == Outcome::Succeeded, "a compiled file is too large");
+    Ok(())
+}
+
+/// Bubblewrap where it works, since an engine would first have to be sent this partial toolchain.
+async fn connect(toolchain: &Toolchain) -> Result<Sandbox> {
+    match Sandbox::connect_to(tussock_sandbox::Kind::Bubblewrap, toolchain.image()).await {
+        Ok(sandbox) => Ok(sandbox),
+        Err(_) => Ok(Sandbox::connect(toolchain.image()).await?),
+    }
+}
+
+fn manifest(dependencies: &str) -> String {
+    format!("[package]\nname = '{PACKAGE}'\nedition = '2024'\n[dependencies]\n{dependencies}\n")
+}
+
+fn crates_request(dependencies: &str, board: &Board) -> Request {
+    let unify = toml::Value::from(CargoSetting::in_sandbox().unifying_crate());
+    let manifest = manifest(&format!("tussock-unify.path = {unify}\n{dependencies}"));
+    // Cargo insists on reading the kernel's manifest, so an empty package stands in for it.
+    let files = [
+        (CARGO_TOML, manifest.as_str()),
+        ("src/lib.rs", "#![no_std]"),
+        ("absent/Cargo.toml", "[package]\nname = 'tussock'\nedition = '2024'"),
+        ("absent/src/lib.rs", ""),
+    ];
+    let target = format!("--target={}", board.target);
+    let arguments =
+        ["--config=patch.crates-io.tussock.path='absent'", "build", "--release", &target];
+    let files = files.map(|(path, text)| (path.to_owned(), text.into()));
+    cargo_request(files, arguments.map(str::to_owned).into(), [])
+}
+
+/// A library, so that nothing is linked and the linker stage plays no part.
+fn kernel_request(
+    dependencies: &str,
+    board: &'static Board,
+    toolchain: &Toolchain,
+) -> Result<Request> {
+    let manifest = manifest(&format!("tussock = '0.1'\n{dependencies}"));
+    let files = [(CARGO_TOML, manifest.as_str()), ("src/lib.rs", "#![no_std]"), (MAIN, "")];
+    let setting = CargoSetting::in_sandbox();
+    let staged =
+        Staged::new(&Files::from_texts(files)?, Some(board), toolchain.crates(), &setting)?;
+    Ok(staged.request("--lib"))
+}
+
+/// Keeps what belongs to a dependency: not the locks, the caches or the throwaway package's files.
+fn save(reply: Reply, into: &Path) -> Result<()> {
+    let Reply::File { path, executable, contents } = reply else { return Ok(()) };
+    let of_a_unit = path.split('/').any(|part| ["deps", "build", ".fingerprint"].contains(&part));
+    if of_a_unit && !path.contains(PACKAGE) {
+        let path = into.join(ProjectPath::new(&path)?.as_str());
+        fs::create_dir_all(path.parent().unwrap_or(into))?;
+        fs::write(&path, contents)?;
+        fs::set_permissions(&path, Permissions::from_mode(if executable { 0o755 } else { 0o644 }))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,66 @@
+//! What the builder and its worker say to each other: postcard, each message after its length.
+
+use std::io::{self, Read, Write};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// The worker refuses to start unless its argument is this.
+pub(crate) const VERSION: &str = "protocol-1";
+/// Where the project is, and so the compilation folder in debug information.
+pub(crate) const PROJECT: &str = "/project";
+/// Outside [`PROJECT`], so that generated code is never taken for the project's own.
+pub(crate) const TARGET: &str = "/tmp/target";
+/// A file may be as large as the disk, but none that is asked for is larger than this.
+pub(crate) const MAX_FILE_BYTES: usize = tussock_api::limits::FIRMWARE_BYTES;
+pub(crate) const MAX_MESSAGE_BYTES: usize = MAX_FILE_BYTES + (1 << 16);
+
+/// The worker takes these in turn, and ends its answer to each with [`Reply::Done`].
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Request {
+    /// Replaces the project with these files, and runs Cargo there.
+    Cargo { files: Vec<(String, Vec<u8>)>, arguments: Vec<String>, env: Vec<(String, String)> },
+    /// Sends one file.
+    Fetch(String),
+    /// Sends every file that Cargo has added to the target folder, by its path from there.
+    FetchCompiled,
+    /// Has no answer.
+    Exit,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Reply {
+    Stdout(String),
+    Stderr(String),
+    File { path: String, executable: bool, contents: Vec<u8> },
+    Done(Outcome),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Outcome {
+    Succeeded,
+    Failed,
+    /// Cargo was stopped for hoarding what a build script printed, or a file was too large to send.
+    TooMuchOutput,
+}
+
+pub(crate) fn encode(message: &impl Serialize) -> Vec<u8> {
+    let mut frame = postcard::to_extend(message, vec![0; 4]).expect("messages are plain data");
+    let length = (frame.len() - 4) as u32;
+    frame[..4].copy_from_slice(&length.to_be_bytes());
+    frame
+}
+
+pub(crate) fn write(mut writer: impl Write, message: &impl Serialize) -> io::Result<()> {
+    writer.write_all(&encode(message))?;
+    writer.flush()
+}
+
+/// For the worker, which trusts its builder.
+pub(crate) fn read<T: DeserializeOwned>(mut reader: impl Read) -> io::Result<T> {
+    let mut length = [0; 4];
+    reader.read_exact(&mut length)?;
+    let mut body = vec![0; u32::from_be_bytes(length) as usize];
+    reader.read_exact(&mut body)?;
+    postcard::from_bytes(&body).map_err(io::Error::other)
+}

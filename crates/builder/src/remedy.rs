@@ -1,0 +1,63 @@
+//! What to do about the failures whose own messages do not say, or say it for another setting.
+
+use tussock_project::{MANIFEST, Manifest, Problem, suggest};
+use tussock_toolchain::OfflineCrates;
+
+pub(crate) const DECLARE_TUSSOCK: &str = "Write `tussock = \"0.1\"` under `[dependencies]`.";
+
+pub(crate) fn unknown_crate(package: &str, crates: &OfflineCrates) -> String {
+    let mut names: Vec<&str> = crates.offered.iter().map(|it| it.name.as_str()).collect();
+    if names.contains(&package) {
+        return known_to_work(package, crates);
+    }
+    names.dedup();
+    let available = suggest(package, "available crates", names);
+    format!("{available} To use another, copy it into the project and depend on it by `path`.")
+}
+
+pub(crate) fn known_to_work(package: &str, crates: &OfflineCrates) -> String {
+    let offered = crates.offered.iter().filter(|it| it.name == package);
+    let lines: Vec<String> = offered.map(|it| format!("`{}`", it.declaration)).collect();
+    let vendored = crates.vendored.iter().filter(|(name, _)| name == package);
+    let versions: Vec<&str> = vendored.map(|(_, version)| version.as_str()).collect();
+    if package == "tussock" {
+        DECLARE_TUSSOCK.to_owned()
+    } else if !lines.is_empty() {
+        format!("Write {}.", lines.join(" or "))
+    } else if !versions.is_empty() {
+        let versions = versions.join(" and ");
+        format!("The toolchain has {package} {versions}. Try it with `default-features = false`.")
+    } else {
+        unknown_crate(package, crates)
+    }
+}
+
+/// Reads lld's "section '.x' will not fit in region 'RAM': overflowed by N bytes".
+pub(crate) fn does_not_fit(linker: &str, manifest: &Manifest, main: &str) -> Option<Problem> {
+    let overflows = linker.lines().filter_map(|line| {
+        let (region, rest) = line.split_once("will not fit in region '")?.1.split_once('\'')?;
+        let bytes = rest.split_once("overflowed by ")?.1.split(' ').next()?;
+        Some((bytes.parse::<u64>().ok()?, region))
+    });
+    // Each section after the first that overflows is reported too, with the total so far.
+    let (excess, region) = overflows.max()?;
+    let board = manifest.board;
+    let stacks: u64 = manifest.tasks.iter().map(|task| u64::from(task.stack)).sum();
+    let (file, memory, size, remedy) = match region {
+        "FLASH" => {
+            let remedy = "Shrink constant tables and included files, or set `opt-level = \"s\"` \
+                          under `[profile.release]` in Cargo.toml.";
+            (main, "flash", board.flash.size, remedy.to_owned())
+        }
+        _ if stacks > u64::from(board.ram.size) / 2 => {
+            let remedy = format!("Lower the tasks' `stack`, which add up to {stacks} bytes.");
+            (MANIFEST, "RAM", board.ram.size, remedy)
+        }
+        _ => (main, "RAM", board.ram.size, "Shrink the largest statics or stacks.".to_owned()),
+    };
+    let cause = format!(
+        "the firmware does not fit in {memory}: it needs {excess} bytes more than the {size} that {} has",
+        board.name
+    );
+    Some(Problem::in_file(file, cause, remedy))
+}

@@ -1,0 +1,146 @@
+//! Turns a project into the Cargo workspace that is built.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
+use std::{fs, io};
+
+use tussock_board_spec::Board;
+use tussock_project::{Files, Manifest, Problem, Text, find_board};
+use tussock_toolchain::{CargoSetting, OfflineCrates, Toolchain};
+
+use crate::Error;
+use crate::cargo_manifest::{CARGO_TOML, CargoManifest, GENERATED};
+use crate::protocol::Request;
+
+pub(crate) const MAIN: &str = "src/main.rs";
+const DEFAULT_MAIN: &str = "#![no_std]\n#![no_main]\n\n#[tussock::main]\nfn main() {}\n";
+
+/// A project with all that Cargo needs. Its own files keep their paths and their line numbers.
+pub(crate) struct Staged {
+    pub manifest: Manifest,
+    pub cargo: CargoManifest,
+    files: BTreeMap<String, Vec<u8>>,
+}
+
+impl Staged {
+    pub fn new(
+        project: &Files,
+        board: Option<&'static Board>,
+        crates: &OfflineCrates,
+        setting: &CargoSetting,
+    ) -> Result<Self, Problem> {
+        let mut manifest = Manifest::read(project)?;
+        manifest.board = board.unwrap_or(manifest.board);
+        let cargo = CargoManifest::read(project, crates)?;
+
+        let mut files = BTreeMap::new();
+        for (path, contents) in project.iter().filter(|(path, _)| is_staged(path.as_str())) {
+            let is_utf16 = matches!(contents, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+            let is_source = path.as_str().ends_with(".rs") || path.as_str().ends_with(CARGO_TOML);
+            let contents = if is_utf16 && is_source {
+                Text::decode(path.as_str(), contents).as_str().into()
+            } else {
+                contents.to_vec()
+            };
+            files.insert(path.to_string(), contents);
+        }
+        if !files.contains_key(MAIN) && !cargo.names_a_binary() {
+            if manifest.tasks.is_empty() {
+                let remedy = "Add src/main.rs, or a task such as tasks/blink.rs.";
+                return Err(Problem::in_file(MAIN, "the project has no code", remedy));
+            }
+            files.insert(MAIN.to_owned(), DEFAULT_MAIN.into());
+        }
+        files.insert(CARGO_TOML.to_owned(), cargo.for_firmware(&manifest.tasks, setting).into());
+        for task in &manifest.tasks {
+            let path = format!("{GENERATED}/{}/{CARGO_TOML}", task.crate_name());
+            files.insert(path, cargo.for_task(task).into());
+        }
+        Ok(Self { manifest, cargo, files })
+    }
+
+    /// The build, for a worker, with one more argument for Cargo.
+    pub fn request(&self, argument: &str) -> Request {
+        let mut arguments = self.arguments();
+        arguments.push(argument.to_owned());
+        cargo_request(self.files.clone(), arguments, [self.tasks_variable()])
+    }
+
+    fn arguments(&self) -> Vec<String> {
+        let board = self.manifest.board;
+        let target = format!("--target={}", board.target);
+        let feature = format!("--features=tussock/{}", board.cargo_feature());
+        vec!["build".to_owned(), "--release".to_owned(), target, feature]
+    }
+
+    /// From this, `#[tussock::main]` in the binary starts the files in `tasks/`.
+    fn tasks_variable(&self) -> (String, String) {
+        let tasks = self.manifest.tasks.iter();
+        let tasks = tasks.map(|task| format!("{}:{}:{}", task.name, task.priority, task.stack));
+        ("TUSSOCK_TASKS".to_owned(), tasks.collect::<Vec<_>>().join(","))
+    }
+}
+
+/// The toolchain decides versions, flags and targets, so files that would are left out.
+fn is_staged(path: &str) -> bool {
+    let top = path.split('/').next().unwrap_or(path);
+    ![".cargo", "Cargo.lock", "target", GENERATED].contains(&top) && path != "src"
+}
+
+pub(crate) fn cargo_request(
+    files: impl IntoIterator<Item = (String, Vec<u8>)>,
+    arguments: Vec<String>,
+    env: impl IntoIterator<Item = (String, String)>,
+) -> Request {
+    let setting = CargoSetting::in_sandbox();
+    Request::Cargo {
+        files: files.into_iter().collect(),
+        arguments: setting.arguments().into_iter().chain(arguments).collect(),
+        env: setting.variables().into_iter().chain(env).collect(),
+    }
+}
+
+/// Has Cargo ask rustc about itself and the targets, which it then remembers.
+pub(crate) fn warm_up() -> Request {
+    let manifest = "[package]\nname = 'warm-up'\nedition = '2024'\n";
+    let files = [(CARGO_TOML, manifest), ("src/lib.rs", "")];
+    let targets = tussock_board_spec::all().iter().map(|it| format!("--target={}", it.target));
+    let arguments = ["tree".to_owned()].into_iter().chain(targets).collect();
+    cargo_request(files.map(|(path, text)| (path.to_owned(), text.into())), arguments, [])
+}
+
+pub(crate) fn chosen(board: Option<&str>) -> Result<Option<&'static Board>, Error> {
+    board.map(find_board).transpose().map_err(|unknown| Error::Input(unknown.to_string()))
+}
+
+/// Writes a project to `folder` as the builder stages it, and returns the plain `cargo build` for it.
+///
+/// That command runs outside any sandbox, so this is only for code that is trusted.
+pub fn stage(
+    files: &Files,
+    board: Option<&str>,
+    toolchain: &Toolchain,
+    folder: &Path,
+) -> Result<Command, Error> {
+    let setting = toolchain.cargo();
+    let staged = Staged::new(files, chosen(board)?, toolchain.crates(), &setting)
+        .map_err(|problem| Error::Input(problem.to_string()))?;
+    let write = |path: &Path, contents: &[u8]| -> io::Result<()> {
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        // A file that has not changed keeps its time, so that Cargo does not compile it again.
+        if fs::read(path).is_ok_and(|old| old == contents) {
+            Ok(())
+        } else {
+            fs::write(path, contents)
+        }
+    };
+    for (path, contents) in &staged.files {
+        let path = folder.join(path);
+        write(&path, contents)
+            .map_err(|error| Error::Service(format!("Cannot write {}: {error}", path.display())))?;
+    }
+    let mut cargo = setting.command();
+    cargo.current_dir(folder).args(staged.arguments()).envs([staged.tasks_variable()]);
+    Ok(cargo)
+}
