@@ -1,1 +1,19 @@
 //! The browser IDE.
+//!
+//! `state` is plain data and is tested on the host. `browser` wraps what the browser and the editor
+//! offer, `control` moves state in answer to the server and the user, and `view` draws it.
+
+#[cfg(target_arch = "wasm32")]
+mod browser;
+#[cfg(target_arch = "wasm32")]
+mod control;
+pub mod state;
+#[cfg(target_arch = "wasm32")]
+mod view;
+
+/// Draws the application into the page's body.
+#[cfg(target_arch = "wasm32")]
+#[wasm_bindgen::prelude::wasm_bindgen]
+pub fn start() {
+    yew::Renderer::<view::App>::new().render();
+}

@@ -1,0 +1,88 @@
+// Monaco, with this page's languages, colours and keys.
+import "monaco-editor/features/register.all";
+import "monaco-editor/languages/definitions/rust/register";
+
+import * as monaco from "monaco-editor/editor";
+
+import { isDark, token } from "./theme.ts";
+import { tomlConfiguration, tomlGrammar } from "./toml.ts";
+
+/** The editor's worker. `build.ts` puts in its hashed address. */
+declare const EDITOR_WORKER: string;
+
+self.MonacoEnvironment = { getWorker: () => new Worker(EDITOR_WORKER, { type: "module" }) };
+
+monaco.languages.register({ id: "toml" });
+monaco.languages.setMonarchTokensProvider("toml", tomlGrammar);
+monaco.languages.setLanguageConfiguration("toml", tomlConfiguration);
+
+// Ctrl+Enter belongs to the page, where it is Run.
+monaco.editor.addKeybindingRule({
+  keybinding: monaco.KeyMod.CtrlCmd | monaco.KeyCode.Enter,
+  command: "-editor.action.insertLineAfter",
+});
+
+function applyTheme(): void {
+  // A minifier may shorten a colour to three digits, which Monaco's token rules refuse.
+  const color = (name: string) => token(name).replace(/^#(.)(.)(.)$/, "#$1$1$2$2$3$3");
+  const rules = Object.entries({
+    "": "text",
+    comment: "code-comment",
+    keyword: "code-keyword",
+    "keyword.type": "code-type",
+    type: "code-type",
+    key: "code-keyword",
+    string: "code-string",
+    number: "code-number",
+    "number.hex": "code-number",
+  });
+  monaco.editor.defineTheme("tussock", {
+    base: isDark() ? "vs-dark" : "vs",
+    inherit: true,
+    rules: rules.map(([kind, name]) => ({ token: kind, foreground: color(name) })),
+    colors: {
+      "editor.background": color("surface"),
+      "editor.foreground": color("text"),
+      "editor.lineHighlightBackground": color("sunken"),
+      "editor.lineHighlightBorder": color("sunken"),
+      "editorLineNumber.foreground": color("text-faint"),
+      "editorLineNumber.activeForeground": color("text"),
+      "editorWidget.background": color("surface"),
+      "editorWidget.border": color("border"),
+      "editorError.foreground": color("danger"),
+      "editorWarning.foreground": color("warning"),
+    },
+  });
+  monaco.editor.setTheme("tussock");
+}
+
+applyTheme();
+addEventListener("themechange", applyTheme);
+document.fonts.addEventListener("loadingdone", () => {
+  monaco.editor.remeasureFonts();
+});
+
+export const options = {
+  automaticLayout: true,
+  fixedOverflowWidgets: true,
+  fontFamily: token("font-code"),
+  fontSize: 12.5,
+  lineHeight: 19,
+  lineNumbersMinChars: 4,
+  minimap: { enabled: false },
+  overviewRulerBorder: false,
+  padding: { top: 8 },
+  scrollBeyondLastLine: false,
+  scrollbar: { useShadows: false, verticalScrollbarSize: 10, horizontalScrollbarSize: 10 },
+  stickyScroll: { enabled: false },
+  // Suggestions are only words from the file, so Enter must stay a new line.
+  acceptSuggestionOnEnter: "off",
+  unusualLineTerminators: "off",
+} satisfies monaco.editor.IEditorOptions & monaco.editor.IStandaloneEditorConstructionOptions;
+
+export function languageOf(path: string): string {
+  if (/\.rs(\.mine\d*)?$/.test(path)) return "rust";
+  return /\.(toml|lock)(\.mine\d*)?$/.test(path) ? "toml" : "plaintext";
+}
+
+export { monaco };

@@ -1,0 +1,47 @@
+//! The declarations of `shim/bridge.ts`.
+
+use wasm_bindgen::prelude::*;
+use web_sys::HtmlElement;
+
+#[wasm_bindgen(raw_module = "../shim/bridge.ts")]
+extern "C" {
+    #[wasm_bindgen(js_name = toggleTheme)]
+    pub fn toggle_theme();
+    /// The present value of a design token.
+    pub fn token(name: &str) -> String;
+
+    #[wasm_bindgen(catch, js_name = createEditor)]
+    pub async fn create_editor(host: HtmlElement, on_edit: JsValue) -> Result<Editor, JsValue>;
+    #[wasm_bindgen(catch, js_name = createComparison)]
+    pub async fn create_comparison(
+        host: HtmlElement,
+        path: &str,
+        theirs: &str,
+        mine: &str,
+    ) -> Result<Comparison, JsValue>;
+}
+
+#[wasm_bindgen]
+extern "C" {
+    pub type Editor;
+    #[wasm_bindgen(method, js_name = setFile)]
+    pub fn set_file(this: &Editor, path: &str, text: &str);
+    #[wasm_bindgen(method, js_name = keepFiles)]
+    pub fn keep_files(this: &Editor, paths: Vec<String>);
+    #[wasm_bindgen(method)]
+    pub fn show(this: &Editor, path: Option<String>);
+    #[wasm_bindgen(method)]
+    pub fn reveal(this: &Editor, line: u32, column: u32);
+    #[wasm_bindgen(method)]
+    pub fn focus(this: &Editor);
+    #[wasm_bindgen(method, js_name = setMarkers)]
+    pub fn set_markers(this: &Editor, path: &str, markers: &str);
+    #[wasm_bindgen(method)]
+    pub fn dispose(this: &Editor);
+
+    pub type Comparison;
+    #[wasm_bindgen(method)]
+    pub fn text(this: &Comparison) -> String;
+    #[wasm_bindgen(method)]
+    pub fn dispose(this: &Comparison);
+}

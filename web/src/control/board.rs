@@ -1,0 +1,106 @@
+//! The project's board: its stream, its buttons and its console.
+
+use gloo_net::http::Method;
+use tussock_api::board::{Board, BoardState, BoardType, BoardUpdate, ButtonInput, ConsoleInput};
+
+use super::{Handle, Ide, Panel};
+use crate::browser::api;
+use crate::browser::stream::{Signal, Stream};
+use crate::state::dashboard::Dashboard;
+use crate::state::dashboard::viewport::Viewport;
+
+#[derive(Clone)]
+pub enum Input {
+    Button(ButtonInput),
+    Console(ConsoleInput),
+}
+
+impl Handle<Ide> {
+    pub fn board_state(&self) -> BoardState {
+        self.board.read().as_ref().map_or(BoardState::Stopped, |board| board.state)
+    }
+
+    /// The version of the project that the board's line numbers refer to.
+    pub fn running_version(&self) -> Option<u32> {
+        Some(self.board.read().as_ref()?.run.as_ref()?.version)
+    }
+
+    /// The type of the board that last ran, or the default before any has.
+    pub fn board_type(&self) -> Option<&BoardType> {
+        let run = self.board.get().and_then(|board| board.run);
+        let named = run.and_then(|run| self.board_types.iter().find(|t| t.name == run.board_type));
+        named.or(self.board_types.first())
+    }
+
+    /// `command` is `stop` or `reset`.
+    pub fn command_board(&self, command: &'static str) {
+        self.spawn(async move |ide| {
+            ide.report(api::command(&format!("/boards/{}/{command}", ide.board_id)).await);
+        });
+    }
+
+    pub fn set_button(&self, name: &str, pressed: bool) {
+        self.send_input(Input::Button(ButtonInput { name: name.into(), pressed }));
+    }
+
+    pub fn send_line(&self, line: &str) {
+        self.send_input(Input::Console(ConsoleInput { text: format!("{line}\n") }));
+    }
+
+    /// Inputs go one at a time, or a release could overtake its press.
+    fn send_input(&self, input: Input) {
+        self.inputs.borrow_mut().push_back(input);
+        if self.inputs.borrow().len() > 1 {
+            return;
+        }
+        self.spawn(async |ide| {
+            let next = || ide.inputs.borrow().front().cloned();
+            let path = |kind| format!("/boards/{}/{kind}", ide.board_id);
+            while let Some(input) = next() {
+                ide.report(match input {
+                    Input::Button(input) => api::send(Method::POST, &path("button"), &input).await,
+                    Input::Console(input) => {
+                        api::send(Method::POST, &path("console"), &input).await
+                    }
+                });
+                ide.inputs.borrow_mut().pop_front();
+            }
+        });
+    }
+
+    pub(super) fn follow_board(&self) {
+        let ide = self.clone();
+        let stream =
+            Stream::open(format!("/boards/{}/events", self.board_id), move |signal| match signal {
+                Signal::Connected => ide.interrupted.set(false),
+                Signal::Interrupted => ide.interrupted.set(true),
+                Signal::Message(message) => ide.take_board_update(&message),
+            });
+        self.board_stream.replace(Some(stream));
+    }
+
+    fn take_board_update(&self, message: &str) {
+        match serde_json::from_str(message) {
+            Ok(BoardUpdate::Status { board }) => self.take_status(board),
+            Ok(BoardUpdate::Events { events }) => self.dashboard.update_paced(|dashboard| {
+                events.into_iter().for_each(|event| dashboard.apply(event));
+            }),
+            // A message that this page is too old to read is as lost as a skipped one.
+            Ok(BoardUpdate::Skipped) | Err(_) => self.dashboard.update_paced(Dashboard::skip),
+        }
+    }
+
+    fn take_status(&self, board: Board) {
+        let run = board.run.clone();
+        let before = self.board.update(|known| known.replace(board));
+        let Some(run) = run else { return };
+        if before.as_ref().and_then(|board| board.run.as_ref()).map(|run| run.id) != Some(run.id) {
+            self.dashboard.set(Dashboard::default());
+            self.viewport.set(Viewport::default());
+            self.need_sources(run.version);
+            if before.is_some() {
+                self.panel.set(Panel::Console);
+            }
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Run and Stop, and the build between them.
+
+use tussock_api::build::{Build, BuildUpdate, NewBuild};
+
+use super::{Handle, Ide, Panel};
+use crate::browser::api;
+use crate::browser::stream::{Signal, Stream};
+use crate::state::build::{Answer, BuildState};
+
+impl Handle<Ide> {
+    pub fn run(&self) {
+        self.notice.set(None);
+        self.build.update(|build| build.requesting = true);
+        self.save_now();
+    }
+
+    /// Cancels the build, if there is one, and stops the board.
+    pub fn stop(&self) {
+        self.cancel_build();
+        self.command_board("stop");
+    }
+
+    /// Leaves the board running what it runs.
+    pub fn cancel_build(&self) {
+        self.build.update(BuildState::withdraw);
+        if let Some(build) = self.build.read().unfinished() {
+            self.spawn(async move |ide| {
+                ide.report(api::command(&format!("/builds/{build}/cancel")).await);
+            });
+        }
+    }
+
+    /// Called once everything is saved.
+    pub(super) fn build_if_requested(&self) {
+        if !self.build.read().requesting {
+            return;
+        }
+        if !self.workspace.read().clashes().is_empty() {
+            self.build.update(|build| build.requesting = false);
+            return self.comparing.set(true);
+        }
+        let new = NewBuild { version: Some(self.workspace.read().version), run: true };
+        let ticket = self.build.update(BuildState::ask);
+        self.panel.set(Panel::Build);
+        self.spawn(async move |ide| {
+            let answer = api::post::<Build>(&format!("/projects/{}/builds", ide.id), &new).await;
+            let current = ide.build.update(|state| state.answered(ticket));
+            if let Some(build) = ide.report(answer).filter(|_| current != Answer::Superseded) {
+                ide.build.update(|state| state.begin(build));
+                ide.follow_build();
+                if current == Answer::Withdrawn {
+                    ide.stop();
+                }
+            }
+        });
+    }
+
+    /// Reads the latest build's stream from its beginning.
+    pub(super) fn follow_build(&self) {
+        let Some(build) = self.build.read().build.clone().filter(|_| !self.closed.get()) else {
+            return;
+        };
+        self.need_sources(build.version);
+        self.mark_all();
+        let ide = self.clone();
+        let stream = Stream::open(format!("/builds/{}/events", build.id), move |signal| {
+            if let Signal::Message(message) = signal
+                && let Ok(update) = serde_json::from_str(&message)
+            {
+                ide.take_build_update(update);
+            }
+        });
+        self.build_stream.replace(Some(stream));
+    }
+
+    fn take_build_update(&self, update: BuildUpdate) {
+        let finished = matches!(&update, BuildUpdate::Status { status } if status.is_finished());
+        self.build.update_paced(|build| build.apply(update));
+        if finished {
+            self.build_stream.take();
+            self.mark_all();
+            let build = self.build.read();
+            if build.is_explained_by_diagnostics() {
+                self.panel.set(Panel::Problems);
+            } else if build.has_failed() {
+                self.panel.set(Panel::Build);
+            }
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! Keeps the editor, the tabs and the workspace in step.
+
+use wasm_bindgen::JsValue;
+use wasm_bindgen::closure::Closure;
+use web_sys::HtmlElement;
+
+use super::{Handle, Ide};
+use crate::browser::shim::{self, Editor};
+use crate::state::files::{check_new_path, starter_text};
+use crate::state::position::{follow_line, marker, to_editor};
+use crate::state::workspace::{Clash, Workspace};
+
+impl Handle<Ide> {
+    pub async fn attach_editor(&self, host: HtmlElement) -> Result<(), JsValue> {
+        let ide = self.clone();
+        let on_edit = Closure::<dyn Fn(String, String)>::new(move |path: String, text| {
+            ide.change(|workspace| workspace.set(&path, Some(text)));
+            ide.mark(&path);
+            ide.save_soon();
+        });
+        let editor = shim::create_editor(host, on_edit.into_js_value()).await?;
+        if self.closed.get() {
+            editor.dispose();
+        } else {
+            self.editor.replace(Some(editor));
+            self.show_files();
+            self.with_editor(Editor::focus);
+        }
+        Ok(())
+    }
+
+    fn with_editor(&self, act: impl FnOnce(&Editor)) {
+        self.editor.borrow().as_ref().map(act);
+    }
+
+    /// Gives the editor the workspace's files, after a change that it did not make itself.
+    pub(super) fn show_files(&self) {
+        let files = self.workspace.read().files.clone();
+        self.tabs.update(|tabs| tabs.retain(|path| files.contains_key(path)));
+        self.with_editor(|editor| {
+            files.iter().for_each(|(path, text)| editor.set_file(path, text));
+            editor.show(self.tabs.read().active.clone());
+            editor.keep_files(files.into_keys().collect());
+        });
+        self.mark_all();
+    }
+
+    pub fn select_tab(&self, path: &str) {
+        self.tabs.update(|tabs| tabs.show(path));
+        self.with_editor(|editor| editor.show(Some(path.into())));
+    }
+
+    pub fn open_file(&self, path: &str) {
+        self.select_tab(path);
+        self.with_editor(Editor::focus);
+    }
+
+    pub fn close_tab(&self, path: &str) {
+        self.tabs.update(|tabs| tabs.retain(|open| open != path));
+        self.with_editor(|editor| editor.show(self.tabs.read().active.clone()));
+    }
+
+    /// Goes to a place that the compiler or the board named in `version`, wherever it is now.
+    pub fn reveal(&self, version: Option<u32>, path: &str, line: u32, column: u32) {
+        let Some(present) = self.workspace.read().files.get(path).cloned() else {
+            return self.notice.set(Some(format!("{path} is no longer in the project.")));
+        };
+        let sources = version.and_then(|version| self.sources.borrow().get(&version).cloned());
+        let moved = sources.and_then(|files| follow_line(files.get(path)?, &present, line));
+        let (line, column) = to_editor(&present, moved.unwrap_or(line), column);
+        self.open_file(path);
+        self.with_editor(|editor| editor.reveal(line, column));
+    }
+
+    pub fn create_file(&self, path: &str) -> Result<(), String> {
+        check_new_path(&self.workspace.read().files, None, path)?;
+        self.tabs.update(|tabs| tabs.show(path));
+        self.restructure(|workspace| workspace.set(path, Some(starter_text(path))));
+        Ok(())
+    }
+
+    pub fn rename_file(&self, from: &str, to: &str) -> Result<(), String> {
+        check_new_path(&self.workspace.read().files, Some(from), to)?;
+        let text = self.workspace.read().files.get(from).cloned();
+        let text = text.ok_or_else(|| format!("{from} is no longer in the project."))?;
+        self.tabs.update(|tabs| tabs.rename(from, to));
+        self.restructure(|workspace| {
+            workspace.set(from, None);
+            workspace.set(to, Some(text));
+        });
+        Ok(())
+    }
+
+    pub fn delete_file(&self, path: &str) {
+        self.restructure(|workspace| workspace.set(path, None));
+    }
+
+    pub fn settle(&self, clash: &Clash, text: Option<String>) {
+        self.restructure(|workspace| workspace.settle(clash, text));
+    }
+
+    pub fn keep_both(&self, clash: &Clash, mine: String) {
+        let path = self.restructure(|workspace| workspace.keep_both(clash, mine));
+        self.select_tab(&path);
+    }
+
+    fn restructure<R>(&self, change: impl FnOnce(&mut Workspace) -> R) -> R {
+        let result = self.change(change);
+        self.show_files();
+        self.save_now();
+        result
+    }
+
+    pub(super) fn mark_all(&self) {
+        self.workspace.read().files.keys().for_each(|path| self.mark(path));
+    }
+
+    /// Underlines a file's diagnostics.
+    pub(super) fn mark(&self, path: &str) {
+        let (state, workspace) = (self.build.read(), self.workspace.read());
+        let sources = self.sources.borrow();
+        let built = state.build.as_ref().and_then(|build| sources.get(&build.version)?.get(path));
+        let markers: Vec<_> = (state.diagnostics.iter())
+            .filter(|diagnostic| diagnostic.file == path)
+            .filter_map(|diagnostic| marker(diagnostic, built?, workspace.files.get(path)?))
+            .collect();
+        let markers = serde_json::to_string(&markers).unwrap_or_else(|_| "[]".into());
+        self.with_editor(|editor| editor.set_markers(path, &markers));
+    }
+}

@@ -1,0 +1,186 @@
+//! An open project. The files beside this one give it its behaviour, subject by subject.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+
+use gloo_net::http::Method;
+use gloo_timers::callback::Timeout;
+use tussock_api::Uuid;
+use tussock_api::board::{Board, BoardType};
+use tussock_api::project::{Conflict, Files, Project, Rename, Template, Version};
+
+use super::board::Input;
+use super::{Handle, SaveTrouble, Store};
+use crate::browser::api;
+use crate::browser::drafts::Drafts;
+use crate::browser::shim::Editor;
+use crate::browser::stream::Stream;
+use crate::state::build::BuildState;
+use crate::state::dashboard::Dashboard;
+use crate::state::dashboard::viewport::Viewport;
+use crate::state::files::Tabs;
+use crate::state::workspace::Workspace;
+
+/// What the area under the editor shows.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Panel {
+    Console,
+    Problems,
+    Build,
+}
+
+pub struct Ide {
+    pub id: Uuid,
+    pub name: Store<String>,
+    pub workspace: Store<Workspace>,
+    pub tabs: Store<Tabs>,
+    pub panel: Store<Panel>,
+    pub save_trouble: Store<Option<SaveTrouble>>,
+    /// Why the user's last command failed.
+    pub notice: Store<Option<String>>,
+    /// Whether the user is looking at the clashes.
+    pub comparing: Store<bool>,
+    pub build: Store<BuildState>,
+    pub board_types: Vec<BoardType>,
+    pub board: Store<Option<Board>>,
+    /// Whether the board's stream is down, so that what is shown may be old.
+    pub interrupted: Store<bool>,
+    pub dashboard: Store<Dashboard>,
+    pub viewport: Store<Viewport>,
+    /// Whether the browser's storage holds everything that is unsaved.
+    pub draft_is_stored: Cell<bool>,
+
+    pub(super) board_id: Uuid,
+    pub(super) editor: RefCell<Option<Editor>>,
+    /// The versions that the build's and the board's line numbers refer to.
+    pub(super) sources: RefCell<BTreeMap<u32, Rc<Files>>>,
+    pub(super) drafts: Drafts,
+    pub(super) save_timer: RefCell<Option<Timeout>>,
+    pub(super) saving: Cell<bool>,
+    pub(super) save_failures: Cell<u32>,
+    pub(super) build_stream: RefCell<Option<Stream>>,
+    pub(super) board_stream: RefCell<Option<Stream>>,
+    pub(super) inputs: RefCell<VecDeque<Input>>,
+    pub(super) closed: Cell<bool>,
+}
+
+impl Ide {
+    /// Fetches a project, and adds what was typed into it and never saved.
+    pub async fn open(id: Uuid) -> api::Result<Handle<Ide>> {
+        let project: Project = api::get(&format!("/projects/{id}")).await?;
+        let board_types = api::get("/board-types").await?;
+        let templates: Vec<Template> = api::get("/templates").await?;
+        let mut conflicts = Vec::new();
+        for summary in &project.conflicts {
+            let path = format!("/projects/{id}/conflicts/{}", summary.id);
+            // Another tab may have settled it meanwhile. If not, it stays on the server.
+            if let Ok(conflict) = api::get::<Conflict>(&path).await {
+                conflicts.push((fetch_version(id, conflict.base_version).await, conflict));
+            }
+        }
+
+        let drafts = Drafts::of(id);
+        let mut workspace = Workspace::new(project.version, project.files);
+        let (keys, left_behind): (Vec<_>, Vec<_>) = drafts.left_behind().into_iter().unzip();
+        left_behind.into_iter().for_each(|draft| workspace.restore_draft(draft));
+        for (base, conflict) in conflicts {
+            workspace.restore_conflict(conflict, base.as_ref());
+        }
+        let draft_is_stored = drafts.write(workspace.draft());
+        if draft_is_stored {
+            keys.iter().for_each(|key| Drafts::remove(key));
+        }
+
+        let template = templates.iter().find(|t| Some(&t.name) == project.template.as_ref());
+        let rust_files = workspace.files.keys().filter(|path| path.ends_with(".rs"));
+        let mut candidates = template.map(|template| &template.open).into_iter().chain(rust_files);
+        let mut tabs = Tabs::default();
+        candidates.find(|path| workspace.files.contains_key(*path)).inspect(|path| tabs.show(path));
+
+        let ide = Handle::new(Ide {
+            id,
+            name: Store::new(project.name),
+            comparing: Store::new(!workspace.clashes().is_empty()),
+            workspace: Store::new(workspace),
+            tabs: Store::new(tabs),
+            panel: Store::new(Panel::Console),
+            save_trouble: Store::default(),
+            notice: Store::default(),
+            build: Store::default(),
+            board_types,
+            board: Store::default(),
+            interrupted: Store::default(),
+            dashboard: Store::default(),
+            viewport: Store::default(),
+            draft_is_stored: Cell::new(draft_is_stored),
+            board_id: project.board,
+            editor: RefCell::default(),
+            sources: RefCell::default(),
+            drafts,
+            save_timer: RefCell::default(),
+            saving: Cell::new(false),
+            save_failures: Cell::new(0),
+            build_stream: RefCell::default(),
+            board_stream: RefCell::default(),
+            inputs: RefCell::default(),
+            closed: Cell::new(false),
+        });
+        if let Some(build) = project.last_build {
+            ide.build.update(|state| state.begin(build));
+        }
+        Ok(ide)
+    }
+}
+
+impl Handle<Ide> {
+    /// Starts the streams. They refer to the project, so it lives until [`Self::close`].
+    pub fn start(&self) {
+        self.follow_build();
+        self.follow_board();
+        self.save_now();
+    }
+
+    pub fn close(&self) {
+        self.closed.set(true);
+        self.build_stream.take();
+        self.board_stream.take();
+        self.editor.take().inspect(Editor::dispose);
+        self.save_now();
+    }
+
+    pub async fn rename(&self, name: String) -> api::Result<()> {
+        let rename = Rename { name: name.trim().into() };
+        api::send(Method::PATCH, &format!("/projects/{}", self.id), &rename).await?;
+        self.name.set(rename.name);
+        Ok(())
+    }
+
+    /// Tells the user why a command failed, if it did.
+    pub(super) fn report<T>(&self, result: api::Result<T>) -> Option<T> {
+        result.map_err(|problem| self.notice.set(Some(problem.message))).ok()
+    }
+
+    /// Makes sure that `sources` has `version`, if the server still does.
+    pub(super) fn need_sources(&self, version: u32) {
+        let built = self.build.read().build.as_ref().map(|build| build.version);
+        let wanted = [built, self.running_version()];
+        self.sources.borrow_mut().retain(|kept, _| wanted.contains(&Some(*kept)));
+        let workspace = self.workspace.read();
+        if workspace.version == version {
+            self.sources.borrow_mut().insert(version, Rc::new(workspace.saved.clone()));
+        } else if !self.sources.borrow().contains_key(&version) {
+            self.spawn(async move |ide| {
+                if let Some(files) = fetch_version(ide.id, version).await {
+                    ide.sources.borrow_mut().insert(version, Rc::new(files));
+                    ide.mark_all();
+                }
+            });
+        }
+    }
+}
+
+async fn fetch_version(project: Uuid, version: u32) -> Option<Files> {
+    let fetched = api::get::<Version>(&format!("/projects/{project}/versions/{version}")).await;
+    fetched.ok().map(|version| version.files)
+}

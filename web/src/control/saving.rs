@@ -1,0 +1,128 @@
+//! Autosave. One request is in flight at a time, and the draft is written before any is sent.
+
+use gloo_timers::callback::Timeout;
+use tussock_api::project::{Project, Saved};
+use tussock_api::{Problem, ProblemCode};
+
+use super::{Handle, Ide};
+use crate::browser::{api, backoff_ms};
+use crate::state::workspace::{Request, Workspace};
+
+/// The pause in typing after which it is saved.
+const PAUSE_MS: u32 = 600;
+
+/// Why the last save did not go through.
+#[derive(Clone, PartialEq)]
+pub enum SaveTrouble {
+    /// It is being tried again.
+    Unreachable,
+    SignedOut,
+    /// The same text would be refused again, for this reason.
+    Refused(String),
+}
+
+impl Handle<Ide> {
+    /// Every change to the workspace goes through here, so that the draft is never behind.
+    pub(super) fn change<R>(&self, change: impl FnOnce(&mut Workspace) -> R) -> R {
+        let result = self.workspace.update(change);
+        self.draft_is_stored.set(self.drafts.write(self.workspace.read().draft()));
+        result
+    }
+
+    pub(super) fn save_soon(&self) {
+        self.save_after(PAUSE_MS);
+    }
+
+    fn save_after(&self, milliseconds: u32) {
+        let ide = self.clone();
+        self.save_timer.replace(Some(Timeout::new(milliseconds, move || ide.save_now())));
+    }
+
+    /// Saves, and then starts the build if Run is waiting for that.
+    pub fn save_now(&self) {
+        self.save_timer.take();
+        if !self.saving.replace(true) {
+            self.spawn(async |ide| {
+                let result = ide.save_all().await;
+                ide.saving.set(false);
+                ide.finish_saving(result);
+            });
+        }
+    }
+
+    /// Takes in what was saved elsewhere while the user was away.
+    pub fn catch_up(&self) {
+        self.spawn(async |ide| {
+            if let Ok(project) = api::get(&format!("/projects/{}", ide.id)).await {
+                ide.rebase(project);
+            }
+        });
+    }
+
+    async fn save_all(&self) -> api::Result<()> {
+        // A timer means that the user is typing again, and it will come back here.
+        while self.save_timer.borrow().is_none() || self.build.read().requesting {
+            match self.change(Workspace::next_request) {
+                Some(request) => self.send(request).await?,
+                None => break,
+            }
+        }
+        Ok(())
+    }
+
+    async fn send(&self, request: Request) -> api::Result<()> {
+        let project = format!("/projects/{}", self.id);
+        match request {
+            Request::Discard(conflict) => {
+                api::delete(&format!("{project}/conflicts/{conflict}")).await?;
+                self.change(|workspace| workspace.discarded(conflict));
+            }
+            Request::Save(save) => match api::post(&format!("{project}/saves"), &save).await {
+                Ok(Saved { version }) => self.change(|workspace| workspace.accepted(version)),
+                Err(Problem { code: ProblemCode::StaleSave, conflict, message }) => {
+                    let newest: Project = api::get(&project).await?;
+                    if newest.version <= save.base_version {
+                        return Err(Problem { code: ProblemCode::WrongState, conflict, message });
+                    }
+                    self.change(|workspace| workspace.refused(conflict));
+                    self.rebase(newest);
+                }
+                Err(problem) => return Err(problem),
+            },
+        }
+        Ok(())
+    }
+
+    fn rebase(&self, project: Project) {
+        let before = self.workspace.read().clashes().len();
+        self.change(|workspace| workspace.rebase(project.version, project.files));
+        if self.workspace.read().clashes().len() > before {
+            self.comparing.set(true);
+        }
+        self.name.set(project.name);
+        self.show_files();
+    }
+
+    fn finish_saving(&self, result: api::Result<()>) {
+        let Err(problem) = result else {
+            self.save_failures.set(0);
+            self.save_trouble.set(None);
+            return self.build_if_requested();
+        };
+        if self.build.update(|build| std::mem::take(&mut build.requesting)) {
+            self.notice.set(Some("Nothing was run, since the project could not be saved.".into()));
+        }
+        let trouble = match problem.code {
+            ProblemCode::Unavailable | ProblemCode::Throttled => SaveTrouble::Unreachable,
+            ProblemCode::SignedOut => SaveTrouble::SignedOut,
+            _ => SaveTrouble::Refused(problem.message),
+        };
+        if matches!(trouble, SaveTrouble::Refused(_)) {
+            self.change(|workspace| workspace.refused(problem.conflict));
+        } else if !self.closed.get() {
+            self.save_after(backoff_ms(self.save_failures.get()));
+            self.save_failures.update(|failures| failures.saturating_add(1));
+        }
+        self.save_trouble.set(Some(trouble));
+    }
+}

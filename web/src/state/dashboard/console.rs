@@ -1,0 +1,171 @@
+//! The console: logs and console lines, with faults, restarts, resets and gaps in their place.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use tussock_api::event::{Detail, Event, Level, Reset};
+
+use super::faults::describe_cause;
+use crate::state::format;
+
+pub const LINE_LIMIT: usize = 10_000;
+const CHARACTER_LIMIT: usize = 2_000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Log(Level),
+    /// Printed by the firmware, with no level.
+    Print,
+    Fault,
+    /// Written by the page about the board, and not by the firmware.
+    Notice,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Line {
+    pub number: u64,
+    pub t_us: u64,
+    pub name: String,
+    pub kind: Kind,
+    pub text: String,
+    /// A file of the project, and a line in it.
+    pub place: Option<(String, u32)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Filter {
+    /// Words that must all occur in a line's task name or text, in any case.
+    pub words: String,
+    pub level: Level,
+}
+
+impl Default for Filter {
+    fn default() -> Self {
+        Filter { words: String::new(), level: Level::Trace }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Console {
+    lines: VecDeque<Rc<Line>>,
+    /// How many lines there have ever been.
+    pub total: u64,
+}
+
+impl Console {
+    pub fn apply(&mut self, event: &Event) {
+        let (kind, text, place) = match &event.detail {
+            Detail::Log { message, level, file, line } => {
+                (level.map_or(Kind::Print, Kind::Log), shorten(message), file.clone().zip(*line))
+            }
+            Detail::Fault { cause, message, file, line, .. } => {
+                let text = shorten(&describe_cause(*cause, message));
+                (Kind::Fault, text, file.clone().zip(*line))
+            }
+            Detail::Restart { count, recovery_us } => {
+                let recovery = format::duration(*recovery_us);
+                (Kind::Notice, format!("Restart {count}, {recovery} after the fault"), None)
+            }
+            Detail::Boot { reset, .. } => {
+                let text = match reset {
+                    Reset::PowerOn => "Powered on",
+                    Reset::Fault => "Reset after a fault",
+                    Reset::External => "Reset from outside",
+                };
+                (Kind::Notice, text.into(), None)
+            }
+            Detail::Exit => (Kind::Notice, "Ended".into(), None),
+            Detail::Gap { lost, reason } => {
+                let lost = lost.map_or("Some".into(), format::count);
+                (Kind::Notice, shorten(&format!("{lost} events were lost: {reason}")), None)
+            }
+            _ => return,
+        };
+        if self.lines.len() == LINE_LIMIT {
+            self.lines.pop_front();
+        }
+        let (number, t_us, name) = (self.total, event.t_us, event.name.clone());
+        self.lines.push_back(Rc::new(Line { number, t_us, name, kind, text, place }));
+        self.total += 1;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.lines.is_empty()
+    }
+
+    pub fn clear(&mut self) {
+        self.lines.clear();
+    }
+
+    /// The last `count` lines that pass `filter`, oldest first, and whether earlier ones pass too.
+    pub fn tail(&self, filter: &Filter, count: usize) -> (Vec<Rc<Line>>, bool) {
+        let words = filter.words.to_lowercase();
+        let mut passing = self.lines.iter().rev().filter(|line| {
+            let level = match line.kind {
+                Kind::Log(level) => level,
+                Kind::Print | Kind::Notice => Level::Info,
+                Kind::Fault => Level::Error,
+            };
+            level >= filter.level
+                && words.split_whitespace().all(|word| {
+                    line.name.to_lowercase().contains(word)
+                        || line.text.to_lowercase().contains(word)
+                })
+        });
+        let mut lines: Vec<_> = passing.by_ref().take(count).cloned().collect();
+        lines.reverse();
+        (lines, passing.next().is_some())
+    }
+}
+
+fn shorten(text: &str) -> String {
+    match text.char_indices().nth(CHARACTER_LIMIT) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::state::dashboard::event;
+
+    fn log(name: &str, level: Level, message: &str) -> Event {
+        let message = message.into();
+        event(0, name, Detail::Log { message, level: Some(level), file: None, line: None })
+    }
+
+    fn texts(console: &Console, words: &str, level: Level) -> Vec<String> {
+        let (lines, _) = console.tail(&Filter { words: words.into(), level }, 10);
+        lines.iter().map(|line| line.text.clone()).collect()
+    }
+
+    #[test]
+    fn the_filter_wants_every_word_in_the_name_or_text_and_the_level() {
+        let mut console = Console::default();
+        console.apply(&log("parser", Level::Info, "Depth 4"));
+        console.apply(&log("counter", Level::Info, "depth of count"));
+        console.apply(&log("parser", Level::Warn, "closed"));
+        assert_eq!(texts(&console, "DEPTH pars", Level::Trace), ["Depth 4"]);
+        assert_eq!(texts(&console, "", Level::Warn), ["closed"]);
+        assert_eq!(texts(&console, " ", Level::Trace).len(), 3);
+    }
+
+    #[test]
+    fn a_flood_keeps_only_the_newest_lines() {
+        let mut console = Console::default();
+        for number in 0..LINE_LIMIT + 5 {
+            console.apply(&log("flood", Level::Info, &number.to_string()));
+        }
+        let (lines, more) = console.tail(&Filter::default(), usize::MAX);
+        assert_eq!((lines.len(), lines[0].text.as_str(), more), (LINE_LIMIT, "5", false));
+        assert!(console.tail(&Filter::default(), 3).1);
+    }
+
+    #[test]
+    fn a_huge_line_is_cut_between_characters() {
+        let mut console = Console::default();
+        console.apply(&log("flood", Level::Info, &"🦀".repeat(5000)));
+        assert_eq!(texts(&console, "", Level::Trace)[0].chars().count(), CHARACTER_LIMIT + 1);
+    }
+}

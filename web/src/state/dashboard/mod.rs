@@ -1,0 +1,170 @@
+//! What a board's events add up to. Every collection is bounded, since a board can send anything.
+
+pub mod console;
+pub mod faults;
+pub mod latency;
+pub mod timeline;
+pub mod viewport;
+
+use std::collections::BTreeMap;
+
+use tussock_api::event::{Detail, Event, Metric, Role};
+
+use self::console::Console;
+use self::faults::Faults;
+use self::latency::Histogram;
+use self::timeline::Timeline;
+
+/// The most tasks, pins, lanes or histograms that are kept. A project has at most 32 tasks.
+const NAME_LIMIT: usize = 128;
+
+/// What a task or handler last reported of itself.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Usage {
+    pub role: Role,
+    pub priority: u32,
+    pub cpu: f64,
+    pub stack_used: u32,
+    pub stack_size: u32,
+    pub faults: u32,
+    pub ended: bool,
+}
+
+/// One run of one board.
+#[derive(Default)]
+pub struct Dashboard {
+    pub console: Console,
+    pub timeline: Timeline,
+    pub faults: Faults,
+    pub histograms: BTreeMap<(Metric, String), Histogram>,
+    /// Bytes used, and bytes in all.
+    pub heap: Option<(u32, u32)>,
+    usage: BTreeMap<String, Usage>,
+    pins: BTreeMap<String, bool>,
+    /// The time of the latest summary, which can overtake the boot that came before it.
+    summarised_us: u64,
+}
+
+impl Dashboard {
+    pub fn apply(&mut self, event: Event) {
+        self.timeline.apply(&event);
+        self.console.apply(&event);
+        self.faults.apply(&event);
+        if matches!(event.detail, Detail::Usage { .. } | Detail::Latency { .. }) {
+            self.summarised_us = event.t_us;
+        }
+        let name = event.name;
+        match event.detail {
+            Detail::Boot { .. } => {
+                self.pins.clear();
+                if event.t_us > self.summarised_us {
+                    self.usage.clear();
+                    self.histograms.clear();
+                }
+            }
+            Detail::Usage { role, priority, cpu, stack_used, stack_size, faults } => {
+                let ended = cpu == 0.0 && self.usage.get(&name).is_some_and(|usage| usage.ended);
+                let usage = Usage { role, priority, cpu, stack_used, stack_size, faults, ended };
+                insert_bounded(&mut self.usage, name, usage);
+            }
+            Detail::Exit => {
+                if let Some(usage) = self.usage.get_mut(&name) {
+                    usage.ended = true;
+                    usage.cpu = 0.0;
+                }
+            }
+            Detail::Latency { metric, count, p50_us, p99_us, max_us, buckets } if count > 0 => {
+                let histogram = Histogram { count, p50_us, p99_us, max_us, buckets };
+                insert_bounded(&mut self.histograms, (metric, name), histogram);
+            }
+            Detail::Pin { high } => insert_bounded(&mut self.pins, name, high),
+            Detail::Heap { used, size } => self.heap = Some((used, size)),
+            _ => {}
+        }
+    }
+
+    /// Notes that the server no longer keeps the events about here.
+    pub fn skip(&mut self) {
+        self.timeline.skip();
+    }
+
+    pub fn is_high(&self, pin: &str) -> bool {
+        self.pins.get(pin).copied().unwrap_or(false)
+    }
+
+    /// Handlers, then tasks from the most urgent, then idle: the order in which they preempt.
+    pub fn usage(&self) -> Vec<(&str, &Usage)> {
+        let mut rows: Vec<_> =
+            self.usage.iter().map(|(name, usage)| (name.as_str(), usage)).collect();
+        rows.sort_by_key(|(_, usage)| rank(usage.role, usage.priority));
+        rows
+    }
+}
+
+fn rank(role: Role, priority: u32) -> (u8, std::cmp::Reverse<u32>) {
+    let group = match role {
+        Role::Handler => 0,
+        Role::Task => 1,
+        Role::Idle => 2,
+    };
+    (group, std::cmp::Reverse(priority))
+}
+
+fn insert_bounded<K: Ord, V>(map: &mut BTreeMap<K, V>, key: K, value: V) {
+    if map.len() < NAME_LIMIT || map.contains_key(&key) {
+        map.insert(key, value);
+    }
+}
+
+#[cfg(test)]
+pub(crate) fn event(t_us: u64, name: &str, detail: Detail) -> Event {
+    Event { t_us, name: name.into(), detail }
+}
+
+#[cfg(test)]
+mod tests {
+    use tussock_api::event::Reset;
+
+    use super::*;
+
+    fn usage(role: Role, priority: u32) -> Detail {
+        Detail::Usage { role, priority, cpu: 0.1, stack_used: 8, stack_size: 64, faults: 0 }
+    }
+
+    #[test]
+    fn usage_is_listed_in_order_of_preemption() {
+        let mut dashboard = Dashboard::default();
+        dashboard.apply(event(0, "idle", usage(Role::Idle, 0)));
+        dashboard.apply(event(0, "a-slow", usage(Role::Task, 1)));
+        dashboard.apply(event(0, "urgent", usage(Role::Task, 9)));
+        dashboard.apply(event(0, "timer", usage(Role::Handler, 0)));
+        let names: Vec<_> = dashboard.usage().into_iter().map(|(name, _)| name).collect();
+        assert_eq!(names, ["timer", "urgent", "a-slow", "idle"]);
+    }
+
+    #[test]
+    fn a_reset_puts_out_the_leds_and_forgets_the_tasks() {
+        let mut dashboard = Dashboard::default();
+        dashboard.apply(event(1, "led0", Detail::Pin { high: true }));
+        dashboard.apply(event(2, "blink", usage(Role::Task, 1)));
+        assert!(dashboard.is_high("led0"));
+        let boot = Detail::Boot { build_id: "ab".into(), reset: Reset::Fault };
+        dashboard.apply(event(3, "kernel", boot));
+        assert!(!dashboard.is_high("led0"));
+        assert!(dashboard.usage().is_empty());
+    }
+
+    #[test]
+    fn a_board_that_invents_names_cannot_grow_the_page() {
+        let mut dashboard = Dashboard::default();
+        for number in 0..1000 {
+            let name = format!("n{number}");
+            dashboard.apply(event(number, &name, usage(Role::Task, 1)));
+            dashboard.apply(event(number, &name, Detail::Pin { high: true }));
+            dashboard.apply(event(number, &name, Detail::Switch { core: 0, ns: 0 }));
+        }
+        assert_eq!(dashboard.usage.len(), NAME_LIMIT);
+        assert_eq!(dashboard.pins.len(), NAME_LIMIT);
+        assert_eq!(dashboard.timeline.lanes().len(), NAME_LIMIT);
+    }
+}

@@ -1,0 +1,123 @@
+//! The file tree, the open tabs, and what a new file starts with.
+
+use std::collections::BTreeSet;
+
+use tussock_api::project::Files;
+
+/// A visible line of the file tree.
+#[derive(Debug, PartialEq)]
+pub struct Row {
+    pub path: String,
+    pub name: String,
+    pub depth: usize,
+    pub is_folder: bool,
+}
+
+/// Folders before files at each level, without what is inside the `collapsed` folders.
+pub fn tree(files: &Files, collapsed: &BTreeSet<String>) -> Vec<Row> {
+    let mut entries = BTreeSet::new();
+    for path in files.keys() {
+        let (mut parts, mut end) = (Vec::new(), 0);
+        for name in path.split('/') {
+            end += name.len() + usize::from(!parts.is_empty());
+            parts.push((end == path.len(), name));
+            entries.insert((parts.clone(), &path[..end]));
+            if collapsed.contains(&path[..end]) {
+                break;
+            }
+        }
+    }
+    let row = |(parts, path): (Vec<(bool, &str)>, &str)| {
+        let depth = parts.len() - 1;
+        Row { path: path.into(), name: parts[depth].1.into(), depth, is_folder: !parts[depth].0 }
+    };
+    entries.into_iter().map(row).collect()
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// Checks that a file may be made at `path`, or moved there from `from`, by the server's own rules.
+pub fn check_new_path(files: &Files, from: Option<&str>, path: &str) -> Result<(), String> {
+    let others = || files.keys().map(String::as_str).filter(|&other| Some(other) != from);
+    if others().any(|other| other == path) {
+        return Err(format!("{path} exists already. Choose another name."));
+    }
+    let checked = tussock_project::Files::from_texts(others().chain([path]).map(|path| (path, "")));
+    checked.map(drop).map_err(|error| error.to_string())
+}
+
+/// A new file in `tasks/` is a task that runs as it stands.
+pub fn starter_text(path: &str) -> String {
+    match path.strip_prefix("tasks/").and_then(|name| name.strip_suffix(".rs")) {
+        Some(name) if !name.contains('/') => include_str!("new_task.rs.txt").replace("NAME", name),
+        _ => String::new(),
+    }
+}
+
+#[derive(Default)]
+pub struct Tabs {
+    pub open: Vec<String>,
+    pub active: Option<String>,
+}
+
+impl Tabs {
+    pub fn show(&mut self, path: &str) {
+        if !self.open.iter().any(|open| open == path) {
+            self.open.push(path.into());
+        }
+        self.active = Some(path.into());
+    }
+
+    /// Closes the tabs that `keep` refuses. The nearest remaining tab takes an active one's place.
+    pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+        let before = self.open.iter().take_while(|&path| Some(path) != self.active.as_ref());
+        let position = before.filter(|path| keep(path)).count();
+        self.open.retain(|path| keep(path));
+        self.active = self.open.get(position).or(self.open.last()).cloned();
+    }
+
+    pub fn rename(&mut self, from: &str, to: &str) {
+        for path in self.open.iter_mut().chain(&mut self.active).filter(|path| *path == from) {
+            *path = to.into();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tree_lists_folders_first_and_hides_what_is_collapsed() {
+        let paths = ["Cargo.toml", "src/main.rs", "src/util/a.rs", "tasks/b.rs"];
+        let files = paths.map(|path| (path.into(), String::new())).into();
+        let rows = tree(&files, &["tasks".into()].into());
+        let lines: Vec<_> = rows.iter().map(|row| " ".repeat(row.depth) + &row.name).collect();
+        assert_eq!(lines, ["src", " util", "  a.rs", " main.rs", "tasks", "Cargo.toml"]);
+        assert_eq!((rows[1].path.as_str(), rows[1].is_folder), ("src/util", true));
+    }
+
+    #[test]
+    fn a_new_path_may_not_replace_a_file_or_leave_the_project() {
+        let files = [("src/main.rs".into(), String::new())].into();
+        assert_eq!(check_new_path(&files, None, "tasks/a.rs"), Ok(()));
+        assert_eq!(check_new_path(&files, Some("src/main.rs"), "src"), Ok(()));
+        for path in ["src/main.rs", "src", "../a.rs", ""] {
+            assert!(check_new_path(&files, None, path).is_err(), "{path}");
+        }
+    }
+
+    #[test]
+    fn closing_the_active_tab_shows_its_neighbour() {
+        let mut tabs = Tabs::default();
+        ["a", "b", "c", "b"].into_iter().for_each(|path| tabs.show(path));
+        tabs.retain(|path| path != "a");
+        assert_eq!(tabs.active.as_deref(), Some("b"));
+        tabs.retain(|path| path != "b");
+        assert_eq!(tabs.active.as_deref(), Some("c"));
+        tabs.retain(|_| false);
+        assert_eq!(tabs.active, None);
+    }
+}

@@ -1,0 +1,174 @@
+//! The console. It follows the newest line until the user scrolls up, and then holds still.
+
+use std::rc::Rc;
+
+use tussock_api::board::BoardState;
+use tussock_api::event::Level;
+use tussock_api::limits::CONSOLE_INPUT_BYTES;
+use web_sys::{Element, HtmlInputElement, HtmlSelectElement};
+use yew::prelude::*;
+
+use super::{nothing_yet, source_link, use_board};
+use crate::control::{Handle, Ide, use_watch};
+use crate::state::dashboard::console::{Console, Filter, Kind, Line};
+use crate::state::format;
+use crate::view::ide::IdeProps;
+use crate::view::widgets::{Icon, Placeholder, icon_button};
+
+/// Lines in the document while following, and how many more each "earlier" adds.
+const PAGE: usize = 200;
+const LEVELS: [(Level, &str); 5] = [
+    (Level::Trace, "All levels"),
+    (Level::Debug, "Debug and up"),
+    (Level::Info, "Info and up"),
+    (Level::Warn, "Warnings and up"),
+    (Level::Error, "Errors"),
+];
+
+#[derive(PartialEq, Properties)]
+pub struct ConsoleProps {
+    pub ide: Handle<Ide>,
+    pub hidden: bool,
+}
+
+/// The console as it was when the user scrolled up.
+#[derive(Clone)]
+struct Held {
+    console: Rc<Console>,
+    shown: usize,
+}
+
+#[component]
+pub fn ConsoleView(ConsoleProps { ide, hidden }: &ConsoleProps) -> Html {
+    use_board(ide.clone());
+    let node = use_node_ref();
+    let filter = use_state(Filter::default);
+    let held = use_state(|| None::<Held>);
+    let run = ide.board.read().as_ref().and_then(|board| Some(board.run.as_ref()?.id));
+    let release = held.setter();
+    use_effect_with((run, (*filter).clone(), *hidden), move |_| release.set(None));
+    let (scrolled, is_following) = (node.clone(), held.is_none());
+    use_effect(move || {
+        let log = scrolled.cast::<Element>().filter(|_| is_following);
+        log.inspect(|log| log.set_scroll_top(log.scroll_height()));
+    });
+
+    let dashboard = ide.dashboard.read();
+    let (console, shown) =
+        held.as_ref().map_or((&dashboard.console, PAGE), |h| (&h.console, h.shown));
+    let (lines, has_earlier) = console.tail(&filter, shown);
+    let hold = |next: Option<Held>| {
+        let held = held.clone();
+        Callback::from(move |_| held.set(next.clone()))
+    };
+    let holder = held.clone();
+    let onscroll = ide.callback(move |ide, event: Event| {
+        let log: Element = event.target_unchecked_into();
+        let is_at_end = log.scroll_height() - log.scroll_top() - log.client_height() < 8;
+        if is_at_end == holder.is_some() {
+            let console = Rc::new(ide.dashboard.read().console.clone());
+            holder.set((!is_at_end).then_some(Held { console, shown: PAGE }));
+        }
+    });
+    let earlier = held.as_ref().filter(|_| has_earlier).map(|held| {
+        let more = hold(Some(Held { shown: held.shown + 5 * PAGE, ..held.clone() }));
+        html! { <button class="link" onclick={more}>{"Show earlier lines"}</button> }
+    });
+    let (words, level, release) = (filter.clone(), filter.clone(), held.setter());
+    let oninput = move |event: InputEvent| {
+        let input: HtmlInputElement = event.target_unchecked_into();
+        words.set(Filter { words: input.value(), level: words.level });
+    };
+    let onchange = move |event: Event| {
+        let index = event.target_unchecked_into::<HtmlSelectElement>().selected_index();
+        level.set(Filter { level: LEVELS[index.max(0) as usize].0, words: level.words.clone() });
+    };
+    let clear = ide.action(move |ide| {
+        ide.dashboard.update(|dashboard| dashboard.console.clear());
+        release.set(None);
+    });
+    html! {
+        <div class="panel console" role="tabpanel" aria-label="Console" hidden={*hidden}>
+            <div class="console-tools">
+                <input type="search" placeholder="Filter" aria-label="Filter the console"
+                    value={filter.words.clone()} {oninput} />
+                <select aria-label="Least level" {onchange}>
+                    {for LEVELS.map(|(level, label)| html! {
+                        <option selected={level == filter.level}>{label}</option>
+                    })}
+                </select>
+                {icon_button(Icon::Clear, "Clear the console", clear)}
+            </div>
+            <div ref={node} class="scrolls" role="log" aria-live="off" tabindex="0" {onscroll}>
+                {earlier}
+                if console.is_empty() {
+                    {nothing_yet(ide, "No output", "What the firmware logs or prints appears here.")}
+                } else if lines.is_empty() {
+                    <Placeholder title="No line passes the filter" />
+                } else {
+                    <div class="lines">
+                        {for lines.iter().map(|line| html! {
+                            <LineView key={line.number} {ide} line={line.clone()} />
+                        })}
+                    </div>
+                }
+            </div>
+            if held.is_some() {
+                <button class="button jump" onclick={hold(None)}>{"Follow new lines"}</button>
+            }
+            <Prompt {ide} />
+        </div>
+    }
+}
+
+#[derive(PartialEq, Properties)]
+struct LineProps {
+    ide: Handle<Ide>,
+    line: Rc<Line>,
+}
+
+#[component]
+fn LineView(LineProps { ide, line }: &LineProps) -> Html {
+    let class = match line.kind {
+        Kind::Log(Level::Trace | Level::Debug) => "is-quiet",
+        Kind::Log(Level::Info) | Kind::Print => "",
+        Kind::Log(Level::Warn) => "is-warning",
+        Kind::Log(Level::Error) => "is-error",
+        Kind::Fault => "is-fault",
+        Kind::Notice => "is-notice",
+    };
+    html! {
+        <div class={classes!("line", class)}>
+            <time>{format::board_time(line.t_us)}</time>
+            <span class="line-name" title={line.name.clone()}>{&line.name}</span>
+            <span class="line-text">{&line.text}</span>
+            {line.place.as_ref().map(|(path, line)| source_link(ide, path, *line, true))}
+        </div>
+    }
+}
+
+#[component]
+fn Prompt(IdeProps { ide }: &IdeProps) -> Html {
+    use_watch(ide.board.watchers());
+    let input = use_node_ref();
+    let typed = input.clone();
+    let onsubmit = ide.callback(move |ide, event: SubmitEvent| {
+        event.prevent_default();
+        let Some(input) = typed.cast::<HtmlInputElement>() else { return };
+        let line = input.value();
+        if line.len() < CONSOLE_INPUT_BYTES {
+            ide.send_line(&line);
+            input.set_value("");
+        } else {
+            let limit = CONSOLE_INPUT_BYTES - 1;
+            ide.notice.set(Some(format!("A console line is at most {limit} bytes. Shorten it.")));
+        }
+    });
+    html! {
+        <form class="prompt" {onsubmit}>
+            {Icon::Chevron.html()}
+            <input ref={input} aria-label="Send a line to the board" autocomplete="off" spellcheck="false"
+                placeholder="Send a line to the board" disabled={ide.board_state() != BoardState::Running} />
+        </form>
+    }
+}

@@ -1,0 +1,191 @@
+//! The timeline's controls. The canvas is painted once a frame, apart from Yew's redraws.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use gloo_events::{EventListener, EventListenerOptions};
+use gloo_render::{AnimationFrame, request_animation_frame};
+use wasm_bindgen::JsCast;
+use web_sys::{Element, HtmlCanvasElement};
+use yew::prelude::*;
+
+use super::timeline_paint::{LANE_HEIGHT, Painter};
+use super::{nothing_yet, use_board};
+use crate::browser::window;
+use crate::control::{Handle, Ide, use_watch};
+use crate::state::dashboard::viewport::Viewport;
+use crate::state::format;
+use crate::view::ide::IdeProps;
+use crate::view::widgets::{Icon, icon_button};
+
+#[component]
+pub fn TimelineView(IdeProps { ide }: &IdeProps) -> Html {
+    use_board(ide.clone());
+    use_watch(ide.viewport.watchers());
+    let (dashboard, view) = (ide.dashboard.read(), ide.viewport.get());
+    let lanes = dashboard.timeline.lanes();
+    let zoom_by = |factor| ide.action(move |ide| zoom(ide, factor));
+    let follow = ide.action(|ide| {
+        ide.viewport.update(|view| match view.following {
+            true => view.following = false,
+            false => *view = Viewport::default(),
+        });
+    });
+    let names: Vec<AttrValue> = lanes.iter().map(|lane| lane.name.clone().into()).collect();
+    html! {
+        <section class="timeline" aria-label="Timeline">
+            <div class="pane-head">
+                <h2>{"Timeline"}</h2>
+                <span class="note">{format::duration(view.width / 1e3)}</span>
+                {icon_button(Icon::Minus, "Zoom out", zoom_by(2.0))}
+                {icon_button(Icon::Plus, "Zoom in", zoom_by(0.5))}
+                <button class="button is-small" aria-pressed={view.following.to_string()} onclick={follow}>
+                    {"Live"}
+                </button>
+            </div>
+            if names.is_empty() {
+                {nothing_yet(ide, "Nothing has run", "Waiting for the first task to start.")}
+            } else {
+                <Lanes {ide} {names} />
+            }
+        </section>
+    }
+}
+
+#[derive(PartialEq, Properties)]
+struct LanesProps {
+    ide: Handle<Ide>,
+    names: Vec<AttrValue>,
+}
+
+#[component]
+fn Lanes(LanesProps { ide, names }: &LanesProps) -> Html {
+    let (ruler, canvas) = (use_node_ref(), use_node_ref());
+    let readout = use_state_eq(|| None::<String>);
+    let dragged_from = use_mut_ref(|| 0.0);
+    let nodes = (ruler.clone(), canvas.clone());
+    use_effect_with(ide.clone(), move |ide| {
+        let running =
+            nodes.0.cast().zip(nodes.1.cast()).map(|(ruler, lanes)| run(ide, ruler, lanes));
+        || drop(running)
+    });
+
+    let drag = dragged_from.clone();
+    let onpointerdown = move |event: PointerEvent| {
+        event.target_unchecked_into::<Element>().set_pointer_capture(event.pointer_id()).ok();
+        drag.replace(fraction_at(&event));
+    };
+    let (set_readout, clear_readout) = (readout.setter(), readout.setter());
+    let onpointermove = ide.callback(move |ide, event: PointerEvent| {
+        let fraction = fraction_at(&event);
+        if event.target_unchecked_into::<Element>().has_pointer_capture(event.pointer_id()) {
+            pan(ide, dragged_from.replace(fraction) - fraction);
+        }
+        set_readout.set(describe(ide, fraction, event.offset_y()));
+    });
+    let onkeydown = ide.callback(|ide, event: KeyboardEvent| {
+        match event.key().as_str() {
+            _ if event.ctrl_key() || event.meta_key() || event.alt_key() => return,
+            "ArrowLeft" => pan(ide, -0.2),
+            "ArrowRight" => pan(ide, 0.2),
+            "+" | "=" => zoom(ide, 0.5),
+            "-" => zoom(ide, 2.0),
+            "End" => ide.viewport.update(|view| view.following = true),
+            _ => return,
+        }
+        event.prevent_default();
+    });
+    html! {
+        <>
+            <canvas ref={ruler} class="ruler" aria-hidden="true" />
+            <div class="lanes scrolls" style={format!("--lane-height:{LANE_HEIGHT}px")}>
+                <ul>{for names.iter().map(|name| html! { <li title={name}>{name}</li> })}</ul>
+                <canvas ref={canvas} tabindex="0" role="img"
+                    style={format!("height:{}px", names.len() as f64 * LANE_HEIGHT)}
+                    aria-label="When each task ran. Arrow keys pan, plus and minus zoom, End follows."
+                    {onpointerdown} {onpointermove} {onkeydown}
+                    onpointerleave={move |_| clear_readout.set(None)} />
+            </div>
+            <div class="legend note">
+                if let Some(readout) = &*readout {
+                    {readout}
+                } else {
+                    {for ["task", "interrupt", "fault", "restart", "reset", "gap"].map(|kind| html! {
+                        <span data-kind={kind}>{kind}</span>
+                    })}
+                }
+            </div>
+        </>
+    }
+}
+
+/// Paints and takes the wheel for as long as the result is kept.
+fn run(
+    ide: &Handle<Ide>,
+    ruler: HtmlCanvasElement,
+    lanes: HtmlCanvasElement,
+) -> impl Sized + use<> {
+    let (wheeled, options) = (ide.clone(), EventListenerOptions::enable_prevent_default());
+    let wheel = EventListener::new_with_options(&lanes, "wheel", options, move |event| {
+        event.prevent_default();
+        turn_wheel(&wheeled, event.unchecked_ref());
+    });
+    let painter = Rc::new(RefCell::new(Painter::new(ruler, lanes)));
+    let themed = painter.clone();
+    let theme =
+        EventListener::new(&window(), "themechange", move |_| themed.borrow_mut().retheme());
+    let frame = Rc::default();
+    next_frame(ide.clone(), painter, &frame);
+    (wheel, theme, frame)
+}
+
+fn next_frame(
+    ide: Handle<Ide>,
+    painter: Rc<RefCell<Painter>>,
+    slot: &Rc<RefCell<Option<AnimationFrame>>>,
+) {
+    let weak = Rc::downgrade(slot);
+    slot.replace(Some(request_animation_frame(move |_| {
+        let now = ide.dashboard.read().timeline.now;
+        ide.viewport.update_quietly(|view| view.follow(now as f64, 0.12));
+        painter.borrow_mut().paint(&ide.dashboard.read().timeline, ide.viewport.get());
+        weak.upgrade().inspect(|slot| next_frame(ide, painter, slot));
+    })));
+}
+
+fn fraction_at(event: &MouseEvent) -> f64 {
+    let bounds = event.target_unchecked_into::<Element>().get_bounding_client_rect();
+    (f64::from(event.client_x()) - bounds.left()) / bounds.width().max(1.0)
+}
+
+fn turn_wheel(ide: &Handle<Ide>, event: &WheelEvent) {
+    let pixels = if event.delta_mode() == WheelEvent::DOM_DELTA_PIXEL { 1.0 } else { 32.0 };
+    let (x, y) = (event.delta_x() * pixels, event.delta_y() * pixels);
+    if event.shift_key() || x.abs() > y.abs() {
+        return pan(ide, (x + y) / 600.0);
+    }
+    ide.viewport.update(|view| {
+        view.following = false;
+        view.zoom((y / 250.0).exp(), fraction_at(event));
+    });
+}
+
+fn zoom(ide: &Handle<Ide>, factor: f64) {
+    ide.viewport.update(|view| view.zoom(factor, if view.following { 1.0 } else { 0.5 }));
+}
+
+fn pan(ide: &Handle<Ide>, fraction: f64) {
+    let now = ide.dashboard.read().timeline.now as f64;
+    ide.viewport.update(|view| view.pan(fraction, now));
+}
+
+/// The run under the pointer, give or take a few pixels.
+fn describe(ide: &Handle<Ide>, fraction: f64, y: i32) -> Option<String> {
+    let (dashboard, view) = (ide.dashboard.read(), ide.viewport.get());
+    let lane = *dashboard.timeline.lanes().get((f64::from(y) / LANE_HEIGHT) as usize)?;
+    let near = |offset: f64| view.time_at(fraction + offset) as u64;
+    let run = lane.run_within(near(0.0), near(0.0));
+    let (start, end) = run.or_else(|| lane.run_within(near(-0.008), near(0.008)))?;
+    let duration = format::duration((end - start) as f64 / 1e3);
+    Some(format!("{} ran for {duration} from {:.6} s", lane.name, start as f64 / 1e9))
+}

@@ -1,0 +1,205 @@
+//! Paints the timeline a column of pixels at a time, darker where a lane ran for more of it.
+
+use tussock_api::event::Role;
+use wasm_bindgen::JsCast;
+use web_sys::{CanvasRenderingContext2d as Context, HtmlCanvasElement};
+
+use crate::browser::shim::token;
+use crate::browser::window;
+use crate::state::dashboard::timeline::{Lane, MarkKind, Timeline};
+use crate::state::dashboard::viewport::Viewport;
+
+pub const LANE_HEIGHT: f64 = 20.0;
+/// Steps of shade. The lightest is still plain to see, so that a run of a microsecond shows.
+const SHADES: f64 = 4.0;
+
+struct Palette {
+    task: String,
+    handler: String,
+    idle: String,
+    fault: String,
+    restart: String,
+    gap: String,
+    grid: String,
+    text: String,
+    font: String,
+}
+
+impl Palette {
+    fn read() -> Self {
+        Palette {
+            task: token("chart-task"),
+            handler: token("chart-handler"),
+            idle: token("border"),
+            fault: token("danger"),
+            restart: token("accent"),
+            gap: token("warning"),
+            grid: token("border"),
+            text: token("text-muted"),
+            font: format!("11px {}", token("font-text")),
+        }
+    }
+}
+
+/// Everything that a picture depends on, but the palette.
+#[derive(PartialEq)]
+struct Scene {
+    view: Viewport,
+    revision: u64,
+    size: (i32, i32),
+}
+
+pub struct Painter {
+    ruler: HtmlCanvasElement,
+    lanes: HtmlCanvasElement,
+    palette: Palette,
+    painted: Option<Scene>,
+}
+
+impl Painter {
+    pub fn new(ruler: HtmlCanvasElement, lanes: HtmlCanvasElement) -> Self {
+        Painter { ruler, lanes, palette: Palette::read(), painted: None }
+    }
+
+    pub fn retheme(&mut self) {
+        (self.palette, self.painted) = (Palette::read(), None);
+    }
+
+    pub fn paint(&mut self, timeline: &Timeline, view: Viewport) {
+        let size = (self.lanes.client_width(), self.lanes.client_height());
+        let scene = Some(Scene { view, revision: timeline.revision, size });
+        if self.painted == scene {
+            return;
+        }
+        self.painted = scene;
+        let Some((ruler, context)) = prepare(&self.ruler).zip(prepare(&self.lanes)) else { return };
+        let (width, height) = (f64::from(size.0), f64::from(size.1));
+        let frame = Frame { context, palette: &self.palette, timeline, view, width, height };
+        frame.grid(&ruler);
+        let lanes = timeline.lanes();
+        lanes.iter().enumerate().for_each(|(row, lane)| frame.lane(lane, row as f64 * LANE_HEIGHT));
+        frame.marks(&lanes);
+    }
+}
+
+/// Sizes and clears a canvas, and gives a context that measures in CSS pixels.
+fn prepare(canvas: &HtmlCanvasElement) -> Option<Context> {
+    let ratio = window().device_pixel_ratio();
+    let (width, height) = (f64::from(canvas.client_width()), f64::from(canvas.client_height()));
+    let pixels = ((width * ratio).round() as u32, (height * ratio).round() as u32);
+    if (canvas.width(), canvas.height()) != pixels {
+        canvas.set_width(pixels.0);
+        canvas.set_height(pixels.1);
+    }
+    let context: Context = canvas.get_context("2d").ok()??.unchecked_into();
+    context.set_transform(ratio, 0.0, 0.0, ratio, 0.0, 0.0).ok()?;
+    context.clear_rect(0.0, 0.0, width, height);
+    Some(context)
+}
+
+struct Frame<'a> {
+    context: Context,
+    palette: &'a Palette,
+    timeline: &'a Timeline,
+    view: Viewport,
+    width: f64,
+    height: f64,
+}
+
+impl Frame<'_> {
+    fn x(&self, time: u64) -> f64 {
+        (self.view.fraction_of(time as f64) * self.width).round()
+    }
+
+    fn grid(&self, ruler: &Context) {
+        ruler.set_font(&self.palette.font);
+        ruler.set_fill_style_str(&self.palette.text);
+        self.context.set_fill_style_str(&self.palette.grid);
+        for (time, label) in self.view.ticks((self.width / 70.0) as usize) {
+            let x = self.x(time as u64);
+            ruler.fill_text(&label, x, 14.0).ok();
+            self.context.fill_rect(x, 0.0, 1.0, self.height);
+        }
+    }
+
+    fn lane(&self, lane: &Lane, top: f64) {
+        self.context.set_fill_style_str(match lane.role {
+            Role::Task => &self.palette.task,
+            Role::Handler => &self.palette.handler,
+            Role::Idle => &self.palette.idle,
+        });
+        // Columns are fixed in time and not on the screen, or short runs would flicker as it scrolls.
+        let step = self.view.width / self.width.max(1.0);
+        let first = (self.view.start / step).round();
+        let time = |column: u32| ((first + f64::from(column)) * step) as u64;
+        let shade = |column| {
+            let (start, end) = (time(column), time(column + 1));
+            let busy = lane.busy(start, end, self.timeline.now);
+            (busy as f64 / end.saturating_sub(start).max(1) as f64 * SHADES).ceil()
+        };
+        let columns = self.width as u32;
+        let (mut from, mut current) = (0, 0.0);
+        for column in 0..=columns {
+            let next = if column < columns { shade(column) } else { 0.0 };
+            if next == current {
+                continue;
+            }
+            if current > 0.0 {
+                let width = f64::from(column - from).max(2.0);
+                self.context.set_global_alpha(0.4 + 0.6 * current / SHADES);
+                self.context.fill_rect(from.into(), top + 4.0, width, LANE_HEIGHT - 8.0);
+            }
+            (from, current) = (column, next);
+        }
+        self.context.set_global_alpha(1.0);
+    }
+
+    fn marks(&self, lanes: &[&Lane]) {
+        self.hatch(0.0, self.x(self.timeline.kept_since), &self.palette.text);
+        let mut hatched = 0.0f64;
+        for mark in self.timeline.marks.iter().filter(|mark| self.x(mark.time) >= -8.0) {
+            let x = self.x(mark.time);
+            let row = lanes.iter().position(|lane| lane.name == mark.name).unwrap_or(0);
+            let top = row as f64 * LANE_HEIGHT;
+            match mark.kind {
+                MarkKind::Gap if hatched < self.width => {
+                    let from = self.x(self.timeline.known_until(mark.time)).min(x - 2.0);
+                    self.hatch(from.max(hatched), x, &self.palette.gap);
+                    hatched = hatched.max(x);
+                }
+                _ if x > self.width + 8.0 => {}
+                MarkKind::Fault => self.triangle(x, top + 1.0, 9.0, &self.palette.fault),
+                MarkKind::Restart => self.triangle(x, top + 19.0, -9.0, &self.palette.restart),
+                MarkKind::Reset => {
+                    self.context.set_fill_style_str(&self.palette.text);
+                    self.context.fill_rect(x, 0.0, 2.0, self.height);
+                }
+                MarkKind::Gap => {}
+            }
+        }
+    }
+
+    fn triangle(&self, x: f64, base: f64, height: f64, color: &str) {
+        self.context.set_fill_style_str(color);
+        self.context.begin_path();
+        self.context.move_to(x - 5.0, base);
+        self.context.line_to(x + 6.0, base);
+        self.context.line_to(x + 0.5, base + height);
+        self.context.fill();
+    }
+
+    /// Blanks a stretch of which nothing is known.
+    fn hatch(&self, from: f64, to: f64, color: &str) {
+        let (from, width) = (from.max(0.0), to.min(self.width) - from.max(0.0));
+        if width <= 0.0 {
+            return;
+        }
+        self.context.clear_rect(from, 0.0, width, self.height);
+        self.context.set_fill_style_str(color);
+        self.context.set_global_alpha(0.35);
+        for stripe in 0..(self.height / 4.0) as u32 {
+            self.context.fill_rect(from, f64::from(stripe) * 4.0, width, 2.0);
+        }
+        self.context.set_global_alpha(1.0);
+    }
+}

@@ -1,0 +1,47 @@
+//! What has gone wrong and needs the user to know, under the header.
+
+use yew::prelude::*;
+
+use super::IdeProps;
+use crate::control::{Entry, SaveTrouble, use_watch};
+use crate::view::use_session;
+
+#[component]
+pub fn Banners(IdeProps { ide }: &IdeProps) -> Html {
+    use_watch(ide.save_trouble.watchers());
+    use_watch(ide.workspace.watchers());
+    use_watch(ide.notice.watchers());
+    let sign_in = use_session().action(|session| session.entry.set(Some(Entry::SignIn)));
+    let safety = match ide.draft_is_stored.get() {
+        true => "Your changes are kept in this browser.",
+        false => "Keep this tab open, or your changes are lost.",
+    };
+    let retry = ide.action(|ide| ide.save_now());
+    let trouble = ide.save_trouble.get().map(|trouble| match trouble {
+        SaveTrouble::Unreachable => {
+            banner(format!("The server cannot be reached. {safety}"), "Try now", retry)
+        }
+        SaveTrouble::SignedOut => {
+            banner(format!("You are signed out. {safety}"), "Sign in", sign_in)
+        }
+        SaveTrouble::Refused(reason) => {
+            banner(format!("The server refused to save. {reason} {safety}"), "Try again", retry)
+        }
+    });
+    let clash = ide.workspace.read().clashes().first().map(|clash| {
+        let text = format!("{} was changed somewhere else too. Both texts are kept.", clash.path);
+        banner(text, "Compare", ide.action(|ide| ide.comparing.set(true)))
+    });
+    let dismiss = ide.action(|ide| ide.notice.set(None));
+    let notice = ide.notice.get().map(|notice| banner(notice, "Dismiss", dismiss));
+    html! { <>{trouble}{clash}{notice}</> }
+}
+
+fn banner(text: String, action: &str, onclick: Callback<MouseEvent>) -> Html {
+    html! {
+        <div class="banner" role="alert">
+            <span>{text}</span>
+            <button class="button" {onclick}>{action}</button>
+        </div>
+    }
+}

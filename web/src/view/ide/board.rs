@@ -1,0 +1,140 @@
+//! A picture of the board, and how much of its memory is used.
+
+use tussock_api::board::{BoardState, Led};
+use web_sys::Element;
+use yew::prelude::*;
+
+use super::IdeProps;
+use crate::control::{Handle, Ide, use_watch};
+use crate::state::format;
+use crate::view::widgets::{Icon, Placeholder, icon_button, meter};
+
+#[component]
+pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
+    use_watch(ide.board.watchers());
+    use_watch(ide.dashboard.watchers());
+    use_watch(ide.interrupted.watchers());
+    let Some(board_type) = ide.board_type() else {
+        return html! { <Placeholder title="This server has no boards" /> };
+    };
+    let is_running = ide.board_state() == BoardState::Running;
+    let (class, state) = match ide.board_state() {
+        _ if ide.interrupted.get() => ("is-waiting", "Reconnecting…"),
+        BoardState::Stopped => ("", "Stopped"),
+        BoardState::Starting => ("is-waiting", "Starting…"),
+        BoardState::Running => ("is-running", "Running"),
+        BoardState::Failed => ("is-failed", "Failed"),
+    };
+    let led = |Led { name, color }: &Led| {
+        let is_lit = is_running && ide.dashboard.read().is_high(name);
+        let label = format!("{name} is {}", if is_lit { "on" } else { "off" });
+        html! {
+            <span class={classes!("led", is_lit.then_some("is-lit"))} data-color={color.clone()}
+                role="img" aria-label={label}>
+                {name}
+            </span>
+        }
+    };
+    let button =
+        |name: &String| html! { <PushButton {ide} name={name.clone()} enabled={is_running} /> };
+    html! {
+        <section class="board" aria-label="Board">
+            <div class="pane-head">
+                <h2>{"Board"}</h2>
+                if is_running {
+                    {icon_button(Icon::Reset, "Reset the board", ide.action(|ide| ide.command_board("reset")))}
+                }
+                <span class={classes!("state", class)} role="status">{state}</span>
+            </div>
+            <div class="circuit" title={board_type.tested.clone()}>
+                <div class="parts">{for board_type.leds.iter().map(led)}</div>
+                <div class="chip">{&board_type.title}</div>
+                <div class="parts">{for board_type.buttons.iter().map(button)}</div>
+            </div>
+            if let Some(reason) = ide.board.read().as_ref().and_then(|board| board.reason.clone()) {
+                <p class="note">{reason}</p>
+            }
+        </section>
+    }
+}
+
+#[derive(PartialEq, Properties)]
+struct PushButtonProps {
+    ide: Handle<Ide>,
+    name: AttrValue,
+    enabled: bool,
+}
+
+/// It is down for as long as the pointer, Space or Enter is.
+#[component]
+fn PushButton(PushButtonProps { ide, name, enabled }: &PushButtonProps) -> Html {
+    let held = use_mut_ref(|| false);
+    let redraw = use_force_update();
+    if !enabled {
+        held.replace(false);
+    }
+    let is_held = *held.borrow();
+    let button = name.clone();
+    let hold = ide.callback(move |ide, pressed: bool| {
+        if held.replace(pressed) != pressed {
+            ide.set_button(&button, pressed);
+            redraw.force_update();
+        }
+    });
+    let onpointerdown = hold.reform(|event: PointerEvent| {
+        event.target_unchecked_into::<Element>().set_pointer_capture(event.pointer_id()).ok();
+        event.button() == 0
+    });
+    let key = |pressed| {
+        let hold = hold.clone();
+        move |event: KeyboardEvent| {
+            if matches!(event.key().as_str(), " " | "Enter") && !(pressed && event.ctrl_key()) {
+                event.prevent_default();
+                hold.emit(pressed);
+            }
+        }
+    };
+    // A screen reader clicks without a pointer or a key.
+    let pulse = hold.clone();
+    let onclick = move |event: MouseEvent| {
+        if event.detail() == 0 {
+            [true, false].into_iter().for_each(|pressed| pulse.emit(pressed));
+        }
+    };
+    html! {
+        <button class="push-button" disabled={!enabled} aria-pressed={is_held.to_string()}
+            {onpointerdown}
+            onpointerup={hold.reform(|_| false)} onpointercancel={hold.reform(|_| false)}
+            onkeydown={key(true)} onkeyup={key(false)} onblur={hold.reform(|_| false)} {onclick}>
+            {name}
+        </button>
+    }
+}
+
+#[component]
+pub fn Memory(IdeProps { ide }: &IdeProps) -> Html {
+    use_watch(ide.build.watchers());
+    use_watch(ide.dashboard.watchers());
+    let report = ide.build.read().report.clone();
+    let row = |name: &str, meaning: &'static str, usage: Option<(u32, u32)>| {
+        let text = |(used, size): (u32, u32)| {
+            format!("{} of {}", format::bytes(used.into()), format::bytes(size.into()))
+        };
+        let share = usage.map_or(0.0, |(used, size)| f64::from(used) / f64::from(size));
+        html! {
+            <div title={meaning}>
+                <dt>{name}</dt>
+                <dd><span>{usage.map_or("–".into(), text)}</span>{meter(share, true)}</dd>
+            </div>
+        }
+    };
+    html! {
+        <section class="memory" aria-label="Memory">
+            <dl>
+                {row("Flash", "Code and constants", report.as_ref().map(|r| (r.flash_bytes, r.flash_capacity)))}
+                {row("RAM", "Statics and fixed stacks", report.as_ref().map(|r| (r.ram_bytes, r.ram_capacity)))}
+                {row("Heap", "The rest of RAM, as the board uses it", ide.dashboard.read().heap)}
+            </dl>
+        </section>
+    }
+}

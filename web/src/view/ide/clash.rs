@@ -1,0 +1,101 @@
+//! Shows both texts of a file that was changed in two places.
+
+use web_sys::HtmlElement;
+use yew::prelude::*;
+
+use super::IdeProps;
+use crate::browser::shim::{self, Comparison};
+use crate::control::{Handle, Ide, use_watch};
+use crate::state::workspace::Clash;
+use crate::view::widgets::{Dialog, alert};
+
+#[component]
+pub fn Clashes(IdeProps { ide }: &IdeProps) -> Html {
+    use_watch(ide.workspace.watchers());
+    use_watch(ide.comparing.watchers());
+    let workspace = ide.workspace.read();
+    let Some(clash) = workspace.clashes().first().filter(|_| ide.comparing.get()) else {
+        return html! {};
+    };
+    let theirs = workspace.files.get(&clash.path).cloned();
+    html! {
+        <Dialog class="is-wide" title={format!("{} was changed somewhere else too", clash.path)}
+            on_close={ide.action(|ide| ide.comparing.set(false))}>
+            <Choice {ide} clash={clash.clone()} {theirs} />
+        </Dialog>
+    }
+}
+
+#[derive(PartialEq, Properties)]
+struct ChoiceProps {
+    ide: Handle<Ide>,
+    clash: Clash,
+    theirs: Option<String>,
+}
+
+#[component]
+fn Choice(ChoiceProps { ide, clash, theirs }: &ChoiceProps) -> Html {
+    let host = use_node_ref();
+    let failed = use_state(|| false);
+    let shown = use_memo((clash.clone(), theirs.clone()), |_| Handle::new(Shown::default()));
+    let (texts, node, set_failed) =
+        ((clash.clone(), theirs.clone()), host.clone(), failed.setter());
+    use_effect_with((*shown).clone(), move |shown| {
+        shown.spawn(async move |shown| {
+            let Some(host) = node.cast::<HtmlElement>() else { return };
+            let (Clash { path, mine }, theirs) = texts;
+            let (theirs, mine) = (theirs.unwrap_or_default(), mine.unwrap_or_default());
+            match shim::create_comparison(host, &path, &theirs, &mine).await {
+                Ok(comparison) => drop(shown.0.set(comparison)),
+                Err(_) => set_failed.set(true),
+            }
+        });
+    });
+    // Mine, as the user has edited it in the comparison.
+    let choose = |act: fn(&Handle<Ide>, &Clash, Option<String>)| {
+        let (clash, shown) = (clash.clone(), (*shown).clone());
+        ide.action(move |ide| {
+            let edited = shown.0.get().map(Comparison::text).or_else(|| clash.mine.clone());
+            act(ide, &clash, edited.filter(|text| clash.mine.is_some() || !text.is_empty()));
+        })
+    };
+    let keep_theirs = choose(|ide, clash, _| {
+        let theirs = ide.workspace.read().files.get(&clash.path).cloned();
+        ide.settle(clash, theirs);
+    });
+    let keep_mine = choose(|ide, clash, mine| ide.settle(clash, mine));
+    let keep_both = choose(|ide, clash, mine| ide.keep_both(clash, mine.unwrap_or_default()));
+    html! {
+        <>
+            <p>{"Another tab or device saved first. Nothing is lost until you choose."}</p>
+            <div class="comparison-titles">
+                <strong>{if theirs.is_some() { "Theirs" } else { "Theirs: deleted" }}</strong>
+                <strong>{if clash.mine.is_some() { "Mine, which you can edit" } else { "Mine: deleted" }}</strong>
+            </div>
+            <div class="comparison" ref={host} />
+            if *failed {
+                {alert("The comparison could not be loaded. Reload the page: both texts are kept.")}
+            }
+            // A key that was meant for the editor must not make the choice.
+            <div class="actions" tabindex="-1" autofocus=true>
+                <button class="button" onclick={keep_theirs}>{"Keep theirs"}</button>
+                <button class="button" onclick={keep_mine}>{"Keep mine"}</button>
+                if clash.mine.is_some() && theirs.is_some() {
+                    <button class="button is-primary" title="Mine goes into a new file beside theirs"
+                        onclick={keep_both}>
+                        {"Keep both"}
+                    </button>
+                }
+            </div>
+        </>
+    }
+}
+
+#[derive(Default)]
+struct Shown(std::cell::OnceCell<Comparison>);
+
+impl Drop for Shown {
+    fn drop(&mut self) {
+        self.0.get().map(Comparison::dispose);
+    }
+}

@@ -1,0 +1,58 @@
+//! The tabs, and the element that Monaco fills.
+
+use web_sys::HtmlElement;
+use yew::prelude::*;
+
+use super::IdeProps;
+use crate::browser::window;
+use crate::control::use_watch;
+use crate::state::files::file_name;
+use crate::view::widgets::{Placeholder, Tab, TabList, loading};
+
+#[component]
+pub fn EditorPane(IdeProps { ide }: &IdeProps) -> Html {
+    use_watch(ide.tabs.watchers());
+    let host = use_node_ref();
+    let loaded = use_state(|| None);
+    let (node, set_loaded) = (host.clone(), loaded.setter());
+    use_effect_with(ide.clone(), |ide| {
+        ide.spawn(async move |ide| {
+            if let Some(host) = node.cast::<HtmlElement>() {
+                set_loaded.set(Some(ide.attach_editor(host).await.is_ok()));
+            }
+        });
+    });
+
+    let tabs = ide.tabs.read();
+    let selected = tabs.open.iter().position(|path| Some(path) == tabs.active.as_ref());
+    let tab = |path: &String| {
+        let namesakes = tabs.open.iter().filter(|other| file_name(other) == file_name(path));
+        let label = if namesakes.count() > 1 { path } else { file_name(path) };
+        Tab { label: label.to_owned().into(), title: Some(path.clone().into()), ..Tab::new("") }
+    };
+    let (selectable, closable) = (tabs.open.clone(), tabs.open.clone());
+    let cover = match *loaded {
+        None => Some(loading("the editor")),
+        Some(false) => Some(html! {
+            <Placeholder title="Could not load the editor" detail="Check your connection.">
+                <button class="button" onclick={|_| drop(window().location().reload())}>{"Reload"}</button>
+            </Placeholder>
+        }),
+        Some(true) if selected.is_none() => Some(html! {
+            <Placeholder title="No file is open" detail="Choose one from the list of files." />
+        }),
+        Some(true) => None,
+    };
+    html! {
+        <section class="editor" aria-label="Editor">
+            <TabList label="Open files" tabs={tabs.open.iter().map(tab).collect::<Vec<_>>()}
+                selected={selected.unwrap_or(0)}
+                on_select={ide.callback(move |ide, index: usize| ide.select_tab(&selectable[index]))}
+                on_close={ide.callback(move |ide, index: usize| ide.close_tab(&closable[index]))} />
+            <div class="editor-body">
+                <div class="editor-host" ref={host} />
+                {cover}
+            </div>
+        </section>
+    }
+}

@@ -1,0 +1,154 @@
+//! The page of one project.
+
+mod banners;
+mod board;
+mod build_output;
+mod clash;
+mod editor;
+mod file_tree;
+mod toolbar;
+
+use gloo_events::{EventListener, EventListenerOptions};
+use tussock_api::build::Severity;
+use tussock_api::{ProblemCode, Uuid};
+use wasm_bindgen::JsCast;
+use yew::prelude::*;
+
+use super::dashboard::{ConsoleView, DashboardView};
+use super::header::Header;
+use super::widgets::{Edge, Link, Placeholder, Splitter, Tab, TabList, use_load};
+use super::{use_identity, use_session};
+use crate::browser::{document, window};
+use crate::control::{Entry, Handle, Ide, Panel, use_watch};
+use crate::state::route::Route;
+
+#[derive(PartialEq, Properties)]
+pub struct IdeProps {
+    pub ide: Handle<Ide>,
+}
+
+#[derive(PartialEq, Properties)]
+pub struct ProjectPageProps {
+    pub id: Uuid,
+}
+
+#[component]
+pub fn ProjectPage(&ProjectPageProps { id }: &ProjectPageProps) -> Html {
+    let project = use_load(id, move || Ide::open(id));
+    let sign_in = use_session().action(|session| session.entry.set(Some(Entry::SignIn)));
+    let (answer, reload) = (project.answer.clone(), project.reload.clone());
+    let identity = use_identity();
+    use_effect_with(identity, move |_| match answer.as_deref() {
+        Some(Ok(ide)) => ide.save_now(),
+        Some(Err(_)) => reload.emit(()),
+        None => {}
+    });
+    let content = match project.answer.as_deref() {
+        Some(Ok(ide)) => return html! { <Workbench {ide} /> },
+        Some(Err(problem))
+            if matches!(problem.code, ProblemCode::NotFound | ProblemCode::SignedOut) =>
+        {
+            html! {
+                <Placeholder title="This project is not here"
+                    detail="It was deleted, or it belongs to an account that you are not signed in to.">
+                    <div class="actions">
+                        <Link class="button" to={Route::Home}>{"Go to your projects"}</Link>
+                        <button class="button is-primary" onclick={sign_in}>{"Sign in"}</button>
+                    </div>
+                </Placeholder>
+            }
+        }
+        _ => project.view("the project", |_| html! {}),
+    };
+    html! { <><Header /><main class="page">{content}</main></> }
+}
+
+#[component]
+fn Workbench(IdeProps { ide }: &IdeProps) -> Html {
+    use_effect_with(ide.clone(), |ide| {
+        ide.start();
+        let (ide, listeners) = (ide.clone(), listen(ide));
+        move || {
+            drop(listeners);
+            ide.close();
+        }
+    });
+    html! {
+        <>
+            <Header><toolbar::Toolbar {ide} /></Header>
+            <banners::Banners {ide} />
+            <main class="workbench">
+                <aside class="sidebar">
+                    <file_tree::FileTree {ide} />
+                    <board::BoardView {ide} />
+                    <board::Memory {ide} />
+                </aside>
+                <div class="centre">
+                    <editor::EditorPane {ide} />
+                    <Output {ide} />
+                </div>
+                <DashboardView {ide} />
+            </main>
+            <clash::Clashes {ide} />
+        </>
+    }
+}
+
+/// The keys that work wherever the focus is, and the comings and goings of the tab.
+fn listen(ide: &Handle<Ide>) -> [EventListener; 4] {
+    let on = |name: &'static str, handle: fn(&Handle<Ide>, &Event)| {
+        let (ide, options) = (ide.clone(), EventListenerOptions::enable_prevent_default());
+        EventListener::new_with_options(&window(), name, options, move |event| handle(&ide, event))
+    };
+    [
+        on("keydown", |ide, event| {
+            // A password manager's autofill sends plain events under this name.
+            let Some(key) = event.dyn_ref::<KeyboardEvent>() else { return };
+            let in_dialog = matches!(document().query_selector("dialog[open]"), Ok(Some(_)));
+            if !(key.ctrl_key() || key.meta_key()) || key.alt_key() || in_dialog {
+                return;
+            }
+            match key.key().as_str() {
+                "Enter" if key.repeat() => {}
+                "Enter" => ide.run(),
+                "s" => ide.save_now(),
+                _ => return,
+            }
+            event.prevent_default();
+        }),
+        on("focus", |ide, _| ide.catch_up()),
+        on("online", |ide, _| ide.save_now()),
+        on("beforeunload", |ide, event| {
+            if !ide.draft_is_stored.get() {
+                event.prevent_default();
+            }
+        }),
+    ]
+}
+
+/// The area under the editor.
+#[component]
+fn Output(IdeProps { ide }: &IdeProps) -> Html {
+    const PANELS: [Panel; 3] = [Panel::Console, Panel::Problems, Panel::Build];
+    use_watch(ide.panel.watchers());
+    use_watch(ide.build.watchers());
+    let (panel, build) = (ide.panel.get(), ide.build.read());
+    let alarming = build.diagnostics.iter().any(|diagnostic| diagnostic.level == Severity::Error);
+    let problems = Tab { count: build.diagnostics.len() as u64, alarming, ..Tab::new("Problems") };
+    let tabs = vec![Tab::new("Console"), problems, Tab::new("Build")];
+    let selected = PANELS.iter().position(|&other| other == panel).unwrap_or(0);
+    let on_select = ide.callback(|ide, index: usize| ide.panel.set(PANELS[index]));
+    html! {
+        <section class="output" aria-label="Output">
+            <Splitter label="Height of the output" edge={Edge::Top} />
+            <TabList label="Output" {tabs} {selected} {on_select} />
+            // The console stays while it is hidden, and so keeps its filter and half-typed input.
+            <ConsoleView {ide} hidden={panel != Panel::Console} />
+            if panel == Panel::Problems {
+                <build_output::Problems {ide} />
+            } else if panel == Panel::Build {
+                <build_output::BuildLog {ide} />
+            }
+        </section>
+    }
+}

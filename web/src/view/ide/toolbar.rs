@@ -1,0 +1,64 @@
+//! The project's name, whether it is saved, and Run and Stop.
+
+use tussock_api::board::BoardState;
+use yew::prelude::*;
+
+use super::IdeProps;
+use crate::control::use_watch;
+use crate::view::widgets::{Field, FormDialog, Icon, submit, use_title};
+
+#[component]
+pub fn Toolbar(IdeProps { ide }: &IdeProps) -> Html {
+    use_watch(ide.name.watchers());
+    use_watch(ide.workspace.watchers());
+    use_watch(ide.save_trouble.watchers());
+    use_watch(ide.build.watchers());
+    use_watch(ide.board.watchers());
+    use_title(ide.name.get());
+    let renaming = use_state(|| false);
+    let show_rename = |open| {
+        let renaming = renaming.clone();
+        Callback::from(move |()| renaming.set(open))
+    };
+    let renamed = ide.clone();
+    let on_submit = submit(async move |fields| {
+        renamed.rename(fields.get("name")).await.map_err(|problem| problem.message)
+    });
+
+    let (workspace, build) = (ide.workspace.read(), ide.build.read());
+    let saved = match (workspace.is_saved(), ide.save_trouble.read().is_some()) {
+        _ if !workspace.clashes().is_empty() => "Not saved",
+        (true, _) => "Saved",
+        (false, false) => "Saving…",
+        (false, true) => "Not saved",
+    };
+    let board_is_on = matches!(ide.board_state(), BoardState::Starting | BoardState::Running);
+    html! {
+        <>
+            <button class="button is-quiet project-name" title="Rename the project"
+                onclick={show_rename(true).reform(drop)}>
+                <span>{ide.name.get()}</span>
+            </button>
+            <span class="note save-state">{saved}</span>
+            <span class={classes!("build-state", build.has_failed().then_some("is-danger"))} role="status">
+                if build.is_busy() {
+                    <span class="spinner" />
+                }
+                {build.summary()}
+            </span>
+            <button class="button is-primary" title="Build and run (Ctrl+Enter)"
+                aria-keyshortcuts="Control+Enter" onclick={ide.action(|ide| ide.run())}>
+                {Icon::Play.html()}{"Run"}
+            </button>
+            <button class="button" disabled={!board_is_on && !build.is_busy()}
+                onclick={ide.action(|ide| ide.stop())}>
+                {Icon::Stop.html()}{"Stop"}
+            </button>
+            if *renaming {
+                <FormDialog title="Rename project" action="Rename" {on_submit} on_close={show_rename(false)}>
+                    <Field name="name" label="Name" initial={ide.name.get()} />
+                </FormDialog>
+            }
+        </>
+    }
+}

@@ -1,0 +1,48 @@
+//! Line icons on a 16 by 16 grid.
+
+use yew::prelude::*;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Icon {
+    Chevron,
+    Clear,
+    Close,
+    Contrast,
+    Error,
+    File,
+    Grass,
+    Minus,
+    Pencil,
+    Play,
+    Plus,
+    Reset,
+    Stop,
+    Trash,
+    Warning,
+}
+
+impl Icon {
+    pub fn html(self) -> Html {
+        let path = match self {
+            Icon::Chevron => "M6 4l4 4-4 4",
+            Icon::Clear => "M8 2.5a5.5 5.5 0 100 11 5.5 5.5 0 000-11zM4.2 11.8l7.6-7.6",
+            Icon::Close => "M4.5 4.5l7 7M11.5 4.5l-7 7",
+            Icon::Contrast => "M8 2a6 6 0 100 12A6 6 0 008 2zv12M8 5h5M8 8h6M8 11h5",
+            Icon::Error => "M8 2a6 6 0 100 12A6 6 0 008 2zM6 6l4 4M10 6l-4 4",
+            Icon::File => "M4 2h5l3.5 3.5V14H4zM9 2v3.5h3.5",
+            Icon::Grass => {
+                "M8 14V2M6.3 14c0-3.5-.8-6-3.3-8.5M9.7 14c0-3.5.8-6 3.3-8.5M4.5 14c-.4-1.7-1.3-3-3-3.8M11.5 14c.4-1.7 1.3-3 3-3.8"
+            }
+            Icon::Minus => "M3.5 8h9",
+            Icon::Pencil => "M3 13l.7-3L11 2.7 13.3 5 6 12.3zM9.5 4.2l2.3 2.3",
+            Icon::Play => "M5 3.5v9L12.5 8z",
+            Icon::Plus => "M3.5 8h9M8 3.5v9",
+            Icon::Reset => "M3.2 9.5A5 5 0 104 5M3.5 2v3.5H7",
+            Icon::Stop => "M4.5 4.5h7v7h-7z",
+            Icon::Trash => "M3 4.5h10M6.5 4.5v-2h3v2M4.5 4.5l.5 9h6l.5-9",
+            Icon::Warning => "M8 2.5l6 11H2zM8 6.8v3M8 11.7v.1",
+        };
+        let class = classes!("icon", matches!(self, Icon::Play | Icon::Stop).then_some("is-solid"));
+        html! { <svg {class} viewBox="0 0 16 16" aria-hidden="true"><path d={path} /></svg> }
+    }
+}

@@ -1,0 +1,96 @@
+//! The parts that several views share.
+
+mod dialog;
+mod icon;
+mod load;
+mod splitter;
+mod tab_list;
+
+use yew::prelude::*;
+
+pub use self::dialog::{Dialog, Field, FormDialog, submit};
+pub use self::icon::Icon;
+pub use self::load::use_load;
+pub use self::splitter::{Edge, Splitter};
+pub use self::tab_list::{Tab, TabList};
+use super::use_session;
+use crate::browser::document;
+use crate::state::route::Route;
+
+#[hook]
+pub fn use_title(title: String) {
+    use_effect_with(title, |title| document().set_title(&format!("{title} · Tussock")));
+}
+
+#[derive(PartialEq, Properties)]
+pub struct PlaceholderProps {
+    pub title: AttrValue,
+    #[prop_or_default]
+    pub detail: AttrValue,
+    #[prop_or_default]
+    pub children: Html,
+}
+
+/// What a view shows in place of its content while it has none.
+#[component]
+pub fn Placeholder(props: &PlaceholderProps) -> Html {
+    html! {
+        <div class="placeholder">
+            <strong>{&props.title}</strong>
+            if !props.detail.is_empty() {
+                <p>{&props.detail}</p>
+            }
+            {props.children.clone()}
+        </div>
+    }
+}
+
+pub fn loading(what: &str) -> Html {
+    html! {
+        <div class="placeholder" role="status">
+            <span class="spinner" />
+            <p>{format!("Loading {what}…")}</p>
+        </div>
+    }
+}
+
+pub fn alert(message: &str) -> Html {
+    html! { <p class="alert" role="alert">{message}</p> }
+}
+
+/// A button that shows only an icon. `label` is its tooltip and what a screen reader says.
+pub fn icon_button(icon: Icon, label: impl Into<AttrValue>, onclick: Callback<MouseEvent>) -> Html {
+    let label = label.into();
+    html! {
+        <button type="button" class="icon-button" title={&label} aria-label={&label} {onclick}>
+            {icon.html()}
+        </button>
+    }
+}
+
+/// A bar that is `share` full. With `warn`, it turns amber when it is nearly so.
+pub fn meter(share: f64, warn: bool) -> Html {
+    let share = if share.is_finite() { share.clamp(0.0, 1.0) } else { 0.0 };
+    let class = classes!("meter", (warn && share > 0.9).then_some("is-high"));
+    html! { <span {class}><span style={format!("width:{:.1}%", share * 100.0)} /></span> }
+}
+
+#[derive(PartialEq, Properties)]
+pub struct LinkProps {
+    pub to: Route,
+    #[prop_or_default]
+    pub class: Classes,
+    pub children: Html,
+}
+
+#[component]
+pub fn Link(props: &LinkProps) -> Html {
+    let to = props.to;
+    let onclick = use_session().callback(move |session, event: MouseEvent| {
+        if !(event.ctrl_key() || event.meta_key() || event.shift_key()) {
+            event.prevent_default();
+            session.navigate(to);
+        }
+    });
+    html! { <a href={to.path()} class={props.class.clone()} {onclick}>{props.children.clone()}</a> }
+}
