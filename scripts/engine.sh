@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# A private Docker engine for tests and benchmarks, where none answers. Sourced after setup.sh.
+
+engine_folder=
+engine_as_root=()
+
+engine_answers() { timeout 20 docker version >/dev/null 2>&1; }
+
+# It has its own socket and folders, and leaves the machine's network alone.
+ensure_engine() {
+    engine_answers && return
+    [[ -z ${DOCKER_HOST-} ]] || ! command -v docker >/dev/null ||
+        fail "no Docker engine answers at $DOCKER_HOST. Start it, or unset DOCKER_HOST."
+    PATH=$PATH:/usr/sbin
+    install_system_packages dockerd docker.io
+    # Debian 13 has the client in a package of its own.
+    install_system_packages docker docker-cli
+    engine_answers && return
+    if ((EUID != 0)); then
+        sudo -n true 2>/dev/null || fail "this needs a Docker engine that you may use. Start one and
+join the \`docker\` group, or set DOCKER_HOST, or run \`sudo -v\` so that a private one can be started."
+        engine_as_root=(sudo -n)
+    fi
+    say "starting a private Docker engine"
+    # Under /tmp, since the path of a socket must be short.
+    engine_folder=$(mktemp -d /tmp/tussock-engine.XXXXXX)
+    trap stop_engine EXIT
+    trap 'exit 130' INT TERM HUP
+    export DOCKER_HOST=unix://$engine_folder/socket
+    echo '{}' >"$engine_folder/daemon.json"
+    "${engine_as_root[@]}" "$(command -v dockerd)" --config-file "$engine_folder/daemon.json" \
+        --host "$DOCKER_HOST" --group "$(id -gn)" --pidfile "$engine_folder/pid" \
+        --data-root "$engine_folder/data" --exec-root "$engine_folder/exec" \
+        --iptables=false --ip-masq=false --ip-forward=false --bridge=none \
+        >"$engine_folder/log" 2>&1 </dev/null &
+    local engine=$!
+    for _ in {1..120}; do
+        engine_answers && return
+        [[ -d /proc/$engine ]] || break
+        sleep 0.5
+    done
+    tail -n 20 "$engine_folder/log" >&2
+    fail "the private Docker engine did not start."
+}
+
+stop_engine() {
+    [[ -n $engine_folder ]] || return 0
+    local pid
+    if pid=$("${engine_as_root[@]}" cat "$engine_folder/pid" 2>/dev/null); then
+        "${engine_as_root[@]}" kill "$pid" || true
+        for _ in {1..120}; do
+            [[ -d /proc/$pid ]] || break
+            sleep 0.25
+        done
+    fi
+    # An engine that has run a container on the host's network leaves this mounted.
+    "${engine_as_root[@]}" umount "$engine_folder/exec/netns/default" 2>/dev/null || true
+    "${engine_as_root[@]}" rm -rf --one-file-system "$engine_folder" || true
+    engine_folder=
+}

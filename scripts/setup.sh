@@ -1,0 +1,123 @@
+# shellcheck shell=bash
+# Installs and compiles what is missing. Sourced by scripts that have set `root` to the checkout.
+# Nothing here writes to standard output, reads standard input or leaves the caller's directory.
+
+: "${root:?}"
+
+say() { echo "dev: $*" >&2; }
+
+# Status 1 is kept for a fault in the user's project.
+fail() {
+    say "$*"
+    exit 2
+}
+
+[[ $(uname -sm) == "Linux x86_64" ]] ||
+    fail "this runs on x86-64 Linux. Elsewhere, use \`docker compose up\`: see docs/install.md."
+
+cache=$(realpath -m "${TUSSOCK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tussock}")
+environment=$cache/env-$(sha256sum "$root/environment.yml" | cut -c 1-12)
+programs=$root/target/debug
+# Holds the toolchain's path, and has the time at which the last complete set-up began.
+stamp=$root/target/toolchain-path
+
+# Takes pairs of a program and the Debian package that has it.
+install_system_packages() {
+    local missing=() as_root=()
+    while (($#)); do
+        command -v "$1" >/dev/null || missing+=("$2")
+        shift 2
+    done
+    ((${#missing[@]})) || return 0
+    command -v apt-get >/dev/null ||
+        fail "install what Debian calls ${missing[*]}, and run this again."
+    if ((EUID != 0)); then
+        sudo -n true 2>/dev/null ||
+            fail "some system packages are missing. Run this, and then try again:"$'\n\n'"    sudo apt-get update && sudo apt-get install --no-install-recommends ${missing[*]}"$'\n'
+        as_root=(sudo -n)
+    fi
+    say "installing ${missing[*]}"
+    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=600)
+    # One unreachable source fails the update, and the packages may be in another.
+    "${apt[@]}" update >&2 </dev/null || true
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2 </dev/null ||
+        fail "apt-get could not install ${missing[*]}."
+}
+
+find_conda() {
+    # An activated shell has these as functions, which scripts do not inherit, and names their files.
+    type -P micromamba mamba conda "${MAMBA_EXE:-conda}" "${CONDA_EXE:-conda}" | head -n 1 || true
+}
+
+create_environment() {
+    local conda
+    conda=$(find_conda)
+    [[ -n $conda ]] || fail "Tussock gets its pinned Rust, Node and Postgres from conda-forge, and for that it needs
+micromamba, mamba or conda on PATH. None was found. Micromamba is one file and needs no root:
+
+    https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html
+
+Or run the service in containers with \`docker compose up\`: see docs/install.md."
+    say "installing Rust, Node and Postgres into $environment"
+    # Whatever is there was interrupted.
+    rm -rf "$environment"
+    local create=(env create)
+    [[ $(basename "$conda") != micromamba ]] || create=(create)
+    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$conda" "${create[@]}" --prefix "$environment" \
+        --file "$root/environment.yml" >&2 </dev/null ||
+        fail "$conda could not install environment.yml. Check the network, and try again."
+    touch "$environment/.complete"
+}
+
+use_environment() {
+    [[ $PATH == "$environment/bin:"* ]] || export PATH=$environment/bin:$PATH
+    export CC_x86_64_unknown_linux_gnu=x86_64-conda-linux-gnu-gcc
+    export AR_x86_64_unknown_linux_gnu=x86_64-conda-linux-gnu-ar
+    export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=x86_64-conda-linux-gnu-gcc
+    export TUSSOCK_CACHE=$cache TUSSOCK_WEB=${TUSSOCK_WEB:-$root/web/dist}
+    unset CARGO_TARGET_DIR CARGO_BUILD_TARGET RUSTC
+}
+
+install_environment() {
+    if [[ ! -e $environment/.complete ]]; then
+        mkdir -p "$cache"
+        (
+            flock 9
+            [[ -e $environment/.complete ]] || create_environment 9>&-
+        ) 9>"$cache/env.lock" || exit
+    fi
+    use_environment
+}
+
+use_toolchain() {
+    TUSSOCK_TOOLCHAIN=$(<"$stamp")
+    export TUSSOCK_TOOLCHAIN
+}
+
+# Asking Cargo would take longer than many commands do.
+is_set_up() {
+    [[ -x $programs/tussock && -f $stamp && $(<"$stamp") == "$cache"/* && -d $(<"$stamp") ]] || return
+    local sources=(Cargo.toml Cargo.lock environment.yml crates server os templates toolchain-images)
+    [[ -z $(find "${sources[@]/#/$root/}" -name target -prune -o -newer "$stamp" -print -quit) ]]
+}
+
+# Arguments are for `cargo build`. By default, it compiles the command and the toolchain's programs.
+# shellcheck disable=SC2120
+set_up() {
+    install_system_packages qemu-system-arm qemu-system-arm
+    install_environment
+    if (($#)) || ! is_set_up; then
+        (($#)) || set -- --bins --package=tussock-{cli,driver,builder,sandbox,sim}
+        mkdir -p "$root/target"
+        local began toolchain
+        began=$(date --iso-8601=ns)
+        say "compiling Tussock"
+        (cd "$root" && cargo build --locked "$@") >&2 </dev/null || fail "Tussock did not compile."
+        toolchain=$("$programs/tussock-toolchain" install --environment "$environment" \
+            --sources "$root" </dev/null) || fail "the toolchain could not be set up."
+        echo "$toolchain" >"$stamp.$$"
+        touch --date "$began" "$stamp.$$"
+        mv "$stamp.$$" "$stamp"
+    fi
+    use_toolchain
+}

@@ -1,0 +1,126 @@
+#!/usr/bin/env bash
+# `./dev test [AREA]`: runs every check even after one fails, and ends with "N passed, N failed".
+set -euo pipefail
+
+root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
+# shellcheck source=scripts/setup.sh
+. "$root/scripts/setup.sh"
+# shellcheck source=scripts/engine.sh
+. "$root/scripts/engine.sh"
+cd "$root"
+
+passed=0
+failures=()
+failed=0
+
+# Runs one step. It counts as the tests that it reports, or as one if it reports none.
+step() {
+    local name=$1 log status=0 good bad began=$SECONDS
+    shift
+    say "$name"
+    log=$(mktemp)
+    "$@" 2>&1 </dev/null | tee "$log" || status=$?
+    # Cargo's "test result: ok. 3 passed; 0 failed; ...", and Playwright's "  3 passed (9s)".
+    read -r good bad < <(awk '
+        /^test result: / { good += $4; bad += $6 }
+        /^ +[0-9]+ passed \(/ { good += $1 }
+        /^ +[0-9]+ (failed|flaky|interrupted|did not run)$/ { bad += $1 }
+        END { print good + 0, bad + 0 }' "$log")
+    rm "$log"
+    if ((status != 0 && bad == 0)); then
+        bad=1
+    elif ((good + bad == 0)); then
+        good=1
+    fi
+    ((bad == 0)) || failures+=("$name")
+    passed=$((passed + good))
+    failed=$((failed + bad))
+    say "$name took $((SECONDS - began)) s"
+}
+
+inside() { (cd "$1" && "${@:2}"); }
+
+# The driver and its `core` for whatever is compiled for a board, with Cargo's usual registry.
+with_driver() {
+    local tussock=$TUSSOCK_TOOLCHAIN/root/opt/tussock
+    RUSTC_WRAPPER=$tussock/bin/tussock-rustc TUSSOCK_SYSROOT=$tussock/sysroot DEFMT_LOG=trace "$@"
+}
+
+check_scripts() {
+    local scripts
+    mapfile -t scripts < <(grep -rlE '^#!.*\b(ba)?sh$|^# shellcheck shell=' . \
+        --exclude-dir={target,node_modules,.git,dist,pkg,test-results})
+    shellcheck --external-sources "${scripts[@]}"
+}
+
+check_formatting() {
+    local sources
+    # By file, since templates and test programs are in no workspace.
+    mapfile -t sources < <(find . \( -name target -o -name node_modules \) -prune -o -name '*.rs' -print)
+    rustfmt --check --edition 2024 "${sources[@]}"
+}
+
+lint() {
+    step rustfmt check_formatting
+    step shellcheck check_scripts
+    step "clippy" cargo clippy --locked --workspace --all-targets -- -D warnings
+    step "clippy in os/" inside os cargo clippy --locked --all-targets -- -D warnings
+    step "clippy for boards" with_driver os/check
+    step "web lints and types" scripts/web.sh lint
+}
+
+os_tests() { step "tests in os/" inside os cargo test --locked --no-fail-fast; }
+
+host_tests() {
+    ensure_engine
+    step "tests" cargo test --locked --no-fail-fast "$@"
+}
+
+browser_tests() {
+    install_system_packages chromium chromium
+    ensure_engine
+    step "browser tests" scripts/web.sh test
+}
+
+# Each package of the host's workspace is an area too, by its folder's name.
+declare -A packages
+for manifest in {crates,tests}/*/Cargo.toml {server,web,toolchain-images/driver}/Cargo.toml; do
+    packages[$(basename "$(dirname "$manifest")")]=$(sed -n '0,/^name = "\(.*\)"/s//\1/p' "$manifest")
+done
+
+area=${1:-all}
+case $area in
+all)
+    # Ask for everything that may need a password before the long wait.
+    install_system_packages qemu-system-arm qemu-system-arm chromium chromium
+    ensure_engine
+    # The same targets as the tests, so that no crate is compiled with two sets of features.
+    set_up --workspace --bins --tests
+    lint
+    os_tests
+    scripts/web.sh build
+    host_tests --workspace
+    browser_tests
+    ;;
+lint) set_up && lint ;;
+os) install_environment && os_tests ;;
+browser) set_up && browser_tests ;;
+kernel)
+    set_up && os_tests
+    host_tests --package "${packages[system]}"
+    ;;
+loop)
+    set_up && host_tests --package "${packages[system]}"
+    browser_tests
+    ;;
+*)
+    [[ -n ${packages[$area]-} ]] ||
+        fail "there is no area \`$area\`. The areas are: lint os kernel loop browser ${!packages[*]}."
+    set_up && host_tests --package "${packages[$area]}"
+    ;;
+esac
+
+stop_engine
+((failed == 0)) || say "failed: $(printf '%s; ' "${failures[@]}")"
+echo "$passed passed, $failed failed"
+((failed == 0))
