@@ -1,1 +1,16 @@
 //! Virtual boards on QEMU.
+//!
+//! QEMU runs in a sandbox beside a worker, which loads it, paces it and reads its trace. A
+//! [`VirtualBoard`] keeps to real time and takes input as it comes. A [`Simulation`] runs for a set
+//! board time as fast as it can, loses no event and repeats exactly.
+
+mod board;
+mod protocol;
+mod simulation;
+#[doc(hidden)]
+pub mod worker;
+
+pub use board::{Controls, VirtualBoard};
+pub use protocol::{Error, Poll};
+pub use simulation::{Script, Simulation, simulate};
+pub use tussock_api::agent::Input;

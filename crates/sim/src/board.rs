@@ -1,0 +1,139 @@
+//! The host's end of a worker in a sandbox.
+
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use tokio::io::AsyncWriteExt;
+use tokio::sync::mpsc;
+use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
+use tokio_util::task::AbortOnDropHandle;
+use tussock_api::agent::Input;
+use tussock_board_spec::Board;
+use tussock_sandbox::{Command, Control, Limits, Output, Process, Sandbox, Status};
+
+use crate::Script;
+use crate::protocol::{self, Error, MAX_REPORT_BYTES, Order, Pace, Poll, Report};
+
+const WORKER: &str = "tussock-board-worker";
+
+/// How many inputs may wait for the worker.
+const WAITING_INPUTS: usize = 256;
+
+const LIMITS: Limits = Limits {
+    memory_bytes: 512 << 20,
+    processes: 32,
+    disk_bytes: 1 << 20,
+    output_bytes: u64::MAX,
+    time: Duration::from_secs(24 * 60 * 60),
+    cpu_percent: 50,
+};
+
+/// A running board. Dropping it ends its sandbox.
+pub struct VirtualBoard {
+    reports: FramedRead<Output, LengthDelimitedCodec>,
+    control: Control,
+    controls: Controls,
+    _writer: AbortOnDropHandle<()>,
+}
+
+/// A board's buttons, console and reset.
+#[derive(Clone)]
+pub struct Controls(mpsc::Sender<Input>);
+
+impl Controls {
+    /// Returns false if the board has ended, or has too many inputs waiting to take this one.
+    pub fn send(&self, input: Input) -> bool {
+        self.0.try_send(input).is_ok()
+    }
+}
+
+impl VirtualBoard {
+    /// Starts a board that keeps to real time, as far as half a core allows.
+    pub async fn start(sandbox: &Sandbox, board: &Board, elf: &[u8]) -> Result<Self, Error> {
+        Self::start_at(Pace::RealTime, sandbox, board, elf).await
+    }
+
+    /// Starts a board that follows a script as fast as it can, loses nothing and takes no other input.
+    pub async fn start_scripted(
+        sandbox: &Sandbox,
+        board: &Board,
+        elf: &[u8],
+        script: Script,
+    ) -> Result<Self, Error> {
+        Self::start_at(script.into_pace(), sandbox, board, elf).await
+    }
+
+    async fn start_at(
+        pace: Pace,
+        sandbox: &Sandbox,
+        board: &Board,
+        elf: &[u8],
+    ) -> Result<Self, Error> {
+        let limits = match pace {
+            Pace::RealTime => LIMITS,
+            Pace::Exact { .. } => Limits { cpu_percent: 200, ..LIMITS },
+        };
+        let process = sandbox.spawn(Command::new(WORKER), limits).await;
+        let Process { mut stdin, stdout, control } = process.map_err(Error::service)?;
+
+        let start = Order::Start { board: board.name.clone(), pace };
+        let mut bytes = [protocol::encode(&start), protocol::frame(elf)].concat();
+        let (sender, mut inputs) = mpsc::channel(WAITING_INPUTS);
+        let writer = tokio::spawn(async move {
+            // A write fails only once the worker has ended, and its reports say why.
+            while stdin.write_all(&bytes).await.is_ok()
+                && stdin.flush().await.is_ok()
+                && let Some(input) = inputs.recv().await
+            {
+                bytes = protocol::encode(&Order::Input(input));
+            }
+        });
+        let codec = LengthDelimitedCodec::builder().max_frame_length(MAX_REPORT_BYTES).new_codec();
+        let mut board = VirtualBoard {
+            reports: FramedRead::new(stdout, codec),
+            control,
+            controls: Controls(sender),
+            _writer: AbortOnDropHandle::new(writer),
+        };
+        match board.report().await? {
+            Report::Started => Ok(board),
+            Report::Ended(Err(error)) => Err(error),
+            _ => Err(Error::service("its worker did not start")),
+        }
+    }
+
+    pub fn controls(&self) -> Controls {
+        self.controls.clone()
+    }
+
+    /// The next trace bytes, or `None` once the board has run for as long as it was asked to. A board
+    /// that is not read waits. This is cancel safe.
+    pub async fn next(&mut self) -> Result<Option<Poll>, Error> {
+        match self.report().await? {
+            Report::Trace(poll) => Ok(Some(poll)),
+            Report::Ended(outcome) => outcome.map(|()| None),
+            Report::Started => Err(Error::service("its worker started twice")),
+        }
+    }
+
+    /// Ends the sandbox, and waits until its processes are gone.
+    pub async fn stop(self) {
+        let VirtualBoard { reports, mut control, .. } = self;
+        drop(reports);
+        control.kill();
+        let _ = control.wait().await;
+    }
+
+    async fn report(&mut self) -> Result<Report, Error> {
+        if let Some(frame) = self.reports.next().await {
+            return protocol::decode(&frame?);
+        }
+        let exit = self.control.wait().await.map_err(Error::service)?;
+        Err(match exit.status {
+            Status::Exceeded(limit) => {
+                Error::Firmware(format!("The board was stopped at {limit}."))
+            }
+            status => Error::Service(format!("its worker ended ({status:?}). {}", exit.stderr)),
+        })
+    }
+}

@@ -1,0 +1,82 @@
+//! What passes between the host and the worker. Each message is its length in four big-endian bytes,
+//! the byte [`VERSION`], and one value in postcard.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tussock_api::agent::Input;
+
+const VERSION: u8 = 1;
+
+/// The largest ring that the worker reads.
+pub const MAX_RING_BYTES: u32 = 65_536;
+pub const MAX_REPORT_BYTES: usize = 3 * MAX_RING_BYTES as usize + 1024;
+pub const MAX_ORDER_BYTES: usize = 2 * tussock_api::limits::FIRMWARE_BYTES;
+
+/// What the rings held at one instant, indexed by [`tussock_wire::rtt::Channel`].
+pub type Poll = [Vec<u8>; 3];
+
+/// Why a board did not start or go on. The text comes out of a sandbox and is not to be trusted.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+pub enum Error {
+    /// The firmware, or what was asked of it, is at fault.
+    #[error("{0}")]
+    Firmware(String),
+    /// The emulator or its sandbox is.
+    #[error("The virtual board failed: {0}")]
+    Service(String),
+}
+
+impl Error {
+    pub(crate) fn service(cause: impl ToString) -> Self {
+        Error::Service(cause.to_string())
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Error::service(error)
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Order {
+    /// The first message. The ELF file follows as a message of its own, which is not encoded.
+    Start {
+        board: String,
+        pace: Pace,
+    },
+    Input(Input),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Pace {
+    RealTime,
+    /// Times are in nanoseconds of board time, and the inputs are in order.
+    Exact {
+        until: u64,
+        inputs: Vec<(u64, Input)>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Report {
+    Started,
+    Trace(Poll),
+    Ended(Result<(), Error>),
+}
+
+pub fn frame(bytes: &[u8]) -> Vec<u8> {
+    [&(bytes.len() as u32).to_be_bytes(), bytes].concat()
+}
+
+pub fn encode(message: &impl Serialize) -> Vec<u8> {
+    frame(&postcard::to_extend(message, vec![VERSION]).expect("every message has a known length"))
+}
+
+/// Reads a message without its length.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Error> {
+    match bytes {
+        [VERSION, body @ ..] => postcard::from_bytes(body).map_err(Error::service),
+        _ => Err(Error::service("the toolchain is from another version; set it up again")),
+    }
+}

@@ -1,0 +1,124 @@
+//! An exact run of a board, decoded into events.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tussock_api::agent::Input;
+use tussock_api::event::Event;
+use tussock_board_spec::Board;
+use tussock_sandbox::Sandbox;
+use tussock_trace::{Decoder, Symbols};
+
+use crate::VirtualBoard;
+use crate::protocol::{Error, Pace};
+
+/// The kernel starts its clock a little after the board starts, and reports an event a little after
+/// it has stamped it. The board runs this much longer, and what is too late is left out.
+const OVERRUN: Duration = Duration::from_millis(5);
+
+/// How long a board runs, and what is done to it meanwhile.
+///
+/// Times count from power-on. The kernel's clock starts slightly later, so the event that an input
+/// causes can have a `t_us` slightly below the input's time.
+#[derive(Clone, Debug)]
+pub struct Script {
+    duration: Duration,
+    inputs: Vec<(Duration, Input)>,
+}
+
+impl Script {
+    pub fn lasting(duration: Duration) -> Self {
+        Script { duration, inputs: Vec::new() }
+    }
+
+    pub fn input(mut self, at: Duration, input: Input) -> Self {
+        self.inputs.push((at, input));
+        self
+    }
+
+    /// Presses the button of that name in `board.toml`, and releases it after `hold`.
+    pub fn press(self, at: Duration, button: &str, hold: Duration) -> Self {
+        let edge = |pressed| Input::Button { name: button.to_owned(), pressed };
+        self.input(at, edge(true)).input(at + hold, edge(false))
+    }
+
+    /// Types into the console, at about 115,200 baud.
+    pub fn type_text(self, at: Duration, text: &str) -> Self {
+        self.input(at, Input::Console(text.into()))
+    }
+
+    pub(crate) fn into_pace(mut self) -> Pace {
+        self.inputs.sort_by_key(|(at, _)| *at);
+        let inputs = self.inputs.into_iter().map(|(at, input)| (nanos(at), input)).collect();
+        Pace::Exact { until: nanos(self.duration.saturating_add(OVERRUN)), inputs }
+    }
+}
+
+fn nanos(time: Duration) -> u64 {
+    u64::try_from(time.as_nanos()).unwrap_or(u64::MAX)
+}
+
+/// A run in progress.
+pub struct Simulation {
+    board: Option<VirtualBoard>,
+    decoder: Decoder,
+    last_us: u64,
+    failure: Option<Error>,
+}
+
+impl Simulation {
+    pub async fn start(
+        sandbox: &Sandbox,
+        board: &'static Board,
+        elf: &[u8],
+        script: Script,
+    ) -> Result<Self, Error> {
+        let symbols = Symbols::parse(elf).map_err(|error| Error::Firmware(error.to_string()))?;
+        let mut decoder = Decoder::new(board);
+        decoder.add_symbols(Arc::new(symbols));
+        let last_us = nanos(script.duration) / 1000;
+        let board = Some(VirtualBoard::start_scripted(sandbox, board, elf, script).await?);
+        Ok(Simulation { board, decoder, last_us, failure: None })
+    }
+
+    /// The next events, or `None` at the end. A failure comes after every event before it.
+    pub async fn next(&mut self) -> Result<Option<Vec<Event>>, Error> {
+        let Some(board) = &mut self.board else {
+            return self.failure.take().map_or(Ok(None), Err);
+        };
+        let mut events = match board.next().await {
+            Ok(Some(poll)) => self.decoder.feed(poll.each_ref().map(Vec::as_slice)),
+            end => {
+                self.failure = end.err();
+                if let Some(board) = self.board.take() {
+                    board.stop().await;
+                }
+                self.decoder.finish()
+            }
+        };
+        if events.last().is_some_and(|event| event.t_us > self.last_us) {
+            events.retain(|event| event.t_us <= self.last_us);
+            // What the board does from here on, a failure included, is outside the run.
+            self.failure = None;
+            if let Some(board) = self.board.take() {
+                board.stop().await;
+            }
+        }
+        Ok(Some(events))
+    }
+}
+
+/// Runs a board to the end of `script`, and returns all its events.
+pub async fn simulate(
+    sandbox: &Sandbox,
+    board: &'static Board,
+    elf: &[u8],
+    script: Script,
+) -> Result<Vec<Event>, Error> {
+    let mut simulation = Simulation::start(sandbox, board, elf, script).await?;
+    let mut all = Vec::new();
+    while let Some(events) = simulation.next().await? {
+        all.extend(events);
+    }
+    Ok(all)
+}

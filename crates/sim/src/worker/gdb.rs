@@ -1,0 +1,135 @@
+//! The little of GDB's remote protocol that starts and stops a machine.
+//!
+//! Nothing is acknowledged: QEMU does not wait for it, and takes a stray byte as a request to stop.
+
+use std::io::{Read, Write};
+use std::ops::Range;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::net::UnixStream;
+
+use super::Result;
+use super::qemu::PATIENCE;
+use crate::protocol::Error;
+
+/// Stops the machine just before an access to some bytes.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Watch {
+    pub access: Access,
+    pub address: u32,
+    pub length: u32,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Access {
+    Write = 2,
+    Read = 3,
+}
+
+pub struct Gdb {
+    socket: UnixStream,
+    received: Vec<u8>,
+}
+
+impl Gdb {
+    pub fn new(socket: UnixStream) -> Result<Self> {
+        socket.set_read_timeout(Some(PATIENCE))?;
+        Ok(Gdb { socket, received: Vec::new() })
+    }
+
+    pub fn socket(&self) -> BorrowedFd<'_> {
+        self.socket.as_fd()
+    }
+
+    /// QEMU lets a debugger write single registers only once it has asked for their description.
+    pub fn attach(&mut self) -> Result<()> {
+        self.send("qXfer:features:read:target.xml:0,1")?;
+        self.reply().map(drop)
+    }
+
+    pub fn watch(&mut self, watch: Watch) -> Result<()> {
+        self.order(&format!("Z{},{:x},{:x}", watch.access as u8, watch.address, watch.length))
+    }
+
+    pub fn unwatch(&mut self, watch: Watch) -> Result<()> {
+        self.order(&format!("z{},{:x},{:x}", watch.access as u8, watch.address, watch.length))
+    }
+
+    pub fn set_register(&mut self, number: u32, value: u32) -> Result<()> {
+        self.order(&format!("P{number:x}={}", hex::encode(value.to_le_bytes())))
+    }
+
+    pub fn resume(&mut self) -> Result<()> {
+        self.send("c")
+    }
+
+    /// Runs one instruction, with interrupts and timers held.
+    pub fn step(&mut self) -> Result<()> {
+        self.send("s")
+    }
+
+    /// After a resume or a step: the address of the watch that stopped the machine, if one did.
+    pub fn stop_reason(&mut self) -> Result<Option<u32>> {
+        let reply = self.reply()?;
+        let address = reply.split_once("watch:").and_then(|(_, rest)| rest.split(';').next());
+        Ok(address.and_then(|hex| u32::from_str_radix(hex, 16).ok()))
+    }
+
+    /// Runs a command of QEMU's monitor, and returns what it prints.
+    pub fn monitor(&mut self, command: &str) -> Result<String> {
+        self.send(&format!("qRcmd,{}", hex::encode(command)))?;
+        let mut printed = Vec::new();
+        loop {
+            match self.reply()?.as_str() {
+                "OK" => return Ok(String::from_utf8_lossy(&printed).into_owned()),
+                reply => printed
+                    .extend(hex::decode(reply.trim_start_matches('O')).map_err(Error::service)?),
+            }
+        }
+    }
+
+    pub fn has_reply(&self) -> bool {
+        self.packet().is_some()
+    }
+
+    pub fn receive(&mut self) -> Result<()> {
+        let mut bytes = [0; 512];
+        match self.socket.read(&mut bytes) {
+            Ok(0) => return Err(Error::service("QEMU ended")),
+            Ok(length) => self.received.extend(&bytes[..length]),
+            // A read with a timeout is cut short when the sandbox pauses this process.
+            Err(error) if error.kind() == std::io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
+    }
+
+    fn order(&mut self, packet: &str) -> Result<()> {
+        self.send(packet)?;
+        match self.reply()? {
+            reply if reply == "OK" => Ok(()),
+            reply => Err(Error::Service(format!("QEMU answered `{reply}` to `{packet}`"))),
+        }
+    }
+
+    fn send(&mut self, packet: &str) -> Result<()> {
+        let checksum = packet.bytes().fold(0, u8::wrapping_add);
+        Ok(self.socket.write_all(format!("${packet}#{checksum:02x}").as_bytes())?)
+    }
+
+    fn reply(&mut self) -> Result<String> {
+        loop {
+            if let Some(packet) = self.packet() {
+                let reply = String::from_utf8_lossy(&self.received[packet.clone()]).into_owned();
+                self.received.drain(..packet.end + 3);
+                return Ok(reply);
+            }
+            self.receive()?;
+        }
+    }
+
+    /// Where the first whole packet is, between its `$` and its `#` and checksum.
+    fn packet(&self) -> Option<Range<usize>> {
+        let find = |mark| self.received.iter().position(|byte| *byte == mark);
+        Some(find(b'$')? + 1..find(b'#')?).filter(|packet| packet.end + 3 <= self.received.len())
+    }
+}

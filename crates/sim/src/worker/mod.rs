@@ -1,0 +1,74 @@
+//! The program inside the sandbox.
+//!
+//! QEMU counts instructions for its clock and skips the time that a core sleeps, so board time has
+//! nothing to do with the host's. The worker lets it run one slice of board time after another, and
+//! does everything else while it stands still.
+
+mod emulator;
+mod gdb;
+mod image;
+mod machine;
+mod pace;
+mod qemu;
+mod qtest;
+mod rtt;
+#[cfg(test)]
+mod tests;
+
+use std::io::{self, Read, Write};
+use std::process::ExitCode;
+use std::sync::mpsc;
+
+use self::emulator::Emulator;
+use self::image::Image;
+use crate::protocol::{self, Error, MAX_ORDER_BYTES, Order, Pace, Report};
+
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+pub fn main() -> ExitCode {
+    let outcome = run();
+    if report(&Report::Ended(outcome)).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn run() -> Result<()> {
+    let Order::Start { board, pace } = protocol::decode(&read_frame()?)? else {
+        return Err(Error::service("its first order was not to start"));
+    };
+    let board = tussock_board_spec::find(&board).ok_or_else(|| {
+        Error::Service(format!("the toolchain lacks the board {board}; set it up again"))
+    })?;
+    let mut emulator = Emulator::start(board, &Image::read(&read_frame()?, board)?)?;
+    report(&Report::Started)?;
+
+    let send = &mut |poll| report(&Report::Trace(poll));
+    match pace {
+        Pace::Exact { until, inputs } => pace::exact(&mut emulator, until, inputs, send),
+        Pace::RealTime => {
+            let (sender, inputs) = mpsc::sync_channel(16);
+            std::thread::spawn(move || {
+                while let Ok(Order::Input(input)) = read_frame().and_then(|f| protocol::decode(&f))
+                    && sender.send(input).is_ok()
+                {}
+            });
+            pace::real_time(&mut emulator, &inputs, send)
+        }
+    }
+}
+
+fn read_frame() -> Result<Vec<u8>> {
+    let mut length = [0; 4];
+    io::stdin().read_exact(&mut length)?;
+    let length = u32::from_be_bytes(length) as usize;
+    if length > MAX_ORDER_BYTES {
+        return Err(Error::Firmware(format!("The firmware is over {MAX_ORDER_BYTES} bytes long.")));
+    }
+    let mut frame = vec![0; length];
+    io::stdin().read_exact(&mut frame)?;
+    Ok(frame)
+}
+
+fn report(report: &Report) -> Result<()> {
+    let mut output = io::stdout().lock();
+    output.write_all(&protocol::encode(report))?;
+    Ok(output.flush()?)
+}

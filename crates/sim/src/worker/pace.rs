@@ -1,0 +1,107 @@
+//! The two ways to string slices of board time together.
+
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use tussock_api::agent::Input;
+
+use super::Result;
+use super::emulator::{Emulator, Sink};
+use super::rtt::Ring;
+use crate::protocol::Poll;
+
+const SHORTEST_SLICE_NANOS: u64 = 20_000;
+/// Also the most board time that a burst of logs can lose to a ring's guard.
+const LONGEST_SLICE_NANOS: u64 = 10_000_000;
+/// One burst is often followed by another, so for a while afterwards slices stay this short.
+const WARY_SLICE_NANOS: u64 = 500_000;
+const WARY_NANOS: u64 = 2_000_000_000;
+/// The rings cannot be guarded until the kernel has set them up.
+const BOOT_SLICE_NANOS: u64 = 100_000;
+
+const REAL_TIME_SLICE_NANOS: u64 = 25_000_000;
+/// A board that is further behind than this does not hurry to catch up.
+const MAX_LAG: Duration = Duration::from_millis(250);
+/// What a live board may send each second. Past it the rings fill, and the kernel counts its losses.
+const TRACE_BYTES_PER_SECOND: u32 = 192 << 10;
+const TRACE_BURST: Duration = Duration::from_secs(1);
+
+/// Runs as fast as possible until board time `until`, and lets no ring fill.
+///
+/// Slices are sized so that a ring fills by up to a quarter. A guard catches a sudden burst, but only
+/// as a last resort: QEMU moves board time on to the next timer's deadline when it stops there.
+pub fn exact(
+    emulator: &mut Emulator,
+    until: u64,
+    inputs: Vec<(u64, Input)>,
+    send: &mut Sink,
+) -> Result<()> {
+    let mut inputs = inputs.into_iter().peekable();
+    let (mut slice, mut wary_until) = (BOOT_SLICE_NANOS, 0);
+    while emulator.now() < until {
+        while let Some((_, input)) = inputs.next_if(|(at, _)| *at <= emulator.now()) {
+            emulator.apply(input)?;
+        }
+        let next_stop = inputs.peek().map_or(until, |(at, _)| until.min(*at));
+        emulator.run(slice.min(next_stop - emulator.now()), send)?;
+        let poll = emulator.drain()?;
+        if emulator.guard_rings()? {
+            (slice, wary_until) = (SHORTEST_SLICE_NANOS, emulator.now() + WARY_NANOS);
+        }
+        let longest =
+            if emulator.now() < wary_until { WARY_SLICE_NANOS } else { LONGEST_SLICE_NANOS };
+        slice = match emulator.rings() {
+            Some(rings) => {
+                let eighths =
+                    |(ring, bytes): (&Ring, &Vec<u8>)| 8 * bytes.len() / ring.size as usize;
+                match rings.iter().zip(&poll).map(eighths).max() {
+                    Some(0) => 2 * slice,
+                    Some(1) => slice,
+                    _ => slice / 2,
+                }
+                .clamp(SHORTEST_SLICE_NANOS, longest)
+            }
+            None if emulator.uptime() < LONGEST_SLICE_NANOS => BOOT_SLICE_NANOS,
+            None => LONGEST_SLICE_NANOS,
+        };
+        send_any(poll, send)?;
+    }
+    Ok(())
+}
+
+/// Holds board time to the host's, until `inputs` is closed.
+pub fn real_time(emulator: &mut Emulator, inputs: &Receiver<Input>, send: &mut Sink) -> Result<()> {
+    let mut due = Instant::now();
+    // When the bytes that have been sent so far will have been paid for.
+    let mut paid = due;
+    loop {
+        let start = emulator.now();
+        while emulator.now() - start < REAL_TIME_SLICE_NANOS {
+            emulator.run(start + REAL_TIME_SLICE_NANOS - emulator.now(), send)?;
+        }
+        let now = Instant::now();
+        // All three rings or none, so that their records stay in order.
+        if paid.saturating_duration_since(now) < TRACE_BURST {
+            let poll = emulator.drain()?;
+            let bytes = poll.iter().map(Vec::len).sum::<usize>() as u32;
+            paid = paid.max(now) + Duration::from_secs(bytes.into()) / TRACE_BYTES_PER_SECOND;
+            send_any(poll, send)?;
+        }
+        due += Duration::from_nanos(emulator.now() - start);
+        if now > due + MAX_LAG {
+            due = now;
+        }
+        // A flood of inputs must not keep the board from running.
+        for _ in 0..64 {
+            match inputs.recv_timeout(due.saturating_duration_since(Instant::now())) {
+                Ok(input) => emulator.apply(input)?,
+                Err(RecvTimeoutError::Timeout) => break,
+                Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            }
+        }
+    }
+}
+
+fn send_any(poll: Poll, send: &mut Sink) -> Result<()> {
+    if poll.iter().all(Vec::is_empty) { Ok(()) } else { send(poll) }
+}
