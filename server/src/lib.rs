@@ -1,1 +1,22 @@
-//! The Tussock service.
+//! The Tussock service: accounts, projects, the build queue, boards and their traces.
+//!
+//! Postgres is the state. A process holds only connections, so it can be killed at any moment and any
+//! replica can answer any request. Nothing here runs a user's code: runners and agents do.
+
+mod accounts;
+mod agents;
+mod app;
+mod artifacts;
+mod boards;
+mod builds;
+mod config;
+mod error;
+mod http;
+mod hub;
+mod postgres;
+mod projects;
+mod server;
+mod upkeep;
+
+pub use config::Config;
+pub use server::Server;

@@ -137,8 +137,8 @@ pub enum Severity {
 
 /// A message of the stream `GET /builds/{build}/events`.
 ///
-/// A `status` comes first, and whenever it changes. The last message is a finished `status`, after
-/// which the client closes the stream.
+/// An unfinished `status` comes first, and whenever it changes. The finished one comes after all of
+/// the output, and the client then closes the stream.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(tag = "kind", rename_all = "kebab-case")]

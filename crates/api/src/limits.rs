@@ -6,12 +6,22 @@ pub const NAME_CHARACTERS: usize = 100;
 pub const PASSWORD_MIN_CHARACTERS: usize = 8;
 /// The most characters in a password.
 pub const PASSWORD_MAX_CHARACTERS: usize = 256;
+/// Wrong passwords for one name in five minutes.
+pub const PASSWORD_ATTEMPTS: u32 = 10;
+/// New guests, sign-ups and sign-ins from one network address, which may be a whole school's.
+pub const ARRIVALS_PER_MINUTE: u32 = 2000;
+/// Requests of one account to one server.
+pub const REQUESTS_PER_10_SECONDS: u32 = 2000;
+/// Streams that one account has open on one server.
+pub const STREAMS: usize = 64;
 /// API tokens of one account.
 pub const TOKENS: usize = 50;
 /// Projects that a workspace may create.
 pub const PROJECTS: usize = 200;
 /// Versions of a project that are kept. Older ones go, unless a kept build was made from them.
 pub const VERSIONS: usize = 500;
+/// Bytes of changed files in a project's kept versions, and again in its conflicts.
+pub const HISTORY_BYTES: usize = 64 << 20;
 /// Refused saves that a project keeps until they are resolved.
 pub const CONFLICTS: usize = 100;
 /// Builds of a project that are kept.
@@ -26,3 +36,9 @@ pub const FIRMWARE_BYTES: usize = 32 << 20;
 pub const RUNNING_BOARDS: usize = 3;
 /// Bytes in one request's console input.
 pub const CONSOLE_INPUT_BYTES: usize = 1024;
+/// Bytes of a run's logs and faults that are kept, and again of its summaries and timeline.
+pub const TRACE_KEPT_BYTES: usize = 4 << 20;
+/// Bytes of each that are kept for some seconds, for viewers that are behind.
+pub const TRACE_BACKLOG_BYTES: usize = 64 << 20;
+/// Days for which a board's events are kept.
+pub const TRACE_DAYS: u32 = 7;

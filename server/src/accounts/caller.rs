@@ -1,0 +1,113 @@
+//! Who sent a request.
+
+use axum::extract::{FromRequestParts, Request, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, header};
+use axum::middleware::Next;
+use axum::response::Response;
+use tussock_api::ProblemCode;
+use tussock_api::account::Account;
+use uuid::Uuid;
+
+use super::secret;
+use crate::app::App;
+use crate::error::{Error, Result};
+
+pub const COOKIE: &str = "tussock_session";
+/// A session ends after this long without use.
+pub const SESSION_IDLE_DAYS: i32 = 180;
+
+/// A signed-in user or a guest. A handler that takes one refuses everyone else.
+pub struct Caller {
+    pub account: Uuid,
+    pub workspace: Uuid,
+    pub(super) name: Option<String>,
+    pub(super) credential: Uuid,
+    is_session: bool,
+}
+
+impl FromRequestParts<App> for Caller {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let caller = match bearer(&parts.headers) {
+            Some(token) => Self::find(app, token, false).await?,
+            None => Self::from_cookie(app, &parts.headers).await?,
+        };
+        let caller = caller.ok_or_else(|| {
+            let message =
+                "You are not signed in, or your session or token has ended. Sign in again.";
+            Error::new(ProblemCode::SignedOut, message)
+        })?;
+        app.meters.count_request(caller.account)?;
+        Ok(caller)
+    }
+}
+
+impl Caller {
+    pub(super) async fn from_cookie(app: &App, headers: &HeaderMap) -> Result<Option<Self>> {
+        // Another program on this host may have set a cookie that is not ASCII.
+        let session = (headers.get_all(header::COOKIE).iter())
+            .flat_map(|value| value.as_bytes().split(|byte| *byte == b';'))
+            .filter_map(|pair| str::from_utf8(pair).ok())
+            .find_map(|pair| pair.trim().strip_prefix(COOKIE)?.strip_prefix('='));
+        match session {
+            Some(session) => Self::find(app, session, true).await,
+            None => Ok(None),
+        }
+    }
+
+    async fn find(app: &App, secret: &str, is_session: bool) -> Result<Option<Self>> {
+        let found = sqlx::query!(
+            r#"select credentials.id, account_id, workspace_id, name,
+                      used_at is null or used_at < now() - interval '1 minute' as "unmarked!"
+               from credentials join accounts on accounts.id = account_id
+               where secret_hash = $1 and (token_name is null) = $2
+                 and (not $2 or coalesce(used_at, created_at) > now() - make_interval(days => $3))"#,
+            secret::hash(secret),
+            is_session,
+            SESSION_IDLE_DAYS
+        )
+        .fetch_optional(&app.db)
+        .await?;
+        let Some(row) = found else { return Ok(None) };
+        if row.unmarked {
+            sqlx::query!("update credentials set used_at = now() where id = $1", row.id)
+                .execute(&app.db)
+                .await?;
+        }
+        let (account, workspace) = (row.account_id, row.workspace_id);
+        Ok(Some(Caller { account, workspace, name: row.name, credential: row.id, is_session }))
+    }
+
+    pub(super) fn describe(&self) -> Account {
+        Account { id: self.account, name: self.name.clone(), workspace: self.workspace }
+    }
+
+    /// A token that has leaked must not be able to make itself permanent.
+    pub(super) fn require_session(&self) -> Result<()> {
+        let message = "A token cannot manage tokens or passwords. Sign in to do this.";
+        self.is_session.then_some(()).ok_or_else(|| Error::new(ProblemCode::Forbidden, message))
+    }
+
+    pub async fn is_still_valid(&self, app: &App) -> bool {
+        let query = sqlx::query!("select id from credentials where id = $1", self.credential);
+        query.fetch_optional(&app.db).await.is_ok_and(|row| row.is_some())
+    }
+}
+
+/// Refuses a request that lacks the runner token.
+pub async fn runner_only(State(app): State<App>, request: Request, next: Next) -> Result<Response> {
+    // How long it takes to compare hashes says nothing about the token.
+    if bearer(request.headers()).map(secret::hash) != Some(secret::hash(&app.runner_token)) {
+        let message = "The runner token is missing or wrong. Set TUSSOCK_RUNNER_TOKEN to the same \
+                       value for the server and the runner.";
+        return Err(Error::new(ProblemCode::SignedOut, message));
+    }
+    Ok(next.run(request).await)
+}
+
+fn bearer(headers: &HeaderMap) -> Option<&str> {
+    let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
+}

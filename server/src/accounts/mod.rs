@@ -1,0 +1,51 @@
+//! Guests, accounts, sessions and API tokens.
+
+mod caller;
+mod password;
+pub mod secret;
+mod sessions;
+mod throttle;
+mod tokens;
+
+use sqlx::PgPool;
+use utoipa_axum::routes;
+
+pub use self::caller::{COOKIE, Caller, runner_only};
+pub use self::throttle::Meters;
+use crate::error::Result;
+use crate::http::Routes;
+
+pub fn public_routes() -> Routes {
+    Routes::new()
+        .routes(routes!(sessions::start_as_guest))
+        .routes(routes!(sessions::sign_up))
+        .routes(routes!(sessions::sign_in, sessions::sign_out))
+}
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(sessions::get_account))
+        .routes(routes!(sessions::change_password))
+        .routes(routes!(tokens::list_tokens, tokens::create_token))
+        .routes(routes!(tokens::revoke_token))
+}
+
+/// Removes expired sessions, and then the guests that nobody can be any more.
+pub async fn forget_expired(db: &PgPool) -> Result<()> {
+    sqlx::query!(
+        "with reset as (delete from throttles where resets_at < now())
+         delete from credentials
+         where token_name is null and coalesce(used_at, created_at) < now() - make_interval(days => $1)",
+        caller::SESSION_IDLE_DAYS
+    )
+    .execute(db)
+    .await?;
+    sqlx::query!(
+        "delete from workspaces where id in (
+             select workspace_id from accounts
+             where name is null and not exists (select from credentials where account_id = accounts.id))"
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}

@@ -1,0 +1,235 @@
+//! Starting as a guest, signing up, and signing in and out.
+
+use std::net::SocketAddr;
+
+use axum::Json;
+use axum::extract::{ConnectInfo, State};
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use sqlx::{PgConnection, PgTransaction};
+use tussock_api::ProblemCode;
+use tussock_api::account::{Account, Credentials, PasswordChange};
+use uuid::Uuid;
+
+use super::throttle::Throttle;
+use super::{COOKIE, Caller, password, secret};
+use crate::app::App;
+use crate::error::{Error, Result};
+use crate::http::{Payload, checked_name};
+
+/// The longest that browsers allow. The server decides when a session really ends.
+const COOKIE_SECONDS: u32 = 400 * 24 * 60 * 60;
+
+/// Says who the caller is
+#[utoipa::path(get, path = "/account", responses((status = 200, body = Account)))]
+pub async fn get_account(caller: Caller) -> Json<Account> {
+    Json(caller.describe())
+}
+
+/// Makes a guest and starts its session, unless the caller has a session
+#[utoipa::path(post, path = "/guests", responses((status = 200, body = Account)))]
+pub async fn start_as_guest(
+    State(app): State<App>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    headers: HeaderMap,
+) -> Result<Response> {
+    if let Some(caller) = Caller::from_cookie(&app, &headers).await? {
+        return Ok(Json(caller.describe()).into_response());
+    }
+    Throttle::arrivals(peer.ip()).count(&app.db).await?;
+    let mut tx = app.db.begin().await?;
+    let guest = create_guest(&mut tx).await?;
+    start_session(&app, tx, guest, None).await
+}
+
+/// Signs up. A guest becomes the new account
+#[utoipa::path(post, path = "/accounts", request_body = Credentials,
+    responses((status = 200, body = Account)))]
+pub async fn sign_up(
+    State(app): State<App>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    headers: HeaderMap,
+    Payload(credentials): Payload<Credentials>,
+) -> Result<Response> {
+    let name = checked_name(&credentials.name)?;
+    Throttle::arrivals(peer.ip()).count(&app.db).await?;
+    let password_hash = password::hash(credentials.password).await?;
+    let before = Caller::from_cookie(&app, &headers).await?;
+
+    let mut tx = app.db.begin().await?;
+    let guest = match &before {
+        Some(caller) if caller.name.is_none() => caller.describe(),
+        _ => create_guest(&mut tx).await?,
+    };
+    let named = sqlx::query!(
+        "update accounts set name = $2, name_key = $3, password_hash = $4
+         where id = $1 and name is null",
+        guest.id,
+        name,
+        name_key(name),
+        password_hash
+    )
+    .execute(&mut *tx)
+    .await;
+    match named {
+        Ok(done) if done.rows_affected() == 1 => {}
+        Ok(_) => {
+            let message = "This guest has just signed up or in. Reload the page.";
+            return Err(Error::new(ProblemCode::WrongState, message));
+        }
+        Err(sqlx::Error::Database(error)) if error.is_unique_violation() => {
+            let message = "An account has that name already. Sign in, or choose another name.";
+            return Err(Error::new(ProblemCode::NameTaken, message));
+        }
+        Err(error) => return Err(error.into()),
+    }
+    start_session(&app, tx, Account { name: Some(name.to_owned()), ..guest }, before).await
+}
+
+/// Signs in. A guest's projects join the account
+#[utoipa::path(post, path = "/session", request_body = Credentials,
+    responses((status = 200, body = Account)))]
+pub async fn sign_in(
+    State(app): State<App>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    headers: HeaderMap,
+    Payload(credentials): Payload<Credentials>,
+) -> Result<Response> {
+    let name = checked_name(&credentials.name)?;
+    Throttle::arrivals(peer.ip()).count(&app.db).await?;
+    let account = authenticate(&app, name, credentials.password).await?;
+    let before = Caller::from_cookie(&app, &headers).await?;
+
+    let mut tx = app.db.begin().await?;
+    if let Some(guest) = before.as_ref().filter(|caller| caller.name.is_none()) {
+        absorb(&mut tx, guest, &account).await?;
+    }
+    start_session(&app, tx, account, before).await
+}
+
+/// Signs out
+#[utoipa::path(delete, path = "/session", responses((status = 204)))]
+pub async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Result<Response> {
+    if let Some(caller) = Caller::from_cookie(&app, &headers).await? {
+        end_session(&mut *app.db.acquire().await?, &caller).await?;
+    }
+    Ok((StatusCode::NO_CONTENT, cookie(&app, "", 0)).into_response())
+}
+
+/// Changes the password and ends the account's other sessions
+#[utoipa::path(put, path = "/account/password", request_body = PasswordChange,
+    responses((status = 204)))]
+pub async fn change_password(
+    State(app): State<App>,
+    caller: Caller,
+    Payload(change): Payload<PasswordChange>,
+) -> Result<StatusCode> {
+    caller.require_session()?;
+    let Some(name) = &caller.name else {
+        return Err(Error::new(ProblemCode::WrongState, "A guest has no password. Sign up first."));
+    };
+    authenticate(&app, name, change.current).await?;
+    sqlx::query!(
+        "with changed as (update accounts set password_hash = $3 where id = $1)
+         delete from credentials where account_id = $1 and token_name is null and id <> $2",
+        caller.account,
+        caller.credential,
+        password::hash(change.new).await?
+    )
+    .execute(&app.db)
+    .await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+fn name_key(name: &str) -> String {
+    name.to_lowercase()
+}
+
+async fn authenticate(app: &App, name: &str, password: String) -> Result<Account> {
+    let key = name_key(name);
+    let throttle = Throttle::passwords(&key);
+    throttle.count(&app.db).await?;
+    let found = sqlx::query!(
+        "select id, workspace_id, name, password_hash from accounts where name_key = $1",
+        key
+    )
+    .fetch_optional(&app.db)
+    .await?;
+    password::verify(password, found.as_ref().and_then(|row| row.password_hash.clone())).await?;
+    throttle.clear(&app.db).await?;
+    let row = found.expect("only an account has a password that matches");
+    Ok(Account { id: row.id, name: row.name, workspace: row.workspace_id })
+}
+
+async fn create_guest(db: &mut PgConnection) -> Result<Account> {
+    let row = sqlx::query!(
+        "with workspace as (insert into workspaces default values returning id)
+         insert into accounts (workspace_id) select id from workspace returning id, workspace_id"
+    )
+    .fetch_one(db)
+    .await?;
+    Ok(Account { id: row.id, name: None, workspace: row.workspace_id })
+}
+
+/// Moves all that a guest has to an account, whatever the account's quotas, and ends the guest.
+async fn absorb(db: &mut PgConnection, guest: &Caller, account: &Account) -> Result<()> {
+    let workspaces: &[Uuid] = &[guest.workspace, account.workspace];
+    sqlx::query!("select id from workspaces where id = any($1) order by id for update", workspaces)
+        .fetch_all(&mut *db)
+        .await?;
+    // In another tab the guest may have signed up meanwhile, and is then an account of its own.
+    let still_guest = sqlx::query!(
+        "select id from accounts where id = $1 and name is null for no key update",
+        guest.account
+    );
+    if still_guest.fetch_optional(&mut *db).await?.is_none() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "with moved as (update projects set workspace_id = $2 where workspace_id = $1)
+         update builds set account_id = $4 where account_id = $3",
+        guest.workspace,
+        account.workspace,
+        guest.account,
+        account.id
+    )
+    .execute(&mut *db)
+    .await?;
+    sqlx::query!("delete from workspaces where id = $1", guest.workspace).execute(db).await?;
+    Ok(())
+}
+
+/// Ends the session from `before`, so that a cookie which someone else knew gains nothing.
+async fn start_session(
+    app: &App,
+    mut tx: PgTransaction<'_>,
+    account: Account,
+    before: Option<Caller>,
+) -> Result<Response> {
+    if let Some(before) = before {
+        end_session(&mut tx, &before).await?;
+    }
+    let session = secret::generate();
+    sqlx::query!(
+        "insert into credentials (account_id, secret_hash) values ($1, $2)",
+        account.id,
+        secret::hash(&session)
+    )
+    .execute(&mut *tx)
+    .await?;
+    tx.commit().await?;
+    Ok((cookie(app, &session, COOKIE_SECONDS), Json(account)).into_response())
+}
+
+async fn end_session(db: &mut PgConnection, caller: &Caller) -> Result<()> {
+    sqlx::query!("delete from credentials where id = $1", caller.credential).execute(db).await?;
+    Ok(())
+}
+
+fn cookie(app: &App, value: &str, seconds: u32) -> [(HeaderName, String); 1] {
+    let is_https = app.config.public_url.as_ref().is_some_and(|url| url.starts_with("https:"));
+    let secure = if is_https { "; Secure" } else { "" };
+    let cookie =
+        format!("{COOKIE}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
+    [(header::SET_COOKIE, cookie)]
+}

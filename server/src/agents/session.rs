@@ -1,0 +1,211 @@
+//! Keeps what one agent runs in step with what the database says that it should.
+
+use std::collections::{HashMap, HashSet};
+use std::convert::Infallible;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use tokio::sync::broadcast::error::RecvError;
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
+use tussock_api::agent::{FromAgent, ToAgent, WINDOW};
+use uuid::Uuid;
+
+use super::ingest::{Ingest, Report};
+use crate::app::App;
+use crate::boards::sweep;
+use crate::error::{Error, Result};
+use crate::hub::{Delivery, Topic};
+
+const HEARTBEAT: Duration = Duration::from_secs(2);
+
+pub struct Session {
+    app: App,
+    agent: Uuid,
+    connection: Uuid,
+    capacity: u32,
+    outbox: mpsc::Sender<ToAgent>,
+    runs: Mutex<HashMap<Uuid, Held>>,
+    /// Set by a run that could not store its trace.
+    failed: CancellationToken,
+}
+
+/// A run that the agent holds, or is about to be sent.
+struct Held {
+    reports: mpsc::Sender<Report>,
+    task: AbortOnDropHandle<()>,
+    /// What the agent was last told, if that is known.
+    watched: Option<bool>,
+}
+
+impl Session {
+    pub fn new(app: App, agent: Uuid, capacity: u32, outbox: mpsc::Sender<ToAgent>) -> Self {
+        let (connection, runs, failed) =
+            (Uuid::new_v4(), Mutex::default(), CancellationToken::new());
+        Session { app, agent, connection, capacity, outbox, runs, failed }
+    }
+
+    /// Takes over from any earlier connection, and settles which of the agent's runs go on.
+    pub async fn open(&self, held: Vec<Uuid>) -> Result<()> {
+        sqlx::query!(
+            "insert into agents (id, connection) values ($1, $2)
+             on conflict (id) do update set connection = $2, seen_at = now()",
+            self.agent,
+            self.connection
+        )
+        .execute(&self.app.db)
+        .await?;
+        self.send(ToAgent::Welcome).await;
+
+        let held = HashSet::<Uuid>::from_iter(held);
+        let assigned = HashSet::from_iter(self.assigned().await?.into_iter().map(|(run, _)| run));
+        sweep::release(&self.app, assigned.difference(&held).copied().collect()).await?;
+        for run in held {
+            if assigned.contains(&run) {
+                self.hold(run, false);
+            } else {
+                self.send(ToAgent::Stop { run }).await;
+            }
+        }
+        self.app.first_agent.set(()).ok();
+        Ok(())
+    }
+
+    /// The agent keeps its runs for a while, in case it comes back.
+    pub async fn close(self) -> Result<()> {
+        drop(self.runs);
+        sqlx::query!(
+            "update agents set connection = null where id = $1 and connection = $2",
+            self.agent,
+            self.connection
+        )
+        .execute(&self.app.db)
+        .await?;
+        Ok(())
+    }
+
+    /// An agent speaks only for the runs that it was given. The rest may just have been stopped.
+    pub async fn accept(&self, message: FromAgent) -> Result<()> {
+        let (run, report) = match message {
+            FromAgent::Hello { .. } => return Err(Error::invalid("The agent said hello twice.")),
+            FromAgent::State { run, state } => (run, Report::State(state)),
+            FromAgent::Trace(batch) if i64::try_from(batch.sequence).is_err() => {
+                return Err(Error::invalid("A batch's sequence number is out of range."));
+            }
+            FromAgent::Trace(batch) => (batch.run, Report::Trace(batch)),
+        };
+        let reports = self.runs.lock().unwrap().get(&run).map(|held| held.reports.clone());
+        if let Some(reports) = reports {
+            // Only an agent that ignores its window waits here.
+            reports.send(report).await.ok();
+        }
+        Ok(())
+    }
+
+    pub async fn keep_in_step(&self) -> Result<Infallible> {
+        let mut changes = self.app.hub.subscribe(Topic::Agents);
+        loop {
+            self.reconcile().await?;
+            tokio::select! {
+                _ = timeout(HEARTBEAT, changes.changed()) => {}
+                () = self.failed.cancelled() => {
+                    return Err(Error::unavailable("A trace could not be stored. Connect again."));
+                }
+            }
+        }
+    }
+
+    pub async fn forward_input(&self) -> Result<Infallible> {
+        let mut inputs = self.app.hub.inputs();
+        loop {
+            match inputs.recv().await {
+                Ok(Delivery { run, input }) => {
+                    if self.runs.lock().unwrap().contains_key(&run) {
+                        self.send(ToAgent::Input { run, input }).await;
+                    }
+                }
+                Err(RecvError::Lagged(lost)) => tracing::warn!("a slow agent missed {lost} inputs"),
+                Err(closed) => return Err(Error::internal(closed)),
+            }
+        }
+    }
+
+    async fn reconcile(&self) -> Result<()> {
+        sqlx::query!(
+            "update agents set seen_at = now() where id = $1 and connection = $2 returning id",
+            self.agent,
+            self.connection
+        )
+        .fetch_optional(&self.app.db)
+        .await?
+        .ok_or_else(|| Error::invalid("The agent has made a newer connection."))?;
+        sqlx::query!(
+            "with taken as materialized (
+                 select id from boards where active and agent_id is null order by started_at
+                 limit greatest(0, $2 - (select count(*) from boards where active and agent_id = $1))
+                 for no key update skip locked)
+             update boards set agent_id = $1 from taken where boards.id = taken.id",
+            self.agent,
+            i64::from(self.capacity)
+        )
+        .execute(&self.app.db)
+        .await?;
+        let assigned = self.assigned().await?;
+
+        // Stops go first, so that the agent has room for the starts.
+        let is_over = |run: &Uuid, _: &mut Held| !assigned.iter().any(|(wanted, _)| wanted == run);
+        let over: Vec<_> = self.runs.lock().unwrap().extract_if(is_over).collect();
+        for (run, held) in over {
+            // The task may not have sent its `Start` yet, and must not do so after the `Stop`.
+            held.task.abort();
+            held.task.await.ok();
+            self.send(ToAgent::Stop { run }).await;
+        }
+        for (run, watched) in assigned {
+            let told =
+                self.runs.lock().unwrap().get_mut(&run).map(|held| held.watched.replace(watched));
+            match told {
+                None => self.hold(run, true),
+                Some(told) if told != Some(watched) => {
+                    self.send(ToAgent::Watched { run, watched }).await
+                }
+                Some(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// The agent's runs, and whether each is watched.
+    async fn assigned(&self) -> Result<Vec<(Uuid, bool)>> {
+        let runs = sqlx::query!(
+            r#"select run_id as "run!", watched_at > now() - make_interval(secs => $2) as "watched!"
+               from boards where active and agent_id = $1 order by started_at"#,
+            self.agent,
+            sweep::watched_seconds(&self.app)
+        );
+        Ok(runs.map(|row| (row.run, row.watched)).fetch_all(&self.app.db).await?)
+    }
+
+    fn hold(&self, run: Uuid, start: bool) {
+        let (reports, received) = mpsc::channel(2 * WINDOW as usize);
+        let ingest =
+            Ingest { app: self.app.clone(), agent: self.agent, run, outbox: self.outbox.clone() };
+        let failed = self.failed.clone();
+        let task = AbortOnDropHandle::new(tokio::spawn(async move {
+            if ingest.run(start, received).await.is_err() {
+                failed.cancel();
+            }
+        }));
+        self.runs
+            .lock()
+            .unwrap()
+            .insert(run, Held { reports, task, watched: start.then_some(true) });
+    }
+
+    async fn send(&self, message: ToAgent) {
+        // It fails only once the connection is closing.
+        self.outbox.send(message).await.ok();
+    }
+}

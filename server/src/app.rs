@@ -1,0 +1,42 @@
+//! What every handler and background task shares.
+
+use std::sync::Arc;
+
+use sqlx::{PgPool, PgTransaction};
+use tokio::sync::SetOnce;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use crate::Config;
+use crate::accounts::Meters;
+use crate::artifacts::Artifacts;
+use crate::error::{Error, Result};
+use crate::hub::Hub;
+
+pub type App = Arc<Shared>;
+
+pub struct Shared {
+    pub config: Config,
+    pub db: PgPool,
+    pub artifacts: Artifacts,
+    pub hub: Hub,
+    pub meters: Meters,
+    pub runner_token: String,
+    pub first_claim: SetOnce<()>,
+    pub first_agent: SetOnce<()>,
+    /// Ends streams, long polls and background tasks.
+    pub closing: CancellationToken,
+}
+
+impl Shared {
+    /// Begins a transaction that holds the workspace's lock.
+    pub async fn begin_in(&self, workspace: Uuid) -> Result<PgTransaction<'static>> {
+        let mut tx = self.db.begin().await?;
+        sqlx::query!("select id from workspaces where id = $1 for no key update", workspace)
+            .fetch_optional(&mut *tx)
+            .await?
+            // Only a guest's workspace goes away, when the guest signs in.
+            .ok_or_else(|| Error::unavailable("The workspace has just moved. Try again."))?;
+        Ok(tx)
+    }
+}

@@ -1,0 +1,74 @@
+//! A run's states. Every change also goes into the board's stream, in the same transaction.
+
+use sqlx::PgConnection;
+use tussock_api::board::{BoardState, BoardUpdate};
+use tussock_api::limits::RUNNING_BOARDS;
+use uuid::Uuid;
+
+use super::updates::{self, Lane, Update};
+use crate::error::Result;
+use crate::hub::{self, Topic};
+
+/// Starts a new run on the project's board, in place of any other. The workspace must be locked.
+pub async fn start(
+    db: &mut PgConnection,
+    project: Uuid,
+    build: Uuid,
+    board_type: &str,
+) -> Result<()> {
+    let too_many = sqlx::query_scalar!(
+        r#"select run_id as "run!" from boards join projects on projects.id = project_id
+           where active and project_id <> $1
+             and workspace_id = (select workspace_id from projects where id = $1)
+           order by started_at desc offset $2"#,
+        project,
+        RUNNING_BOARDS as i64 - 1
+    );
+    for run in too_many.fetch_all(&mut *db).await? {
+        let reason =
+            format!("Stopped to start another: an account runs {RUNNING_BOARDS} boards at a time.");
+        change(db, run, BoardState::Stopped, Some(&reason)).await?;
+    }
+    let board = sqlx::query_scalar!(
+        "update boards set state = 'starting', reason = null, run_id = gen_random_uuid(),
+             build_id = $2, board_type = $3, agent_id = null, started_at = clock_timestamp(),
+             watched_at = now(), batch = 0, board_time_us = 0, run_cursor = cursor + 1
+         where project_id = $1 returning id",
+        project,
+        build,
+        board_type
+    )
+    .fetch_one(&mut *db)
+    .await?;
+    announce(db, board).await
+}
+
+/// Changes a run's state or its reason, unless the run is over. A run never goes back to starting.
+pub async fn change(
+    db: &mut PgConnection,
+    run: Uuid,
+    state: BoardState,
+    reason: Option<&str>,
+) -> Result<()> {
+    let state = serde_json::to_value(state)?;
+    let changed = sqlx::query_scalar!(
+        "update boards set state = $2, reason = $3
+         where run_id = $1 and active and (state, reason) is distinct from ($2, $3)
+           and (state = 'starting' or $2 <> 'starting')
+         returning id",
+        run,
+        state.as_str(),
+        reason
+    );
+    match changed.fetch_optional(&mut *db).await? {
+        Some(board) => announce(db, board).await,
+        None => Ok(()),
+    }
+}
+
+async fn announce(db: &mut PgConnection, id: Uuid) -> Result<()> {
+    let board = super::load(&mut *db, id).await?.board;
+    let body = serde_json::to_string(&BoardUpdate::Status { board })?;
+    updates::append(db, id, vec![Update { lane: Lane::Status, body }]).await?;
+    hub::notify(db, Topic::Agents).await
+}

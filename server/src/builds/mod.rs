@@ -1,0 +1,156 @@
+//! Builds, as their owners see them.
+
+mod cache;
+mod output;
+pub mod queue;
+pub mod runner;
+mod stream;
+mod submit;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
+use sqlx::{PgConnection, PgExecutor};
+use tussock_api::build::{Build, BuildStatus};
+use tussock_api::{ProblemCode, limits};
+use utoipa_axum::routes;
+use uuid::Uuid;
+
+use crate::accounts::Caller;
+use crate::app::App;
+use crate::error::{Error, Result};
+use crate::http::{Path, Routes};
+use crate::projects;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_builds, submit::create_build))
+        .routes(routes!(get_build))
+        .routes(routes!(cancel_build))
+        .routes(routes!(download_firmware))
+        .routes(routes!(stream::follow_build))
+}
+
+/// Refuses a build that is not the caller's.
+async fn authorize(db: impl PgExecutor<'_>, caller: &Caller, id: Uuid) -> Result<()> {
+    let found = sqlx::query!(
+        "select builds.id from builds join projects on projects.id = project_id
+         where builds.id = $1 and workspace_id = $2",
+        id,
+        caller.workspace
+    );
+    found.fetch_optional(db).await?.map(drop).ok_or_else(|| Error::not_found("build"))
+}
+
+async fn load(db: impl PgExecutor<'_>, id: Uuid) -> Result<Build> {
+    load_all(db, &[id]).await?.pop().ok_or_else(|| Error::not_found("build"))
+}
+
+async fn load_all(db: impl PgExecutor<'_>, ids: &[Uuid]) -> Result<Vec<Build>> {
+    let rows = sqlx::query!(
+        r#"select id, project_id, version, run, result, epoch_ms(created_at) as "created_ms!",
+                  case when state = 'queued'
+                      then (select position from build_queue where build_queue.id = builds.id)
+                  end as position,
+                  (select count(*) from online_runners) as "runners!"
+           from builds where id = any($1) order by created_at desc"#,
+        ids
+    )
+    .fetch_all(db)
+    .await?;
+    let builds = rows.into_iter().map(|row| {
+        let status = match (row.result, row.position) {
+            (Some(result), _) => serde_json::from_str(&result)?,
+            (None, Some(position)) => {
+                BuildStatus::Queued { position: position as u32, runners: row.runners as u32 }
+            }
+            (None, None) => BuildStatus::Running,
+        };
+        let (version, created_ms) = (row.version as u32, row.created_ms);
+        Ok(Build { id: row.id, project: row.project_id, version, run: row.run, status, created_ms })
+    });
+    builds.collect()
+}
+
+/// A project's last `count` builds, the newest first.
+pub async fn newest(db: &mut PgConnection, project: Uuid, count: usize) -> Result<Vec<Build>> {
+    let ids = sqlx::query_scalar!(
+        "select id from builds where project_id = $1 order by created_at desc limit $2",
+        project,
+        count as i64
+    )
+    .fetch_all(&mut *db)
+    .await?;
+    load_all(db, &ids).await
+}
+
+/// Cancels the project's unfinished build, if it has one. The workspace must be locked.
+pub async fn cancel_unfinished(db: &mut PgConnection, project: Uuid, replaced: bool) -> Result<()> {
+    let unfinished = sqlx::query_scalar!(
+        "select id from builds where project_id = $1 and result is null",
+        project
+    );
+    match unfinished.fetch_optional(&mut *db).await? {
+        Some(id) => queue::conclude(db, id, BuildStatus::Cancelled { replaced }).await,
+        None => Ok(()),
+    }
+}
+
+/// Lists a project's builds, the newest first
+#[utoipa::path(get, path = "/projects/{project}/builds", responses((status = 200, body = [Build])))]
+async fn list_builds(
+    State(app): State<App>,
+    caller: Caller,
+    Path(project): Path<Uuid>,
+) -> Result<Json<Vec<Build>>> {
+    let mut db = app.db.acquire().await?;
+    projects::find(&mut *db, &caller, project).await?;
+    Ok(Json(newest(&mut db, project, limits::BUILDS).await?))
+}
+
+/// Says how far a build is
+#[utoipa::path(get, path = "/builds/{build}", responses((status = 200, body = Build)))]
+async fn get_build(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<Uuid>,
+) -> Result<Json<Build>> {
+    authorize(&app.db, &caller, id).await?;
+    Ok(Json(load(&app.db, id).await?))
+}
+
+/// Cancels a build. One that has finished stays as it is
+#[utoipa::path(post, path = "/builds/{build}/cancel", responses((status = 200, body = Build)))]
+async fn cancel_build(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<Uuid>,
+) -> Result<Json<Build>> {
+    let mut tx = app.begin_in(caller.workspace).await?;
+    authorize(&mut *tx, &caller, id).await?;
+    queue::conclude(&mut tx, id, BuildStatus::Cancelled { replaced: false }).await?;
+    let build = load(&mut *tx, id).await?;
+    tx.commit().await?;
+    Ok(Json(build))
+}
+
+/// Downloads a build's ELF file
+#[utoipa::path(get, path = "/builds/{build}/firmware",
+    responses((status = 200, content_type = "application/octet-stream")))]
+async fn download_firmware(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<Uuid>,
+) -> Result<impl IntoResponse> {
+    authorize(&app.db, &caller, id).await?;
+    let firmware = sqlx::query_scalar!(
+        "select firmware from builds where id = $1 and state = 'succeeded'",
+        id
+    );
+    let digest = firmware.fetch_optional(&app.db).await?.flatten().ok_or_else(|| {
+        Error::new(ProblemCode::WrongState, "Only a build that has succeeded has firmware.")
+    })?;
+    let headers = [(header::CONTENT_DISPOSITION, "attachment; filename=\"firmware.elf\"")];
+    Ok((headers, app.artifacts.get(&digest).await?))
+}

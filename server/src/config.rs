@@ -1,0 +1,109 @@
+//! How a server is set up.
+
+use std::env::{self, VarError};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{bail, ensure};
+use axum::http::Uri;
+
+const SHORTEST_RUNNER_TOKEN: usize = 16;
+
+/// A server's settings.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Config {
+    /// Where to listen. Port 0 picks a free one.
+    pub address: SocketAddr,
+    /// The folder for firmware and the private Postgres. It is made if it is missing.
+    pub data: PathBuf,
+    /// The built web app. Without it only the API is served.
+    pub web: Option<PathBuf>,
+    /// Without it the server runs a private Postgres.
+    pub database_url: Option<String>,
+    /// What runners and agents present. Without it the server makes one up.
+    pub runner_token: Option<String>,
+    /// The address that browsers use, where a proxy makes it differ from the request's `Host`.
+    pub public_url: Option<String>,
+    /// How long a virtual board runs with nobody following it.
+    pub board_idle: Duration,
+    /// How long a board's updates are kept for slow viewers, beyond the size that is always kept.
+    pub trace_grace: Duration,
+}
+
+impl Config {
+    /// The defaults: a free port on loopback and a private Postgres in `data`.
+    pub fn new(data: impl Into<PathBuf>) -> Self {
+        Config {
+            address: (Ipv4Addr::LOCALHOST, 0).into(),
+            data: data.into(),
+            web: None,
+            database_url: None,
+            runner_token: None,
+            public_url: None,
+            board_idle: Duration::from_secs(300),
+            trace_grace: Duration::from_secs(15),
+        }
+    }
+
+    /// The defaults, changed by `DATABASE_URL`, `TUSSOCK_RUNNER_TOKEN`, `TUSSOCK_PUBLIC_URL` and
+    /// `TUSSOCK_BOARD_IDLE_SECONDS`.
+    pub fn from_env(data: impl Into<PathBuf>) -> anyhow::Result<Self> {
+        let mut config = Config {
+            database_url: variable("DATABASE_URL")?,
+            runner_token: variable("TUSSOCK_RUNNER_TOKEN")?,
+            public_url: variable("TUSSOCK_PUBLIC_URL")?,
+            ..Config::new(data)
+        };
+        if let Some(text) = variable("TUSSOCK_BOARD_IDLE_SECONDS")? {
+            let Ok(seconds @ 1..) = text.parse::<u32>() else {
+                bail!("TUSSOCK_BOARD_IDLE_SECONDS is `{text}`. Give a whole number above 0.");
+            };
+            config.board_idle = Duration::from_secs(seconds.into());
+        }
+        Ok(config)
+    }
+
+    /// Refuses settings that cannot work, and writes `public_url` as a browser writes an origin.
+    pub(crate) fn checked(mut self) -> anyhow::Result<Self> {
+        if let Some(token) = &self.runner_token {
+            ensure!(
+                token.len() >= SHORTEST_RUNNER_TOKEN && token.bytes().all(|b| b.is_ascii_graphic()),
+                "TUSSOCK_RUNNER_TOKEN must be {SHORTEST_RUNNER_TOKEN} or more ASCII characters with \
+                 no spaces. `openssl rand -hex 32` makes one."
+            );
+        }
+        if let Some(url) = &mut self.public_url {
+            let origin = url.trim_end_matches('/').to_ascii_lowercase();
+            let is_origin = |uri: Uri| {
+                matches!(uri.scheme_str(), Some("http" | "https"))
+                    && uri.path() == "/"
+                    && uri.query().is_none()
+            };
+            ensure!(
+                origin.parse().is_ok_and(is_origin),
+                "TUSSOCK_PUBLIC_URL is `{url}`. Give a scheme and a host with no path, such as \
+                 https://tussock.example.org."
+            );
+            *url = origin;
+        }
+        if let Some(web) = &self.web {
+            ensure!(
+                web.join("index.html").is_file(),
+                "{} holds no index.html. Build the web app, or name its folder with --web.",
+                web.display()
+            );
+        }
+        Ok(self)
+    }
+}
+
+/// An empty variable counts as unset, because Compose passes an unset one that way.
+fn variable(name: &str) -> anyhow::Result<Option<String>> {
+    match env::var(name) {
+        Ok(value) => Ok(Some(value).filter(|value| !value.is_empty())),
+        Err(VarError::NotPresent) => Ok(None),
+        Err(VarError::NotUnicode(_)) => bail!("{name} is not valid UTF-8."),
+    }
+}

@@ -1,0 +1,76 @@
+//! Reads a request's parts, and refuses bad ones with a `Problem` like any other.
+
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::header;
+use axum::http::request::Parts;
+use bytes::{Bytes, BytesMut};
+use futures_util::StreamExt;
+use serde::de::DeserializeOwned;
+use tussock_api::{ProblemCode, limits};
+
+use crate::error::{Error, Result};
+
+/// The values in a route's path. A malformed one names nothing, so it is not found.
+pub struct Path<T>(pub T);
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
+        match axum::extract::Path::from_request_parts(parts, state).await {
+            Ok(axum::extract::Path(values)) => Ok(Path(values)),
+            Err(_) => Err(Error::new(ProblemCode::NotFound, "The path holds a malformed ID.")),
+        }
+    }
+}
+
+/// A JSON body of at most `LIMIT` bytes. An empty body counts as `{}`.
+pub struct Payload<T, const LIMIT: usize = { 64 << 10 }>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync, const LIMIT: usize> FromRequest<S> for Payload<T, LIMIT> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        let body = read_body(request, LIMIT).await?;
+        serde_json::from_slice(if body.is_empty() { b"{}" } else { &body }).map(Payload).map_err(
+            |error| {
+                // The parser quotes what it did not expect, which may be most of the body.
+                let cause: String = error.to_string().chars().take(300).collect();
+                Error::invalid(format!("The body is not the JSON that this route takes: {cause}."))
+            },
+        )
+    }
+}
+
+/// Reads a body, and stops as soon as it is known to be over `limit`.
+pub async fn read_body(request: Request, limit: usize) -> Result<Bytes> {
+    let too_large = || {
+        let message = format!("The request is larger than this route's limit of {limit} bytes.");
+        Error::new(ProblemCode::TooLarge, message)
+    };
+    let declared = request.headers().get(header::CONTENT_LENGTH);
+    if declared.and_then(|value| value.to_str().ok()?.parse::<usize>().ok()) > Some(limit) {
+        return Err(too_large());
+    }
+    let mut chunks = request.into_body().into_data_stream();
+    let mut body = BytesMut::new();
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|_| Error::invalid("The request was cut off. Send it again."))?;
+        if body.len() + chunk.len() > limit {
+            return Err(too_large());
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body.freeze())
+}
+
+/// The name of an account, a project or a token, without the space around it.
+pub fn checked_name(name: &str) -> Result<&str> {
+    let name = name.trim();
+    let longest = limits::NAME_CHARACTERS;
+    if !(1..=longest).contains(&name.chars().count()) || name.contains(char::is_control) {
+        let message = format!("A name is one line of 1 to {longest} characters. Choose another.");
+        return Err(Error::invalid(message));
+    }
+    Ok(name)
+}

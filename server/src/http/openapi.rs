@@ -1,0 +1,78 @@
+//! The API's description. Handlers give their own bodies; what they all share is added here.
+
+use axum::http::header;
+use axum::routing::get;
+use axum::{Router, body::Bytes};
+use tussock_api::board::BoardUpdate;
+use tussock_api::{BASE, Problem};
+use utoipa::OpenApi;
+use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
+use utoipa::openapi::security::{
+    ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityRequirement, SecurityScheme,
+};
+use utoipa::openapi::{Content, Ref, Required, ResponseBuilder, Server};
+use utoipa::{PartialSchema, openapi};
+
+use super::Routes;
+use crate::accounts::COOKIE;
+use crate::app::App;
+
+#[derive(OpenApi)]
+#[openapi(info(title = "Tussock"), components(schemas(Problem, BoardUpdate)))]
+struct Description;
+
+/// Who may use a route.
+#[derive(Clone, Copy)]
+pub enum Audience {
+    Anyone,
+    Users,
+    Runners,
+}
+
+/// Completes the description of each of `routes`.
+pub fn mark(mut routes: Routes, audience: Audience) -> Routes {
+    let schemes: &[&str] = match audience {
+        Audience::Anyone => &[],
+        Audience::Users => &["session", "token"],
+        Audience::Runners => &["runner"],
+    };
+    for (path, item) in &mut routes.get_openapi_mut().paths.paths {
+        let names = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
+        item.parameters = Some(names.map(path_parameter).collect());
+        let methods =
+            [&mut item.get, &mut item.post, &mut item.put, &mut item.patch, &mut item.delete];
+        methods.into_iter().flatten().for_each(|operation| complete(operation, schemes));
+    }
+    routes
+}
+
+fn path_parameter(name: &str) -> Parameter {
+    let schema = if name == "version" { u32::schema() } else { String::schema() };
+    let parameter = ParameterBuilder::new().name(name).parameter_in(ParameterIn::Path);
+    parameter.required(Required::True).schema(Some(schema)).build()
+}
+
+fn complete(operation: &mut Operation, schemes: &[&str]) {
+    let requirement = |scheme: &&str| SecurityRequirement::new(*scheme, Vec::<String>::new());
+    operation.security = Some(schemes.iter().map(requirement).collect());
+    operation.tags = None;
+    let problem = Content::new(Some(Ref::from_schema_name("Problem")));
+    let refusal =
+        ResponseBuilder::new().description("A refusal").content("application/json", problem);
+    operation.responses.responses.insert("default".into(), refusal.into());
+}
+
+/// Adds the route `/openapi.json`, which describes the others.
+pub fn serve(routes: Routes) -> Router<App> {
+    let (router, paths) = routes.split_for_parts();
+    let mut description: openapi::OpenApi = Description::openapi().merge_from(paths);
+    description.servers = Some(vec![Server::new(BASE)]);
+    let bearer = || SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
+    let cookie = SecurityScheme::ApiKey(ApiKey::Cookie(ApiKeyValue::new(COOKIE)));
+    let schemes = [("session", cookie), ("token", bearer()), ("runner", bearer())];
+    description.components.get_or_insert_default().add_security_schemes_from_iter(schemes);
+
+    let json = Bytes::from(description.to_json().expect("the description is plain data"));
+    let answer = ([(header::CONTENT_TYPE, "application/json")], json);
+    router.route("/openapi.json", get(|| async { answer }))
+}

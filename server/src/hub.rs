@@ -1,0 +1,131 @@
+//! Wakes tasks in every replica, over Postgres's LISTEN and NOTIFY.
+//!
+//! A notice says only that something changed, and whoever waits reads the database. So notices may be
+//! merged, and a viewer that is slow holds nothing but its cursor. Input for a board is the exception:
+//! it is carried in the notice, and is lost if its agent is away, as a key press would be.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use sqlx::PgExecutor;
+use sqlx::postgres::PgListener;
+use tokio::sync::{broadcast, watch};
+use tussock_api::agent::Input;
+use uuid::Uuid;
+
+use crate::error::Result;
+
+const CHANNEL: &str = "tussock_1";
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Topic {
+    /// A build joined or left the queue, or finished.
+    Queue,
+    /// The build has new output or a new state.
+    Build(Uuid),
+    /// The board has new updates.
+    Board(Uuid),
+    /// The boards that agents should run have changed.
+    Agents,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Delivery {
+    pub run: Uuid,
+    pub input: Input,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Notice {
+    Changed(Topic),
+    Input(Delivery),
+}
+
+/// Inside a transaction, the notice goes out when that commits.
+pub async fn notify(db: impl PgExecutor<'_>, topic: Topic) -> Result<()> {
+    send(db, &Notice::Changed(topic)).await
+}
+
+/// Passes input to whichever replica holds the run's agent.
+pub async fn deliver(db: impl PgExecutor<'_>, delivery: Delivery) -> Result<()> {
+    send(db, &Notice::Input(delivery)).await
+}
+
+async fn send(db: impl PgExecutor<'_>, notice: &Notice) -> Result<()> {
+    let payload = serde_json::to_string(notice)?;
+    sqlx::query!("select pg_notify($1, $2)", CHANNEL, payload).execute(db).await?;
+    Ok(())
+}
+
+pub struct Hub {
+    topics: Mutex<HashMap<Topic, watch::Sender<()>>>,
+    inputs: broadcast::Sender<Delivery>,
+}
+
+/// Remembers a change that comes while its owner is busy. Subscribe first, then read the database.
+pub struct Subscription(watch::Receiver<()>);
+
+impl Subscription {
+    pub async fn changed(&mut self) {
+        self.0.changed().await.expect("the hub keeps a sender for as long as it has receivers");
+    }
+}
+
+impl Hub {
+    pub fn new() -> Self {
+        Hub { topics: Mutex::default(), inputs: broadcast::Sender::new(4096) }
+    }
+
+    pub fn subscribe(&self, topic: Topic) -> Subscription {
+        Subscription(self.topics.lock().unwrap().entry(topic).or_default().subscribe())
+    }
+
+    pub fn inputs(&self) -> broadcast::Receiver<Delivery> {
+        self.inputs.subscribe()
+    }
+
+    pub fn forget_unused_topics(&self) {
+        self.topics.lock().unwrap().retain(|_, sender| !sender.is_closed());
+    }
+
+    pub async fn listen(db: &sqlx::PgPool) -> sqlx::Result<PgListener> {
+        let mut listener = PgListener::connect_with(db).await?;
+        listener.listen(CHANNEL).await?;
+        Ok(listener)
+    }
+
+    /// Hands out notices for ever.
+    pub async fn run(&self, db: &sqlx::PgPool, mut listener: PgListener) {
+        listener.eager_reconnect(false);
+        loop {
+            while let Ok(Some(notification)) = listener.try_recv().await {
+                self.dispatch(notification.payload());
+            }
+            tracing::warn!("lost the connection to Postgres; connecting again");
+            listener = loop {
+                match Self::listen(db).await {
+                    Ok(listener) => break listener,
+                    Err(_) => tokio::time::sleep(Duration::from_millis(500)).await,
+                }
+            };
+            listener.eager_reconnect(false);
+            // Any notice may have been missed meanwhile.
+            self.topics.lock().unwrap().values().for_each(|sender| sender.send_replace(()));
+        }
+    }
+
+    fn dispatch(&self, payload: &str) {
+        match serde_json::from_str(payload) {
+            Ok(Notice::Changed(topic)) => {
+                if let Some(sender) = self.topics.lock().unwrap().get(&topic) {
+                    sender.send_replace(());
+                }
+            }
+            // It fails only when this replica holds no agent.
+            Ok(Notice::Input(delivery)) => drop(self.inputs.send(delivery)),
+            Err(error) => tracing::warn!("ignored a notice: {error}"),
+        }
+    }
+}
