@@ -46,13 +46,13 @@ install_bindgen() {
 build() {
     local wanted
     install_packages
-    wanted=$(fingerprint web/{Cargo.toml,build.ts,icon.svg,index.html,shim,src,styles} crates/api \
-        Cargo.toml Cargo.lock package-lock.json environment.yml scripts/web.sh)
+    wanted=$(fingerprint web/{Cargo.toml,build.ts,icon.svg,index.html,shim,src,styles} \
+        crates/{api,project} Cargo.toml Cargo.lock package-lock.json environment.yml scripts/web.sh)
     [[ -f web/dist/index.html ]] && is_current web/pkg/.inputs "$wanted" && return
     install_bindgen
     say "building the web app"
     with_profile wasm-pack --log-level warn build web --release --target web --mode no-install \
-        --no-pack --no-opt >&2
+        --no-pack >&2
     node web/build.ts >&2
     echo "$wanted" >web/pkg/.inputs
 }

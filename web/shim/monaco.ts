@@ -1,5 +1,5 @@
 // Monaco, with this page's languages, colours and keys.
-import "monaco-editor/features/register.all";
+import "./features.ts";
 import "monaco-editor/languages/definitions/rust/register";
 
 import * as monaco from "monaco-editor/editor";
@@ -74,10 +74,6 @@ export const options = {
   padding: { top: 8 },
   scrollBeyondLastLine: false,
   scrollbar: { useShadows: false, verticalScrollbarSize: 10, horizontalScrollbarSize: 10 },
-  stickyScroll: { enabled: false },
-  // Suggestions are only words from the file, so Enter must stay a new line.
-  acceptSuggestionOnEnter: "off",
-  unusualLineTerminators: "off",
 } satisfies monaco.editor.IEditorOptions & monaco.editor.IStandaloneEditorConstructionOptions;
 
 export function languageOf(path: string): string {

@@ -1,0 +1,113 @@
+import type { Locator } from "@playwright/test";
+
+import { expect, test } from "./support/fixtures.ts";
+import { program } from "./support/ide.ts";
+
+test("buttons answer the mouse and the keyboard, and the console takes input", async ({
+  ide,
+  page,
+}) => {
+  await ide.pick("Blink");
+  await ide.run();
+  await expect(ide.consoleLines("blink 1").first()).toBeVisible();
+  const led = (state: string) => ide.board.getByRole("img", { name: state });
+
+  await ide.button("button0").hover();
+  await page.mouse.down();
+  await expect(led("led1 is on")).toBeVisible();
+  await page.mouse.move(600, 300);
+  await page.mouse.up();
+  await expect(led("led1 is off")).toBeVisible();
+
+  await ide.button("button1").focus();
+  await page.keyboard.down("Space");
+  await expect(led("led2 is on")).toBeVisible();
+  await page.keyboard.up("Space");
+  await expect(led("led2 is off")).toBeVisible();
+
+  await page.getByLabel("Send a line to the board").fill("250");
+  await page.keyboard.press("Enter");
+  await expect(ide.consoleLines("The LED now changes every 250 ms.")).toBeVisible();
+
+  await page.getByLabel("Filter the console").fill("PRESSED");
+  await expect(ide.consoleLines()).toHaveText([/button 0 pressed/, /button 1 pressed/]);
+});
+
+test("markup from a board stays text", async ({ ide, page }) => {
+  const markup = "<img src=x><b>bold</b>";
+  await ide.openWith(program(`tussock::println!("{}", "${markup}"); panic!("{}", "${markup}");`));
+  await ide.run();
+  await expect(ide.consoleLines(markup)).toHaveCount(2);
+  await expect(await ide.panel("Faults")).toContainText(markup);
+  await expect(page.locator("img, b")).toHaveCount(0);
+});
+
+test("a reload and a dropped connection lose and repeat no line", async ({ ide, page }) => {
+  await ide.pick("Blink");
+  await ide.run();
+  await expect(ide.consoleLines("blink 2").first()).toBeVisible();
+  await page.reload();
+  await expect(ide.consoleLines("blink 3").first()).toBeVisible();
+
+  // The browser's Stop cuts every connection of the page.
+  const seen = await ide.consoleLines().count();
+  const resumed = page.waitForRequest(/\/boards\/.*\/events\?after=/);
+  await page.evaluate(() => {
+    window.stop();
+  });
+  await resumed;
+  await expect.poll(() => ide.consoleLines().count()).toBeGreaterThan(seen + 3);
+  const lines = await ide
+    .consoleLines(/blink \d/)
+    .locator(".line-text")
+    .allTextContents();
+  expect(lines).toEqual(lines.map((_, index) => `blink ${index + 1}`));
+});
+
+test("the timeline shows tasks and interrupts, and zooms and pans", async ({ ide, page }) => {
+  await ide.pick("Latency");
+  await ide.run();
+  await expect(ide.consoleLines("500 samples").first()).toBeVisible();
+  const timeline = page.getByRole("region", { name: "Timeline" });
+  const [canvas, live] = [timeline.getByRole("img"), ide.button("Live")];
+  await expect(timeline.getByRole("listitem").first()).toHaveText("sample");
+  await expect(timeline.getByRole("listitem").last()).toHaveText("idle");
+
+  await canvas.hover({ position: { x: 20, y: 10 } });
+  await expect(timeline).toContainText(/sample ran for [\d.]+ [nµ]s/);
+  const wide = await picture(canvas);
+  await page.mouse.wheel(0, -1200);
+  await expect(live).toHaveAttribute("aria-pressed", "false");
+  await expect(timeline).toContainText(/Timeline[\d.]+ ms/);
+  await expect.poll(() => picture(canvas)).not.toBe(wide);
+
+  const close = await picture(canvas);
+  await canvas.press("ArrowRight");
+  await expect.poll(() => picture(canvas)).not.toBe(close);
+  await canvas.press("End");
+  await expect(live).toHaveAttribute("aria-pressed", "true");
+});
+
+test("firmware that floods the console leaves the page bounded and usable", async ({
+  ide,
+  page,
+}) => {
+  await ide.openWith(program('for n in 0u32.. { tussock::info!("line {}", n); }'));
+  await ide.run();
+  await expect(ide.consoleLines(/line \d{5}/).first()).toBeAttached();
+  expect(await ide.consoleLines().count()).toBeLessThanOrEqual(200);
+
+  await page.getByRole("log").hover();
+  await page.mouse.wheel(0, -300);
+  await expect(ide.button("Follow new lines")).toBeVisible();
+  const held = await ide.consoleLines().allTextContents();
+  await ide.typeAtTop("// still typing\n");
+  await ide.expectSaved();
+  expect(await ide.consoleLines().allTextContents()).toEqual(held);
+  await ide.button("Stop").click();
+  await expect(ide.board.getByRole("status")).toHaveText("Stopped");
+});
+
+function picture(canvas: Locator): Promise<string> {
+  return canvas.evaluate((element: HTMLCanvasElement) => element.toDataURL());
+}

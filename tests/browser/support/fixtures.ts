@@ -1,0 +1,43 @@
+import { test as base, expect } from "@playwright/test";
+
+import { Ide } from "./ide.ts";
+import { type Sandbox, Server } from "./server.ts";
+
+export interface Options {
+  sandbox: Sandbox;
+}
+
+export const test = base.extend<{ ide: Ide }, Options & { server: Server }>({
+  sandbox: ["bubblewrap", { option: true, scope: "worker" }],
+
+  server: [
+    async ({ sandbox }, use) => {
+      const server = await Server.create(sandbox);
+      try {
+        await server.start();
+        await use(server);
+      } finally {
+        await server.remove();
+      }
+    },
+    // The first start under Docker may have to make the toolchain's image.
+    { scope: "worker", timeout: 900_000 },
+  ],
+
+  baseURL: async ({ server }, use) => {
+    await use(server.url);
+  },
+
+  // An exception or a panic in any tab fails the test.
+  ide: async ({ context, page }, use) => {
+    const errors: string[] = [];
+    context.on("weberror", (error) => errors.push(error.error().stack ?? error.error().message));
+    context.on("console", (message) => {
+      if (/panicked|Content.Security.Policy/.test(message.text())) errors.push(message.text());
+    });
+    await use(new Ide(page));
+    expect(errors).toEqual([]);
+  },
+});
+
+export { expect };
