@@ -57,7 +57,9 @@ impl Engine {
     fn describe(&self, orders: &Orders) -> ContainerCreateBody {
         let limits = &orders.limits;
         let memory = i64::try_from(limits.memory_cap()).unwrap_or(i64::MAX);
-        let tmpfs = format!("rw,exec,nosuid,nodev,mode=1777,size={}", limits.disk_cap());
+        // The runtime gives a mount the mode of the folder under it, so it takes an owner instead.
+        let size = limits.disk_cap();
+        let tmpfs = format!("rw,exec,nosuid,nodev,uid={NOBODY},gid={NOBODY},size={size}");
         let host = HostConfig {
             auto_remove: Some(true),
             network_mode: Some("none".to_owned()),

@@ -33,10 +33,17 @@ pub(crate) async fn ensure(docker: &Docker, image: &Image) -> Result<String, Err
     while present > 0 && docker.inspect_image(&tags[present]).await.is_err() {
         present -= 1;
     }
+    let missing = image.layers.len() - present;
+    if missing > 0 {
+        eprintln!(
+            "Sending the Docker engine {missing} of the toolchain's {} layers",
+            image.layers.len()
+        );
+    }
     for (index, layer) in image.layers.iter().enumerate().skip(present) {
         build(docker, &tags[index], &layer.folder, &tags[index + 1]).await?;
     }
-    if present < image.layers.len() {
+    if missing > 0 {
         prune(docker, &tags).await?;
     }
     Ok(tags.swap_remove(image.layers.len()))

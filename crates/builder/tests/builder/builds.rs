@@ -1,0 +1,148 @@
+use tussock_api::build::Severity;
+use tussock_project::{Files, Manifest, templates};
+use tussock_sandbox::Kind;
+
+use crate::fixture::{
+    BOTH_KINDS, build, build_with, builder, manifest, program, project, toolchain,
+};
+
+fn contains(elf: &[u8], text: &str) -> bool {
+    elf.windows(text.len()).any(|window| window == text.as_bytes())
+}
+
+#[tokio::test]
+async fn every_template_builds_cleanly_and_compiles_only_its_own_code() {
+    for template in templates::all() {
+        let files = template.files();
+        let built = build(&files).await;
+        let report = &built.firmware().report;
+        assert!((1..report.flash_capacity).contains(&report.flash_bytes), "{report:?}");
+        assert!((1..report.ram_capacity).contains(&report.ram_bytes), "{report:?}");
+        assert_eq!(built.diagnostics, []);
+
+        let tasks = Manifest::read(&files).unwrap().tasks;
+        let mut own: Vec<String> = tasks.iter().map(|task| task.crate_name()).collect();
+        own.push(template.name.clone());
+        own.sort();
+        assert_eq!(built.compiled(), own);
+    }
+}
+
+#[tokio::test]
+async fn the_same_source_gives_the_same_elf_in_either_sandbox_and_an_edit_another() {
+    let mut files = templates::find("recovery").unwrap().files();
+    let first = build(&files).await;
+    for kind in BOTH_KINDS {
+        let builder = builder(kind).await.with_spare();
+        for _ in 0..2 {
+            let again = build_with(&builder, &files).await;
+            assert!(again.firmware().elf == first.firmware().elf, "{kind}");
+            assert_eq!(again.compiled(), first.compiled());
+            assert!(again.log[0].ends_with(&kind.to_string()));
+        }
+    }
+    files.insert("tasks/parser.rs".parse().unwrap(), program("")).unwrap();
+    assert_ne!(build(&files).await.firmware().report.build_id, first.firmware().report.build_id);
+}
+
+#[tokio::test]
+async fn each_offline_crate_is_already_compiled() {
+    let offered = toolchain().crates().offered.clone();
+    let lines: Vec<&str> = offered.iter().map(|it| it.declaration.as_str()).collect();
+    let all = lines.join("\n");
+    for dependencies in lines.into_iter().chain([all.as_str()]) {
+        let built = build(&project(&[("Cargo.toml", &manifest(dependencies))])).await;
+        built.firmware();
+        assert_eq!(built.compiled(), ["example"], "{dependencies}");
+    }
+}
+
+#[tokio::test]
+async fn tasks_need_no_manifests_and_no_main() {
+    let task = program("panic!();");
+    let built = build(&Files::from_texts([("tasks/read-sensor.rs", &task)]).unwrap()).await;
+    assert_eq!(built.compiled(), ["firmware", "task_read_sensor"]);
+    assert!(contains(&built.firmware().elf, "tasks/read-sensor.rs"));
+    assert!(!contains(&built.firmware().elf, "../../tasks"));
+}
+
+#[tokio::test]
+async fn tasks_share_the_projects_dependencies_modules_and_features() {
+    let dependencies = "heapless = { version = '0.9', features = ['serde'] }\n\
+                        helper.path = 'helper'\n[features]\ndefault = ['loud']\nloud = []";
+    let body = "#[cfg(feature = \"loud\")]\nlet size = helper::SIZE + shared::MORE;\n\
+                core::hint::black_box((size, heapless::Vec::<u8, 4>::new()));";
+    let task = program(body) + "mod shared;\n";
+    let files = project(&[
+        ("Cargo.toml", &manifest(dependencies)),
+        ("helper/Cargo.toml", "[package]\nname = 'helper'\nedition = '2024'"),
+        ("helper/src/lib.rs", "#![no_std]\npub const SIZE: u8 = 1;"),
+        ("tasks/shared/mod.rs", "pub const MORE: u8 = 2;\nfn unused() {}"),
+        ("tasks/one.rs", &task),
+        ("tasks/two.rs", &task),
+    ]);
+    let built = build(&files).await;
+    built.firmware();
+    let warnings: Vec<_> =
+        built.diagnostics.iter().map(|it| (it.level, &*it.file, it.line)).collect();
+    assert_eq!(warnings, [(Severity::Warning, "tasks/shared/mod.rs", 2)]);
+}
+
+#[tokio::test]
+async fn a_build_script_can_generate_code_in_either_sandbox() {
+    let script = r#"fn main() {
+        let out = std::env::var("OUT_DIR").unwrap();
+        std::fs::write(format!("{out}/text"), "generated-ahead").unwrap();
+    }"#;
+    let main =
+        program(r#"core::hint::black_box(include_str!(concat!(env!("OUT_DIR"), "/text")));"#);
+    for kind in BOTH_KINDS {
+        let files = project(&[("build.rs", script), ("src/main.rs", &main)]);
+        let built = build_with(&builder(kind).await, &files).await;
+        assert!(contains(&built.firmware().elf, "generated-ahead"));
+    }
+}
+
+#[tokio::test]
+async fn files_saved_on_windows_and_leftovers_of_other_tools_do_no_harm() {
+    let utf16 = |text: String| -> Vec<u8> {
+        let text = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+    };
+    let files = [
+        ("Cargo.toml", utf16(manifest(""))),
+        ("src/main.rs", utf16(program(""))),
+        ("Cargo.lock", b"version = 99".into()),
+        (".cargo/config.toml", b"build.rustflags = ['--nonsense']".into()),
+    ];
+    let built = build(&Files::from_texts(files).unwrap()).await;
+    assert_eq!(built.compiled(), ["example"]);
+    built.firmware();
+}
+
+#[tokio::test]
+async fn the_report_counts_statics_in_ram_and_constants_in_flash() {
+    let with_sizes = |ram: u32, flash: u32| {
+        let body = format!(
+            "static mut BUFFER: [u8; {ram}] = [0; {ram}];\nstatic TABLE: [u8; {flash}] = [7; {flash}];\n\
+             core::hint::black_box((&raw mut BUFFER, &TABLE));"
+        );
+        project(&[("src/main.rs", &program(&body))])
+    };
+    let builder = builder(Kind::Bubblewrap).await;
+    let small = build_with(&builder, &with_sizes(1024, 1024)).await.firmware().report.clone();
+    let large = build_with(&builder, &with_sizes(5120, 9216)).await.firmware().report.clone();
+    assert_eq!(large.ram_bytes - small.ram_bytes, 4096);
+    assert_eq!(large.flash_bytes - small.flash_bytes, 8192);
+}
+
+#[test]
+fn plain_cargo_builds_a_staged_project_outside_the_sandbox() {
+    let folder = tempfile::tempdir().unwrap();
+    let files = templates::find("recovery").unwrap().files();
+    let mut cargo = tussock_builder::stage(&files, None, &toolchain(), folder.path()).unwrap();
+    let output = cargo.output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let target = &Manifest::read(&files).unwrap().board.target;
+    assert!(folder.path().join("target").join(target).join("release/recovery").exists());
+}

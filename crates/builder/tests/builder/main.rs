@@ -1,0 +1,6 @@
+//! Real builds, with the toolchain that `./dev setup` made.
+
+mod bad_input;
+mod builds;
+mod fixture;
+mod isolation;
