@@ -101,18 +101,27 @@ is_set_up() {
     [[ -z $(find "${sources[@]/#/$root/}" -name target -prune -o -newer "$stamp" -print -quit) ]]
 }
 
-# Arguments are for `cargo build`. By default, it compiles the command and the toolchain's programs.
-# shellcheck disable=SC2120
-set_up() {
+install_tools() {
     install_system_packages qemu-system-arm qemu-system-arm
     install_environment
+}
+
+# Arguments are for `cargo build`. By default, it compiles the command and the toolchain's programs.
+compile() {
+    install_tools
+    (($#)) || set -- --bins --package=tussock-{cli,driver,builder,sandbox,sim}
+    say "compiling Tussock"
+    (cd "$root" && cargo build --locked "$@") >&2 </dev/null || fail "Tussock did not compile."
+}
+
+# Takes the arguments of `compile`.
+# shellcheck disable=SC2120
+set_up() {
+    install_tools
     if (($#)) || ! is_set_up; then
-        (($#)) || set -- --bins --package=tussock-{cli,driver,builder,sandbox,sim}
-        mkdir -p "$root/target"
         local began toolchain
         began=$(date --iso-8601=ns)
-        say "compiling Tussock"
-        (cd "$root" && cargo build --locked "$@") >&2 </dev/null || fail "Tussock did not compile."
+        compile "$@"
         toolchain=$("$programs/tussock-toolchain" install --environment "$environment" \
             --sources "$root" </dev/null) || fail "the toolchain could not be set up."
         echo "$toolchain" >"$stamp.$$"
