@@ -1,1 +1,47 @@
-//! Takes builds and virtual boards from a server.
+//! Runs users' work for a server: their builds, and their virtual boards.
+//!
+//! A runner holds a token and nothing else. It dials the server, opens no port, and carries on by
+//! itself after the server has been away.
+
+mod boards;
+mod builds;
+mod client;
+
+use futures_util::future::try_join_all;
+use tokio_util::sync::CancellationToken;
+use tussock_api::Uuid;
+use tussock_api::runner::Claim;
+use tussock_builder::Builder;
+use tussock_sandbox::Sandbox;
+use tussock_toolchain::Toolchain;
+
+use self::client::Client;
+pub use self::client::Error;
+
+/// Whom a runner works for, and how much it takes on.
+pub struct Config {
+    /// Such as `https://tussock.example`.
+    pub server: String,
+    pub token: String,
+    /// How many builds run at once.
+    pub builds: u32,
+    /// How many virtual boards run at once.
+    pub boards: u32,
+}
+
+/// Works until `shutdown`, and then gives back its builds and stops its boards.
+pub async fn run(
+    config: Config,
+    toolchain: Toolchain,
+    sandbox: Sandbox,
+    shutdown: CancellationToken,
+) -> Result<(), Error> {
+    let client = Client::new(&config.server, &config.token)?;
+    let builder = Builder::new(toolchain, sandbox.clone());
+    let builder = if config.builds > 0 { builder.with_spare() } else { builder };
+    let claim = Claim { runner: Uuid::new_v4(), toolchain: builder.toolchain_id().to_owned() };
+
+    let slots = (0..config.builds).map(|_| builds::take(&client, &builder, &claim, &shutdown));
+    let boards = boards::host(&client, sandbox, config.boards, &shutdown);
+    tokio::try_join!(try_join_all(slots), boards).map(drop)
+}

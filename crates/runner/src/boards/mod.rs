@@ -1,0 +1,132 @@
+//! The host of virtual boards: an agent, by the protocol of [`tussock_api::agent`].
+
+mod runs;
+
+use std::time::{Duration, Instant};
+
+use futures_util::{SinkExt, StreamExt};
+use reqwest::{Method, Upgraded};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+use tokio_util::sync::CancellationToken;
+use tussock_api::agent::{FromAgent, TO_AGENT_BYTES, ToAgent};
+use tussock_sandbox::Sandbox;
+
+use self::runs::Runs;
+use crate::client::{Backoff, Client, Error, Failure, send};
+
+/// The server pings far more often than this.
+const SILENCE: Duration = Duration::from_secs(30);
+/// Nobody can be watching a board while the server is away, so after this long they are all stopped.
+const ORPHANED: Duration = Duration::from_secs(120);
+const GOODBYE: Duration = Duration::from_secs(3);
+
+type Socket = WebSocketStream<Upgraded>;
+
+pub async fn host(
+    client: &Client,
+    sandbox: Sandbox,
+    capacity: u32,
+    shutdown: &CancellationToken,
+) -> Result<(), Error> {
+    let mut runs = Runs::new(sandbox, capacity);
+    let (mut backoff, mut last_heard) = (Backoff::default(), Instant::now());
+    while capacity > 0
+        && let Some(socket) = shutdown.run_until_cancelled(dial(client)).await
+    {
+        let failure = match socket {
+            Ok(socket) => {
+                let mut welcomed = false;
+                let ended = converse(socket, &mut runs, &mut welcomed, shutdown).await;
+                if welcomed {
+                    (backoff, last_heard) = (Backoff::default(), Instant::now());
+                }
+                let Err(why) = ended else { break };
+                Failure::Unavailable(why)
+            }
+            Err(Failure::Unauthorized) => return Err(Error::Refused),
+            Err(failure) => failure,
+        };
+        if last_heard.elapsed() > ORPHANED {
+            runs.stop_all().await;
+        }
+        shutdown.run_until_cancelled(backoff.pause("offer boards to the server", &failure)).await;
+    }
+    runs.stop_all().await;
+    Ok(())
+}
+
+/// Dials through the HTTP client, so that proxies and certificates are the same as for builds.
+async fn dial(client: &Client) -> Result<Socket, Failure> {
+    let request = client
+        .request(Method::GET, "/agent")
+        .header("Connection", "Upgrade")
+        .header("Upgrade", "websocket")
+        .header("Sec-WebSocket-Version", "13")
+        .header("Sec-WebSocket-Key", generate_key());
+    let response = timeout(SILENCE, send(request)).await;
+    let response = response.map_err(|_| Failure::Unavailable("it did not answer".to_owned()))??;
+    let limit = Some(TO_AGENT_BYTES);
+    let config = WebSocketConfig::default().max_message_size(limit).max_frame_size(limit);
+    Ok(Socket::from_raw_socket(response.upgrade().await?, Role::Client, Some(config)).await)
+}
+
+/// Serves one connection, until shutdown or until it fails for the reason that is returned.
+async fn converse(
+    socket: Socket,
+    runs: &mut Runs,
+    welcomed: &mut bool,
+    shutdown: &CancellationToken,
+) -> Result<(), String> {
+    let (mut sink, mut stream) = socket.split();
+    // Writing must never hold up reading. Each run's window bounds this queue.
+    let (outbox, mut queue) = mpsc::unbounded_channel::<FromAgent>();
+    let write = async {
+        while let Some(message) = queue.recv().await {
+            sink.send(Message::binary(message.encode())).await?;
+        }
+        sink.close().await
+    };
+    let read = async move {
+        let post =
+            |messages: Vec<FromAgent>| messages.into_iter().for_each(|m| drop(outbox.send(m)));
+        post(runs.greeting());
+        let mut deadline = tokio::time::Instant::now() + SILENCE;
+        loop {
+            let message = tokio::select! {
+                () = shutdown.cancelled() => {
+                    post(runs.farewell());
+                    return Ok(());
+                }
+                () = tokio::time::sleep_until(deadline) => return Err("it fell silent".to_owned()),
+                news = runs.news() => {
+                    post(vec![news]);
+                    continue;
+                }
+                message = stream.next() => message,
+            };
+            deadline = tokio::time::Instant::now() + SILENCE;
+            match message.transpose().map_err(|error| error.to_string())? {
+                Some(Message::Binary(bytes)) => {
+                    let order = ToAgent::decode(&bytes).map_err(|error| error.to_string())?;
+                    *welcomed |= order == ToAgent::Welcome;
+                    runs.obey(order);
+                }
+                Some(Message::Close(Some(close))) => return Err(close.reason.to_string()),
+                Some(Message::Close(None)) | None => return Err("it hung up".to_owned()),
+                Some(_) => {}
+            }
+        }
+    };
+    tokio::pin!(write);
+    tokio::select! {
+        result = read => result?,
+        Err(error) = &mut write => return Err(error.to_string()),
+    }
+    let _ = timeout(GOODBYE, write).await;
+    Ok(())
+}
