@@ -58,6 +58,11 @@ impl Clock {
         ticks.saturating_sub(self.ticks) > self.hz.into()
     }
 
+    /// Says what low words are near, before the board has been heard from. Board time stays as it is.
+    pub fn anticipate(&mut self, ticks: u64) {
+        self.ticks = ticks;
+    }
+
     pub fn advance(&mut self, ticks: u64) {
         self.ticks = self.ticks.max(ticks);
         let nanos = self.zero_nanos + self.nanos_in(self.ticks);

@@ -69,6 +69,11 @@ impl Decoder {
     /// A channel's bytes may end inside a record; later events then wait for the rest of it.
     pub fn feed(&mut self, channels: [&[u8]; 3]) -> Vec<Event> {
         self.merge.push(channels);
+        if self.build_id.is_none()
+            && let Some(identity) = self.merge.first_identity()
+        {
+            self.clock.anticipate(self.clock.ticks_of(identity));
+        }
         while !self.merge.must_wait(self.build_id.as_ref().map(|_| &self.clock)) && self.step() {}
         std::mem::take(&mut self.events)
     }

@@ -66,6 +66,14 @@ impl Merge {
             && !self.lanes.iter().any(far_ahead)
     }
 
+    /// The first boot or heartbeat that waits.
+    pub fn first_identity(&self) -> Option<&Record> {
+        self.lanes[Channel::Control as usize].items.iter().find_map(|item| match item {
+            Item::Record(record) if record.identity().is_some() => Some(record),
+            _ => None,
+        })
+    }
+
     pub fn pop(&mut self, clock: &Clock) -> Option<(Channel, Next)> {
         let ranked = |channel| Some((self.rank(channel, clock)?, channel));
         let (_, channel) =

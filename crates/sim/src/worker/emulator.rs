@@ -38,6 +38,7 @@ pub struct Emulator {
     /// Whether the alarm has rung and the machine has yet to reach its watch.
     ringing: bool,
     rings: Option<[Ring; 3]>,
+    /// Since when the control block has been invalid, as it is at power-on.
     damaged_since: Option<u64>,
     guards: [Option<Watch>; 3],
     /// The guard that stopped the last slice.
@@ -63,7 +64,7 @@ impl Emulator {
             booted: 0,
             ringing: false,
             rings: None,
-            damaged_since: None,
+            damaged_since: Some(0),
             guards: [None; 3],
             tripped: None,
             edges: vec![0; board.buttons.len()],

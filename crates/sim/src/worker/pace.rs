@@ -26,13 +26,13 @@ const MAX_LAG: Duration = Duration::from_millis(250);
 const TRACE_BYTES_PER_SECOND: u32 = 192 << 10;
 const TRACE_BURST: Duration = Duration::from_secs(1);
 
-/// Runs as fast as possible until board time `until`, and lets no ring fill.
+/// Runs as fast as possible until board time is at least `until`, and lets no ring fill.
 ///
 /// Slices are sized so that a ring fills by up to a quarter. A guard catches a sudden burst, but only
 /// as a last resort: QEMU moves board time on to the next timer's deadline when it stops there.
 pub fn exact(
     emulator: &mut Emulator,
-    until: u64,
+    mut until: u64,
     inputs: Vec<(u64, Input)>,
     send: &mut Sink,
 ) -> Result<()> {
@@ -43,7 +43,13 @@ pub fn exact(
             emulator.apply(input)?;
         }
         let next_stop = inputs.peek().map_or(until, |(at, _)| until.min(*at));
-        emulator.run(slice.min(next_stop - emulator.now()), send)?;
+        let start = emulator.now();
+        emulator.run(slice.min(next_stop - start), send)?;
+        if emulator.uptime() == 0 {
+            // The stop for the firmware's reset skipped some of the slice, unseen by its clock.
+            until += (emulator.now() - start).saturating_sub(BOOT_SLICE_NANOS);
+            slice = BOOT_SLICE_NANOS / 2;
+        }
         let poll = emulator.drain()?;
         if emulator.guard_rings()? {
             (slice, wary_until) = (SHORTEST_SLICE_NANOS, emulator.now() + WARY_NANOS);

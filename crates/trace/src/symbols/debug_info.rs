@@ -11,6 +11,8 @@ use super::{Elf, Place, demangle};
 
 /// How many times over the debug information may be read, to index it and then for all look-ups.
 const READINGS: usize = 8;
+/// What look-ups read is kept, many times larger, so it also has a limit of its own.
+const MAX_LOOKUP_BYTES: usize = 16 << 20;
 /// addr2line recurses once for each level of nesting.
 const MAX_DEPTH: isize = 256;
 /// Some attributes take no bytes, so the meter does not see them.
@@ -44,7 +46,7 @@ impl DebugInfo {
         let enough = READINGS * size + (1 << 20);
         allowance.set(enough);
         let places = log_places(&dwarf, symbols)?;
-        allowance.set(enough);
+        allowance.set(enough.min(MAX_LOOKUP_BYTES));
         let context = addr2line::Context::from_dwarf(dwarf)?;
         let lookup = Lookup { context, cache: HashMap::new() };
         Ok((DebugInfo(Mutex::new(lookup)), places))

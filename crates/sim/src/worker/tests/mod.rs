@@ -123,7 +123,8 @@ fn an_overwritten_control_block_is_explained() {
 
 #[test]
 fn board_time_goes_on_through_resets_by_the_firmware_and_by_the_host() {
-    assert_eq!(words(&[DELAY, PUT_SEVEN, RESET], 200, vec![]), [7; 5]);
+    // Five rounds fit. The run may be longer, since the time of a reset is known only to a slice.
+    assert!((5..=6).contains(&words(&[DELAY, PUT_SEVEN, RESET], 170, vec![]).len()));
     assert_eq!(words(&[PUT_SEVEN], 20, vec![(10 * MILLISECOND, Input::Reset)]), [7, 7]);
 }
 

@@ -1,0 +1,55 @@
+//! How a command fails, and with which exit status.
+
+use std::fmt::Display;
+use std::io;
+use std::process::ExitCode;
+
+use crate::output;
+
+pub const EXIT_STATUSES: &str = "Exit status: 0 for success, 1 if the input is at fault, 2 or more if Tussock or its set-up is.";
+
+#[derive(Debug)]
+pub enum Failure {
+    /// The arguments, the project or its firmware are at fault.
+    Input(String),
+    /// Tussock or the machine is.
+    Ours(String),
+    /// Whoever read standard output has had enough.
+    ClosedPipe,
+}
+
+impl Failure {
+    pub fn input(cause: impl Display) -> Self {
+        Failure::Input(format!("{cause:#}"))
+    }
+
+    pub fn ours(cause: impl Display) -> Self {
+        Failure::Ours(format!("{cause:#}"))
+    }
+
+    pub fn of_output(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Failure::ClosedPipe,
+            _ => Failure::Ours(format!("Cannot write to standard output: {error}.")),
+        }
+    }
+
+    pub fn report(self) -> ExitCode {
+        let (message, status) = match self {
+            Failure::Input(message) => (message, 1),
+            Failure::Ours(message) => (message, 2),
+            Failure::ClosedPipe => return ExitCode::SUCCESS,
+        };
+        output::note(&format!("error: {message}"));
+        ExitCode::from(status)
+    }
+}
+
+impl From<tussock_sim::Error> for Failure {
+    fn from(error: tussock_sim::Error) -> Self {
+        match error {
+            tussock_sim::Error::Firmware(_) => Failure::input(error),
+            tussock_sim::Error::Service(_) => Failure::ours(error),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The `tussock` command.
+
+mod build;
+mod failure;
+mod new;
+mod output;
+mod service;
+mod sim;
+mod story;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::failure::Failure;
+
+/// Build Rust firmware for Tussock, run it on a virtual board, and serve the IDE.
+#[derive(Parser)]
+#[command(name = "tussock", version, after_help = failure::EXIT_STATUSES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Start a project from a template
+    New(new::Arguments),
+    /// Compile a project in the sandbox
+    Build(build::Arguments),
+    /// Build a project and run it on a virtual board
+    Sim(sim::Arguments),
+    /// Serve the IDE and its API, with a runner
+    Serve(service::ServeArguments),
+    /// Take builds and virtual boards from a server, with the token in TUSSOCK_RUNNER_TOKEN
+    Runner(service::RunnerArguments),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let command = match Arguments::try_parse() {
+        Ok(arguments) => arguments.command,
+        Err(error) => {
+            let _ = error.print();
+            return ExitCode::from(u8::from(error.use_stderr()));
+        }
+    };
+    let outcome = match command {
+        Command::New(arguments) => new::run(arguments),
+        Command::Build(arguments) => build::run(arguments).await,
+        Command::Sim(arguments) => sim::run(arguments).await,
+        Command::Serve(arguments) => service::serve(arguments).await,
+        Command::Runner(arguments) => service::runner(arguments).await,
+    };
+    outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}

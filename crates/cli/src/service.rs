@@ -1,0 +1,163 @@
+//! `tussock serve` and `tussock runner`, which run until they are told to stop.
+
+use std::io::{self, ErrorKind, IsTerminal};
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::{env, thread};
+
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::EnvFilter;
+use tussock_server::Server;
+
+use crate::failure::Failure;
+use crate::{build, output};
+
+#[derive(clap::Args)]
+pub struct ServeArguments {
+    /// The port to listen on; 0 picks a free one
+    #[arg(long, value_name = "N", default_value_t = 8080)]
+    port: u16,
+    /// The folder for the database and built firmware [default: ~/.local/share/tussock]
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// The address to listen on
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1")]
+    bind: IpAddr,
+    /// The folder of the built web app; without one, only the API is served
+    #[arg(long, value_name = "DIR", env = "TUSSOCK_WEB")]
+    web: Option<PathBuf>,
+    /// Leave builds and boards to `tussock runner`
+    #[arg(long)]
+    no_runner: bool,
+    #[command(flatten)]
+    capacity: Capacity,
+}
+
+#[derive(clap::Args)]
+pub struct RunnerArguments {
+    /// The server to work for, such as https://tussock.example
+    #[arg(long, value_name = "URL")]
+    server: String,
+    #[command(flatten)]
+    capacity: Capacity,
+}
+
+#[derive(clap::Args)]
+struct Capacity {
+    /// How many builds the runner does at once [default: one for each core, from 2 to 8]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=64))]
+    builds: Option<u32>,
+    /// How many virtual boards the runner holds at once
+    #[arg(long, value_name = "N", default_value_t = 64)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=1024))]
+    boards: u32,
+}
+
+impl Capacity {
+    fn config(&self, server: String, token: String) -> tussock_runner::Config {
+        // With two, one build that hangs does not hold up everyone else's.
+        let cores = thread::available_parallelism().map_or(2, |cores| cores.get().clamp(2, 8));
+        let builds = self.builds.unwrap_or(cores as u32);
+        tussock_runner::Config { server, token, builds, boards: self.boards }
+    }
+}
+
+pub async fn serve(arguments: ServeArguments) -> Result<(), Failure> {
+    let shutdown = start_service()?;
+    let data = arguments.data.map_or_else(default_data, Ok)?;
+    let mut config = tussock_server::Config::from_env(data).map_err(Failure::input)?;
+    config.address = SocketAddr::new(arguments.bind, arguments.port);
+    config.web = arguments.web;
+
+    let connect = async { if arguments.no_runner { None } else { Some(build::connect().await) } };
+    let Some(tools) = shutdown.run_until_cancelled(connect).await else { return Ok(()) };
+    let tools = tools.transpose()?;
+    // This is never cancelled, so that a Postgres which it has started is always stopped.
+    let server = Server::start(config).await.map_err(failure_to_start)?;
+    // A service goes on even if nobody reads its output.
+    let announce = || drop(output::print(&format!("Tussock is ready at {}\n", server.url())));
+    let outcome = match tools {
+        Some((toolchain, sandbox)) => {
+            let config = arguments.capacity.config(own_url(&server), server.runner_token().into());
+            let ready = async {
+                server.runner_ready().await;
+                announce();
+                std::future::pending().await
+            };
+            tokio::select! {
+                ended = tussock_runner::run(config, toolchain, sandbox, shutdown) => ended,
+                never = ready => never,
+            }
+        }
+        None => {
+            announce();
+            shutdown.cancelled().await;
+            Ok(())
+        }
+    };
+    server.shutdown().await.map_err(Failure::ours)?;
+    outcome.map_err(Failure::ours)
+}
+
+pub async fn runner(arguments: RunnerArguments) -> Result<(), Failure> {
+    let shutdown = start_service()?;
+    let token = env::var("TUSSOCK_RUNNER_TOKEN").ok().filter(|token| !token.is_empty());
+    let missing = "TUSSOCK_RUNNER_TOKEN is not set. Set it to the same secret as for the server.";
+    let config = arguments.capacity.config(arguments.server, token.ok_or(Failure::input(missing))?);
+    let Some(tools) = shutdown.run_until_cancelled(build::connect()).await else { return Ok(()) };
+    let (toolchain, sandbox) = tools?;
+    output::note(&format!("Working for {} in {}", config.server, sandbox.kind()));
+    tussock_runner::run(config, toolchain, sandbox, shutdown).await.map_err(Failure::input)
+}
+
+/// Starts logging. The token is cancelled by a request to stop.
+fn start_service() -> Result<CancellationToken, Failure> {
+    let filter = EnvFilter::try_from_env("TUSSOCK_LOG").unwrap_or("warn,tussock=info".into());
+    let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
+    logger.with_ansi(io::stderr().is_terminal()).log_internal_errors(false).init();
+
+    let shutdown = CancellationToken::new();
+    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+        let (mut signal, shutdown) = (signal(kind).map_err(Failure::ours)?, shutdown.clone());
+        tokio::spawn(async move {
+            signal.recv().await;
+            shutdown.cancel();
+        });
+    }
+    Ok(shutdown)
+}
+
+fn default_data() -> Result<PathBuf, Failure> {
+    let configured =
+        env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let base = configured.or_else(|| Some(env::home_dir()?.join(".local/share")));
+    let homeless = "There is no home folder to keep data in. Name a folder with --data.";
+    Ok(base.ok_or(Failure::input(homeless))?.join("tussock"))
+}
+
+/// The server's own socket, which its public URL need not be.
+fn own_url(server: &Server) -> String {
+    let mut address = server.address();
+    match address.ip() {
+        IpAddr::V4(ip) if ip.is_unspecified() => address.set_ip([127, 0, 0, 1].into()),
+        IpAddr::V6(ip) if ip.is_unspecified() => address.set_ip([0, 0, 0, 0, 0, 0, 0, 1].into()),
+        _ => {}
+    }
+    format!("http://{address}")
+}
+
+/// A port or a folder that cannot be used is the caller's to change.
+fn failure_to_start(error: anyhow::Error) -> Failure {
+    match error.root_cause().downcast_ref::<io::Error>().map(io::Error::kind) {
+        Some(
+            ErrorKind::AddrInUse
+            | ErrorKind::AddrNotAvailable
+            | ErrorKind::PermissionDenied
+            | ErrorKind::AlreadyExists
+            | ErrorKind::NotADirectory
+            | ErrorKind::ReadOnlyFilesystem,
+        ) => Failure::input(error),
+        _ => Failure::ours(error),
+    }
+}

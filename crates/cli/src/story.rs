@@ -1,0 +1,145 @@
+//! A board's events, as people read them.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::io::IsTerminal;
+
+use tussock_api::event::{Cause, Detail, Event, Frame, Level, Metric, Outcome, Reset};
+
+use crate::output::harmless;
+
+const PLAIN: &str = "0";
+const DIM: &str = "2";
+const RED: &str = "1;31";
+const GREEN: &str = "32";
+const YELLOW: &str = "33";
+const CYAN: &str = "36";
+
+/// Further lines of an event start under its text, so that none can pass for an event of its own.
+const INDENT: &str = "\n                                  ";
+
+const MAX_HISTOGRAMS: usize = 1024;
+
+pub struct Story {
+    colors: bool,
+    /// The latest row for each histogram.
+    latencies: BTreeMap<(String, Metric), String>,
+}
+
+impl Story {
+    pub fn for_standard_output() -> Self {
+        let refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+        Story { colors: std::io::stdout().is_terminal() && !refused, latencies: BTreeMap::new() }
+    }
+
+    /// Appends an event to `lines`. Histograms, which come four times a second, are kept for the end.
+    pub fn tell(&mut self, lines: &mut String, Event { t_us, name, detail }: Event) {
+        let name = harmless(&name).replace(['\n', '\t'], " ");
+        let (label, color, text) = match detail {
+            Detail::Latency { metric, count, p50_us, p99_us, max_us, .. } => {
+                let row = format!("{count:>9} {p50_us:>10.2} {p99_us:>10.2} {max_us:>10.2}");
+                let key = (name, metric);
+                if self.latencies.len() < MAX_HISTOGRAMS || self.latencies.contains_key(&key) {
+                    self.latencies.insert(key, row);
+                }
+                return;
+            }
+            Detail::Boot { build_id, reset } => {
+                let why = match reset {
+                    Reset::PowerOn => "power-on",
+                    Reset::Fault => "reset after a fault",
+                    Reset::External => "reset",
+                };
+                ("boot", CYAN, format!("{why}, build {build_id:.12}"))
+            }
+            Detail::Log { message, level, .. } => match level {
+                None => ("print", PLAIN, message),
+                Some(Level::Trace) => ("trace", DIM, message),
+                Some(Level::Debug) => ("debug", DIM, message),
+                Some(Level::Info) => ("info", GREEN, message),
+                Some(Level::Warn) => ("warn", YELLOW, message),
+                Some(Level::Error) => ("error", RED, message),
+            },
+            Detail::Fault { cause, outcome, message, file, line, backtrace } => {
+                let cause = match cause {
+                    Cause::Panic => "panic",
+                    Cause::StackOverflow => "stack overflow",
+                    Cause::Memory => "memory fault",
+                    Cause::Budget => "over budget",
+                };
+                let outcome = match outcome {
+                    Outcome::Restart => "it unwinds and restarts",
+                    Outcome::End => "it unwinds and ends",
+                    Outcome::Reset => "the board resets",
+                };
+                let calls: String = backtrace.iter().map(call).collect();
+                let place = place(file.as_deref(), line);
+                ("fault", RED, format!("{cause}{place}: {message}{calls}\n{outcome}"))
+            }
+            Detail::Restart { count, recovery_us } => {
+                ("restart", CYAN, format!("number {count}, {recovery_us:.1} µs after the fault"))
+            }
+            Detail::Exit => ("exit", DIM, String::new()),
+            Detail::Pin { high } => ("pin", DIM, if high { "on" } else { "off" }.to_owned()),
+            Detail::Gap { lost: None, reason } => ("gap", YELLOW, reason),
+            Detail::Gap { lost: Some(lost), reason } => {
+                ("gap", YELLOW, format!("{lost} lost: {reason}"))
+            }
+            Detail::Usage { cpu, stack_used, stack_size, .. } => {
+                let cpu = 100.0 * cpu;
+                ("usage", DIM, format!("cpu {cpu:.1}%, stack {stack_used} of {stack_size} bytes"))
+            }
+            Detail::Heap { used, size } => ("heap", DIM, format!("{used} of {size} bytes")),
+            Detail::Switch { core, .. } => ("runs", DIM, format!("on core {core}")),
+            Detail::HandlerEnter { core, .. } => ("enters", DIM, format!("on core {core}")),
+            Detail::HandlerExit { core, .. } => ("leaves", DIM, format!("on core {core}")),
+        };
+        let time = self.paint(DIM, format!("{:>4}.{:06}", t_us / 1_000_000, t_us % 1_000_000));
+        let label = self.paint(color, format!("{label:<7}"));
+        let text = harmless(&text).replace('\n', INDENT);
+        let _ = writeln!(lines, "{time}  {name:<12} {label} {text}");
+    }
+
+    /// A table of the histograms as they last were, if there were any.
+    pub fn latencies(&self) -> String {
+        if self.latencies.is_empty() {
+            return String::new();
+        }
+        let title = "Latency in emulated µs";
+        let columns = format!("{:>9} {:>10} {:>10} {:>10}", "samples", "p50", "p99", "max");
+        let mut table = format!("\n{title:<35} {columns}\n");
+        for ((name, metric), row) in &self.latencies {
+            let metric = match metric {
+                Metric::InterruptToHandler => "interrupt to handler",
+                Metric::WakeToRun => "wake to run",
+                Metric::FaultToRestart => "fault to restart",
+            };
+            let _ = writeln!(table, "  {name:<12} {metric:<20} {row}");
+        }
+        table
+    }
+
+    fn paint(&self, color: &str, text: String) -> String {
+        if self.colors { format!("\x1b[{color}m{text}\x1b[0m") } else { text }
+    }
+}
+
+fn call(frame: &Frame) -> String {
+    let file = frame.file.as_deref().filter(|_| frame.in_project);
+    let mut text = format!("\n  in {}{}", frame.function, place(file, frame.line));
+    if frame.repeats > 1 {
+        let _ = write!(text, " ({} times)", frame.repeats);
+    }
+    if frame.omitted_after > 0 {
+        let _ = write!(text, "\n  … {} more", frame.omitted_after);
+    }
+    text
+}
+
+fn place(file: Option<&str>, line: Option<u32>) -> String {
+    match (file, line) {
+        (Some(file), Some(line)) => format!(" at {file}:{line}"),
+        (Some(file), None) => format!(" at {file}"),
+        (None, _) => String::new(),
+    }
+}

@@ -1,0 +1,33 @@
+//! `tussock-bench [AREA]` prints each figure of an area, or of all, as a line of JSON.
+
+mod edit_loop;
+
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+const AREAS: &[&str] = &["loop"];
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let area = std::env::args().nth(1);
+    let wants = |name: &str| area.as_deref().is_none_or(|area| area == name);
+    ensure!(AREAS.iter().any(|name| wants(name)), "the areas are: {}", AREAS.join(", "));
+    if wants("loop") {
+        edit_loop::run().await?;
+    }
+    Ok(())
+}
+
+fn report(name: &str, value: f64, unit: &str) {
+    let value = (value * 1e4).round() / 1e4;
+    println!("{}", serde_json::json!({ "name": name, "value": value, "unit": unit }));
+}
+
+/// The median in seconds. The spread goes to standard error.
+fn median(what: &str, mut times: Vec<Duration>) -> f64 {
+    times.sort();
+    let (least, median, most) = (times[0], times[times.len() / 2], times[times.len() - 1]);
+    eprintln!("{what}: median {median:.1?} of {}, from {least:.1?} to {most:.1?}", times.len());
+    median.as_secs_f64()
+}
