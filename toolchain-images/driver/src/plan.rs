@@ -1,0 +1,219 @@
+//! Decides what each function's check is, and refuses programs that break the kernel's rules.
+
+use anyhow::{Result, bail, ensure};
+use tussock_abi::check::{Check, Class, FIXED_SLACK_BYTES};
+
+use crate::arch::Arch;
+use crate::assembly::Listing;
+use crate::graph::{Depth, Graph, Node};
+use crate::ir::{Function, Mark, Module, OVERFLOW_HANDLER, TASK_CRATE_PREFIX};
+
+/// What `compiler_builtins` may need for memory and arithmetic, and what its maths and any C may need.
+/// These are native code without checks.
+const HELPER_BYTES: u32 = 160;
+const FOREIGN_BYTES: u32 = 800;
+
+/// What is done to one function.
+pub struct Treatment {
+    /// The bytes that its check asks for. Absent if it needs no check.
+    pub need: Option<u32>,
+    pub class: Class,
+    pub argument_bytes: u32,
+    /// No panic may unwind through it.
+    pub is_barrier: bool,
+    pub in_table: bool,
+}
+
+pub struct Plan {
+    /// One for each body of the listing.
+    pub treatments: Vec<Treatment>,
+    /// Bytes that may be written below a stack's limit.
+    pub slack: u32,
+    pub has_table: bool,
+    /// The crates of the files in `tasks/`.
+    pub task_crates: Vec<String>,
+}
+
+/// The program's functions in the order of the listing, which is also the graph's.
+struct Program<'a, 'm> {
+    module: &'a Module<'m>,
+    functions: Vec<&'a Function<'m>>,
+    graph: Graph,
+    project: &'a [String],
+}
+
+impl Plan {
+    pub fn new(module: &Module, listing: &Listing, project: &[String]) -> Result<Self> {
+        let program = Program::new(module, listing, project);
+        program.refuse_waiting_in_handlers()?;
+        let arch = Arch::of(module.triple)?;
+        let has_checks = module.index_of(OVERFLOW_HANDLER).is_some();
+        let covered = program.covered();
+
+        let mut unchecked =
+            program.graph.nodes.iter().map(|node| node.native_bytes).max().unwrap_or(0);
+        let mut treatments = Vec::new();
+        for (at, function) in program.functions.iter().enumerate() {
+            let need = match function.mark {
+                _ if !has_checks => 0,
+                Some(Mark::Sealed | Mark::Blocking) => program.bounded_depth(at)?.bytes,
+                Some(Mark::Slack) => {
+                    unchecked = unchecked.max(program.bounded_depth(at)?.with_native_bytes);
+                    0
+                }
+                _ if covered[at] => 0,
+                _ => program.graph.nodes[at].frame_bytes,
+            };
+            let argument_bytes = function.stack_argument_bytes(module, arch);
+            ensure!(
+                argument_bytes <= Check::MAX_ARGUMENT_BYTES,
+                "{} takes more than {} bytes of arguments. Pass them by reference.",
+                program.describe(at),
+                Check::MAX_ARGUMENT_BYTES
+            );
+            treatments.push(Treatment {
+                need: (need > 0).then_some(need),
+                class: program.class(at),
+                argument_bytes,
+                is_barrier: function.no_unwind || program.is_kernel_entry(at),
+                in_table: function.mark != Some(Mark::Placed),
+            });
+        }
+        let slack = (FIXED_SLACK_BYTES + unchecked).next_multiple_of(8);
+        Ok(Plan {
+            treatments,
+            slack,
+            has_table: module.unwinds(),
+            task_crates: module.task_crates(),
+        })
+    }
+}
+
+impl<'a, 'm> Program<'a, 'm> {
+    fn new(module: &'a Module<'m>, listing: &Listing, project: &'a [String]) -> Self {
+        let functions: Vec<_> =
+            listing.bodies.iter().map(|body| &module.functions[body.function]).collect();
+        let mut position = vec![None; module.functions.len()];
+        for (at, body) in listing.bodies.iter().enumerate() {
+            position[body.function] = Some(at);
+        }
+        let nodes = listing.bodies.iter().zip(&functions).map(|(body, function)| {
+            let mut node = Node {
+                frame_bytes: body.frame_bytes.saturating_add(function.realignment_bytes()),
+                calls_indirectly: function.indirect_calls().next().is_some(),
+                ..Node::default()
+            };
+            for symbol in &body.callees {
+                let symbol = listing.aliases.get(symbol).unwrap_or(symbol);
+                match module.index_of(symbol).and_then(|index| position[index]) {
+                    Some(callee) => node.callees.push(callee),
+                    None => node.native_bytes = node.native_bytes.max(native_bytes(symbol)),
+                }
+            }
+            node
+        });
+        Program { module, graph: Graph { nodes: nodes.collect() }, functions, project }
+    }
+
+    fn crate_of(&self, at: usize) -> &str {
+        self.functions[at]
+            .debug
+            .and_then(|node| self.module.debug_info.crate_of(node))
+            .unwrap_or("")
+    }
+
+    fn is_project(&self, name: &str) -> bool {
+        name.starts_with(TASK_CRATE_PREFIX) || self.project.iter().any(|known| known == name)
+    }
+
+    fn is_kernel_entry(&self, at: usize) -> bool {
+        matches!(self.functions[at].mark, Some(Mark::Sealed | Mark::Blocking | Mark::Slack))
+    }
+
+    fn is_panicking(&self, at: usize) -> bool {
+        let function = self.functions[at];
+        function.no_return && matches!(self.crate_of(at), "core" | "alloc")
+            || function.name.ends_with("rust_begin_unwind")
+    }
+
+    fn class(&self, at: usize) -> Class {
+        let function = self.functions[at];
+        match self.crate_of(at) {
+            _ if self.is_panicking(at) => Class::Panicking,
+            _ if function.no_unwind => Class::Never,
+            "core" | "alloc" => Class::Core,
+            _ if function.debug.is_some_and(|node| self.module.debug_info.owns_arguments(node)) => {
+                Class::Owner
+            }
+            name if self.is_project(name) || self.is_kernel_entry(at) => Class::Safe,
+            _ => Class::Library,
+        }
+    }
+
+    /// Which functions only the kernel's entries lead to, so that their checks are already made.
+    fn covered(&self) -> Vec<bool> {
+        let all = || 0..self.functions.len();
+        let addressed = self.module.addressed_functions();
+        let is_open =
+            |&at: &usize| self.is_panicking(at) || addressed.contains(self.functions[at].name);
+        let open = all().filter(is_open).filter(|&at| !self.is_kernel_entry(at));
+        let outside = self.graph.reach(open, &|at| self.is_kernel_entry(at));
+        let inside = self
+            .graph
+            .reach(all().filter(|&at| self.is_kernel_entry(at)), &|at| self.is_panicking(at));
+        all().map(|at| inside[at].is_some() && outside[at].is_none()).collect()
+    }
+
+    fn bounded_depth(&self, entry: usize) -> Result<Depth> {
+        let depth = self.graph.depth(entry, &|at| self.is_panicking(at));
+        if let Some(culprit) = depth.recursion.or(depth.indirect_call) {
+            bail!(
+                "the kernel entry {} has no bound on its stack, because of {}",
+                self.describe(entry),
+                self.describe(culprit)
+            );
+        }
+        Ok(depth)
+    }
+
+    fn refuse_waiting_in_handlers(&self) -> Result<()> {
+        let marked = |mark| {
+            (0..self.functions.len()).filter(move |&at| self.functions[at].mark == Some(mark))
+        };
+        let callers = self.graph.reach(marked(Mark::Handler), &|at| self.is_panicking(at));
+        let Some(mut at) = marked(Mark::Blocking).find(|&at| callers[at].is_some()) else {
+            return Ok(());
+        };
+
+        // The message goes on the project's line that is nearest to the wait.
+        let debug_info = &self.module.debug_info;
+        let mut place = None;
+        while let Some(caller) = callers[at].filter(|&caller| caller != at) {
+            let call = self.functions[caller].call_to(self.functions[at].name);
+            place = place.or_else(|| debug_info.place_in(call?, |name| self.is_project(name)));
+            at = caller;
+        }
+        let place = place.or_else(|| debug_info.place(self.functions[at].debug?));
+        bail!(
+            "{}this call may wait, and the interrupt handler {} reaches it. A handler never waits: \
+             use the `try_` form of the call, or notify a task that does the work.",
+            place.map_or(String::new(), |place| format!("{place}: ")),
+            self.describe(at)
+        )
+    }
+
+    fn describe(&self, at: usize) -> String {
+        format!("`{:#}`", rustc_demangle::demangle(self.functions[at].name))
+    }
+}
+
+fn native_bytes(symbol: &str) -> u32 {
+    const HELPERS: [&str; 5] = ["memcpy", "memmove", "memset", "memcmp", "bcmp"];
+    // The run time's assembly, and names that the link script gives to checked functions.
+    const OUR_OWN: [&str; 4] = ["__tussock_", "_Unwind_Resume", "_defmt_", "_critical_section_"];
+    match symbol {
+        _ if OUR_OWN.iter().any(|prefix| symbol.starts_with(prefix)) => 0,
+        _ if symbol.starts_with("__") || HELPERS.contains(&symbol) => HELPER_BYTES,
+        _ => FOREIGN_BYTES,
+    }
+}

@@ -1,0 +1,60 @@
+//! Builds `core`, `alloc` and `compiler_builtins` through the wrapper, once for each target.
+
+use std::path::Path;
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::{Context, Result};
+
+use crate::{tools, wrapper};
+
+const MANIFEST: &str = r#"
+[package]
+name = "sysroot"
+edition = "2024"
+
+[lib]
+path = "lib.rs"
+
+[workspace]
+"#;
+
+/// Puts the libraries for `target` where `rustc --sysroot out` looks for them.
+pub fn build(target: &str, out: &Path) -> Result<()> {
+    tools::check_version("rustc".as_ref())?;
+    let work = tempfile::tempdir()?;
+    fs::write(work.path().join("Cargo.toml"), MANIFEST)?;
+    fs::write(work.path().join("lib.rs"), "#![no_std]\n")?;
+
+    // The linker stage and debuggers know the standard library by this prefix, wherever it was built.
+    let installed = tools::run(Command::new("rustc").args(["--print", "sysroot"]))?;
+    let remap = format!("--remap-path-prefix={}/lib/rustlib/src/rust=/rust", installed.trim_end());
+    let hide_work = format!("--remap-path-prefix={}=/rust", work.path().display());
+
+    tools::run(
+        Command::new("cargo")
+            .current_dir(work.path())
+            .args(["build", "--release", "--target", target, "--target-dir", "target"])
+            .args(["-Zbuild-std=core,alloc", "-Zbuild-std-features=compiler-builtins-mem"])
+            .env("RUSTC_BOOTSTRAP", "1")
+            .env("RUSTC_WRAPPER", env::current_exe()?.with_file_name("tussock-rustc"))
+            .env("CARGO_ENCODED_RUSTFLAGS", format!("{remap}\x1f{hide_work}"))
+            .env(wrapper::BUILDING_SYSROOT_VARIABLE, "1"),
+    )?;
+
+    let libraries = out.join("lib/rustlib").join(target).join("lib");
+    if libraries.exists() {
+        fs::remove_dir_all(&libraries)?;
+    }
+    fs::create_dir_all(&libraries)?;
+    for entry in fs::read_dir(work.path().join("target").join(target).join("release/deps"))? {
+        let entry = entry?;
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if (name.ends_with(".rlib") || name.ends_with(".rmeta")) && !name.starts_with("libsysroot")
+        {
+            fs::copy(entry.path(), libraries.join(&name))
+                .with_context(|| format!("cannot write to {}", libraries.display()))?;
+        }
+    }
+    Ok(())
+}
