@@ -1,5 +1,6 @@
 //! The `board.toml` format. One such file feeds the linker, the emulator and the IDE.
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
@@ -52,6 +53,8 @@ pub struct Board {
     pub ram: Ram,
     /// The sizes of the trace rings.
     pub trace: TraceRings,
+    /// The interrupt lines.
+    pub interrupts: Interrupts,
     /// The LEDs, in the order that programs number them.
     #[serde(default)]
     pub leds: Vec<Led>,
@@ -98,8 +101,16 @@ pub struct Ram {
     pub origin: u32,
     /// The whole size.
     pub size: u32,
-    /// The stack that a core's interrupt handlers share.
-    pub handler_stack: u32,
+}
+
+/// The interrupt controller.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Interrupts {
+    /// How many lines it has.
+    pub count: u8,
+    /// The lines that have a use, by name.
+    pub lines: BTreeMap<String, u8>,
 }
 
 /// Bytes in each RTT ring: a power of two, at most 65,536.

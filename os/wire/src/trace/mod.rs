@@ -77,6 +77,8 @@ codes! {
         HandlerEnter = 13,
         /// Timeline: the origin, a handler, ends. No payload.
         HandlerExit = 14,
+        /// Log: the origin, a periodic task, was late. [`payload::Missed`].
+        Missed = 15,
     }
 }
 

@@ -115,6 +115,12 @@ payloads! {
         flags,
     }
 
+    /// Deadlines that a periodic task has missed.
+    Missed {
+        /// How many, since its last wait.
+        deadlines,
+    }
+
     /// A pin's new level.
     Pin {
         /// Its number in `board.toml`.
@@ -129,6 +135,9 @@ impl LogPiece {
     pub const FIRST: u32 = 1;
     /// The piece ends a log.
     pub const LAST: u32 = 2;
+    /// The bits from here up count the task's restarts. They keep the pieces of a run that still
+    /// unwinds apart from those of its successor.
+    pub const RUN_SHIFT: u32 = 8;
 }
 
 codes! {

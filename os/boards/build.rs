@@ -1,0 +1,110 @@
+//! Writes the selected board's constants and link script.
+
+use std::error::Error;
+use std::fmt::Write;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use tussock_board_spec::Board;
+
+/// The lines that the kernel and its drivers handle.
+const KERNEL_LINES: [&str; 4] = ["ALARM", "CONSOLE", "INPUT", "DOORBELL"];
+
+fn has_feature(name: &str) -> bool {
+    env::var_os(format!("CARGO_FEATURE_{}", name.to_uppercase().replace('-', "_"))).is_some()
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let selected: Vec<&Board> =
+        tussock_board_spec::all().iter().filter(|board| has_feature(&board.name)).collect();
+    let [board] = selected[..] else {
+        println!(
+            "cargo::error=Select exactly one board, as in `--features tussock/board-virtual-m4`."
+        );
+        return Ok(());
+    };
+    let cores = if has_feature("multicore") { board.cores } else { 1 };
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("board.rs"), constants(board, cores)?)?;
+    fs::write(out.join("tussock.x"), link_script(board, cores)?)?;
+    println!("cargo::rustc-link-search={}", out.display());
+    println!("cargo::rerun-if-changed=link.x\ncargo::rerun-if-changed={}", board.name);
+    Ok(())
+}
+
+fn constants(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
+    let mut text = fs::read_to_string(format!("{}/board.rs", board.name))?;
+    let mut constant = |doc: &str, name: &str, kind: &str, value: &dyn std::fmt::Debug| {
+        writeln!(text, "/// {doc}\npub const {name}: {kind} = {value:?};")
+    };
+    let leds: Vec<u32> = board.leds.iter().map(|led| led.pin).collect();
+    let buttons: Vec<u32> = board.buttons.iter().map(|button| button.pin).collect();
+    let button_line = |index| board.interrupts.lines[&format!("BUTTON{index}")];
+    let button_lines: Vec<u8> = (0..buttons.len()).map(button_line).collect();
+    let rings = [board.trace.control, board.trace.log, board.trace.timeline];
+    constant("The board's name.", "NAME", "&str", &board.name)?;
+    constant("The cores that run tasks.", "CORES", "usize", &cores)?;
+    constant("The rate of the kernel's clock.", "TICK_HZ", "u32", &board.tick_hz)?;
+    constant("The size of RAM.", "RAM_BYTES", "usize", &board.ram.size)?;
+    constant("The size of each trace ring.", "TRACE_BYTES", "[usize; 3]", &rings)?;
+    constant("The pin of each LED.", "LED_PINS", &format!("[u32; {}]", leds.len()), &leds)?;
+    constant(
+        "The pin of each button.",
+        "BUTTON_PINS",
+        &format!("[u32; {}]", buttons.len()),
+        &buttons,
+    )?;
+    constant(
+        "The interrupt of each button.",
+        "BUTTON_LINES",
+        &format!("[u8; {}]", buttons.len()),
+        &button_lines,
+    )?;
+
+    let modules =
+        [("kernel_lines", "the kernel and its drivers", true), ("lines", "programs", false)];
+    for (module, owner, is_kernel) in modules {
+        writeln!(
+            text,
+            "/// The interrupts that {owner} handle.\n#[allow(missing_docs)]\npub mod {module} {{"
+        )?;
+        for (name, line) in &board.interrupts.lines {
+            if KERNEL_LINES.contains(&name.as_str()) == is_kernel {
+                writeln!(text, "pub const {name}: u8 = {line};")?;
+            }
+        }
+        text.push_str("}\n");
+    }
+    Ok(text)
+}
+
+fn link_script(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
+    let (flash, ram, lines) = (&board.flash, &board.ram, &board.interrupts.lines);
+    let mut text = format!(
+        "MEMORY {{\n  FLASH (rx) : ORIGIN = {:#x}, LENGTH = {:#x}\n  RAM (rw) : ORIGIN = {:#x}, LENGTH = {:#x}\n}}\n",
+        flash.origin, flash.size, ram.origin, ram.size
+    );
+    for name in lines.keys() {
+        writeln!(text, "PROVIDE(__tussock_interrupt_{name} = __tussock_unhandled);")?;
+    }
+    let vector = |line| match lines.iter().find(|(_, number)| **number == line) {
+        Some((name, _)) => format!("LONG(__tussock_interrupt_{name})"),
+        None => "LONG(__tussock_unhandled)".to_owned(),
+    };
+    let vectors: Vec<String> = (0..board.interrupts.count).map(vector).collect();
+
+    // Handlers of one level never nest, so each level needs what its largest handler does.
+    let level_bytes = |level| {
+        let names = lines.keys().filter(|name| !KERNEL_LINES.contains(&name.as_str()));
+        names.fold("0".to_owned(), |largest, name| {
+            let need = format!("__tussock_stack_{level}_{name}");
+            format!("MAX({largest}, DEFINED({need}) ? {need} + 2 * __tussock_slack : 0)")
+        })
+    };
+    let levels: Vec<String> = (1..=3).map(level_bytes).collect();
+    let script = fs::read_to_string("link.x")?
+        .replace("@VECTORS@", &vectors.join(" "))
+        .replace("@HANDLER_BYTES@", &levels.join(" + "))
+        .replace("@OTHER_CORES@", &(cores - 1).to_string());
+    Ok(text + &script)
+}

@@ -1,0 +1,20 @@
+//! Drivers, in safe Rust.
+
+#![no_std]
+#![forbid(unsafe_code)]
+
+pub mod button;
+pub mod console;
+pub mod interrupt;
+pub mod led;
+pub mod timer;
+
+use tussock_boards::kernel_lines;
+use tussock_kernel::handler::enable_driver;
+
+/// The boot calls this.
+pub fn start() {
+    button::start();
+    enable_driver(kernel_lines::INPUT);
+    enable_driver(kernel_lines::CONSOLE);
+}

@@ -1,0 +1,36 @@
+//! A hardware timer that interrupts periodically.
+
+use core::time::Duration;
+
+use tussock_boards::{Hardware, TICK_HZ};
+use tussock_chips::Peripherals;
+use tussock_kernel::time::to_ticks;
+
+/// The timer behind `#[handler(TIMER)]`.
+pub static TIMER: HardwareTimer = HardwareTimer(());
+
+/// A timer that raises an interrupt periodically, without the kernel.
+#[derive(Debug)]
+pub struct HardwareTimer(());
+
+impl HardwareTimer {
+    /// Has the interrupt come after each period from now on.
+    ///
+    /// # Panics
+    /// If the period is below 1 µs or above 30 s.
+    #[track_caller]
+    #[inline]
+    pub fn start(&self, period: Duration) {
+        let (ticks, second) = (to_ticks(period), u64::from(TICK_HZ));
+        assert!(
+            (second / 1_000_000..=30 * second).contains(&ticks),
+            "the timer's period must be from 1 µs to 30 s"
+        );
+        Hardware::start_timer(ticks as u32);
+    }
+
+    /// Stops it.
+    pub fn stop(&self) {
+        Hardware::stop_timer();
+    }
+}

@@ -1,0 +1,31 @@
+//! A memory-mapped word.
+
+use core::ptr;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Register(usize);
+
+impl Register {
+    /// # Safety
+    /// The address, and each that is derived from it, is a device's word. Writing it cannot harm memory.
+    pub const unsafe fn at(address: usize) -> Self {
+        Register(address)
+    }
+
+    /// The register that many bytes on.
+    pub const fn plus(self, offset: usize) -> Self {
+        Register(self.0 + offset)
+    }
+
+    #[inline(always)]
+    pub fn read(self) -> u32 {
+        // SAFETY: see `at`.
+        unsafe { ptr::with_exposed_provenance::<u32>(self.0).read_volatile() }
+    }
+
+    #[inline(always)]
+    pub fn write(self, value: u32) {
+        // SAFETY: see `at`.
+        unsafe { ptr::with_exposed_provenance_mut::<u32>(self.0).write_volatile(value) }
+    }
+}

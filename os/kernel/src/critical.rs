@@ -1,0 +1,56 @@
+//! Critical sections for crates that ask for one through `critical-section`.
+//!
+//! The kernel has none. The link script uses these unless the program brings its own, and the linker
+//! drops them unless something calls them.
+
+use tussock_arch::{Cpu, Processor};
+use tussock_boards::CORES;
+use tussock_sched::Word;
+
+use crate::port::core;
+
+/// The core that is inside, plus one, and how deeply.
+static OWNER: Word = Word::new(0);
+static DEPTH: Word = Word::new(0);
+static WAS_MASKED: Word = Word::new(0);
+
+/// The state that the crate passes from here to the release differs with its features, so none is used.
+#[unsafe(no_mangle)]
+#[unsafe(link_section = ".tussock.sealed")]
+extern "C" fn __tussock_enter_critical_section() -> usize {
+    let was_masked = Processor::interrupts_masked();
+    Processor::mask_interrupts();
+    if OWNER.load() != core() + 1 {
+        while CORES > 1 && !OWNER.replace_if(0, core() + 1) {
+            Processor::relax(|| false);
+        }
+        OWNER.store(core() + 1);
+        WAS_MASKED.store(was_masked.into());
+    }
+    DEPTH.store(DEPTH.load() + 1);
+    0
+}
+
+#[unsafe(no_mangle)]
+#[unsafe(link_section = ".tussock.sealed")]
+unsafe extern "C" fn __tussock_leave_critical_section() {
+    DEPTH.store(DEPTH.load().saturating_sub(1));
+    if DEPTH.load() == 0 {
+        let was_masked = WAS_MASKED.load() != 0;
+        OWNER.store(0);
+        if !was_masked {
+            // SAFETY: the outermost section has ended.
+            unsafe { Processor::unmask_interrupts() };
+        }
+    }
+}
+
+/// Ends masking that a panic has unwound past, as it does with `cortex_m::interrupt::free`.
+///
+/// # Safety
+/// The caller has just caught that panic.
+#[inline(always)]
+pub(crate) unsafe fn abandon() {
+    // SAFETY: a task or a handler starts with interrupts on.
+    unsafe { Processor::unmask_interrupts() };
+}

@@ -1,0 +1,173 @@
+//! Interrupt handlers. One that fails is unwound and ends, and runs again at its next interrupt.
+//!
+//! They all run on the first core, on one stack. The link script makes that large enough for the
+//! largest handler of each level, so each has its full size however they nest.
+
+use core::{ptr, slice};
+
+use tussock_arch::{Cpu, HIGHEST_LEVEL, KERNEL_LEVEL, Processor};
+use tussock_runtime::{RESERVE_BYTES, Stack};
+
+use crate::context::{Context, without_checks};
+use crate::port::SCHEDULER;
+use crate::trace::{self, Meter, Recorder};
+use crate::{TRACES, critical};
+
+/// What `#[handler]` declares.
+#[repr(C)]
+pub struct Handler {
+    context: Context,
+    meter: Meter,
+    line: u8,
+    level: u8,
+}
+
+// SAFETY: only the handler itself uses its context, and an interrupt does not nest in itself.
+unsafe impl Sync for Handler {}
+
+impl Handler {
+    /// `this` is the static that it is for.
+    pub const fn new(this: *const Handler, name: &str, line: u8, level: u8, stack: usize) -> Self {
+        assert!(
+            level > KERNEL_LEVEL && level <= HIGHEST_LEVEL,
+            "a handler's priority is 1, 2 or 3"
+        );
+        let meter = this.wrapping_byte_add(core::mem::offset_of!(Handler, meter)).cast();
+        let context = Context {
+            stack: Stack::new(stack, 0, TRACES),
+            is_handler: true,
+            recorder: Recorder::new(meter),
+        };
+        Handler { context, meter: Meter::of_handler(name, line, level, stack), line, level }
+    }
+
+    /// The bytes of the handlers' stack that one with that much stack takes, without slack.
+    pub const fn footprint(stack: usize) -> usize {
+        (stack + RESERVE_BYTES).next_multiple_of(16)
+    }
+
+    /// Runs the handler. `acknowledge` ends the interrupt, and gives the ticks since its cause if it can.
+    ///
+    /// # Safety
+    /// The caller is the handler's vector, a slack function.
+    #[inline(always)]
+    pub unsafe fn run(
+        &'static self,
+        acknowledge: impl FnOnce() -> Option<u32>,
+        body: extern "C-unwind" fn(*const ()),
+    ) {
+        let (interrupted, limit) = (Processor::context(), tussock_runtime::limit());
+        // SAFETY: the link script has made room below the stack pointer, and all is put back at the end.
+        unsafe {
+            Processor::set_context(ptr::from_ref(self).cast());
+            if TRACES {
+                tussock_runtime::set_limit(0);
+            }
+            let started = trace::handler_enters(&self.meter, acknowledge());
+            if !self.context.stack.run(tussock_runtime::stack_pointer(), body, ptr::null()) {
+                critical::abandon();
+            }
+            if TRACES {
+                tussock_runtime::set_limit(0);
+            }
+            trace::handler_leaves(&self.context, started);
+            tussock_runtime::set_limit(limit);
+            Processor::set_context(interrupted);
+        }
+    }
+}
+
+fn all() -> &'static [&'static Handler] {
+    unsafe extern "C" {
+        static __tussock_handlers_start: [usize; 0];
+        static __tussock_handlers_end: [usize; 0];
+    }
+    let (start, end) = (&raw const __tussock_handlers_start, &raw const __tussock_handlers_end);
+    // SAFETY: the link script puts the references that `#[handler]` makes between these.
+    unsafe { slice::from_raw_parts(start.cast(), (end.addr() - start.addr()) / size_of::<usize>()) }
+}
+
+pub(crate) fn start_all() {
+    for handler in all() {
+        let kernel = SCHEDULER.lock();
+        // SAFETY: a handler is a static.
+        unsafe { trace::enrol(&kernel.key, &handler.meter) };
+        kernel.unlock();
+        Processor::enable(handler.line, handler.level);
+    }
+}
+
+/// Lines that have been raised, a bit each, for the first core's doorbell to pass on.
+#[cfg(feature = "dual-core")]
+static FORWARDED: [tussock_sched::Word; 4] = [const { tussock_sched::Word::new(0) }; 4];
+
+/// Makes an interrupt pending. Nothing happens if it has no handler.
+#[inline(always)]
+pub fn raise(line: u8) {
+    #[cfg(not(feature = "dual-core"))]
+    Processor::raise(line);
+    #[cfg(feature = "dual-core")]
+    {
+        FORWARDED[usize::from(line / 32) % 4].set_bits(1 << (line % 32));
+        tussock_sched::Port::request_switch(&SCHEDULER.port, 0);
+    }
+}
+
+#[cfg(feature = "dual-core")]
+pub(crate) fn raise_forwarded() {
+    for (first, word) in (0..).step_by(32).zip(&FORWARDED).filter(|_| crate::port::core() == 0) {
+        let mut lines = word.swap(0);
+        while lines != 0 {
+            Processor::raise(first + lines.trailing_zeros() as u8);
+            lines &= lines - 1;
+        }
+    }
+}
+
+/// Lets a driver's interrupt through.
+pub fn enable_driver(line: u8) {
+    Processor::enable(line, KERNEL_LEVEL);
+}
+
+/// The context of every driver's interrupt. They share the kernel's level, so they never nest.
+static DRIVERS: Handler = Handler {
+    context: Context {
+        stack: Stack::new(0, 0, false),
+        is_handler: true,
+        recorder: Recorder::new(ptr::null()),
+    },
+    meter: Meter::of_handler("", 0, 0, 0),
+    line: 0,
+    level: KERNEL_LEVEL,
+};
+
+/// Runs a driver's interrupt.
+///
+/// # Safety
+/// The caller is its vector, a slack function.
+#[inline(always)]
+pub unsafe fn run_driver(body: impl FnOnce()) {
+    let interrupted = Processor::context();
+    // SAFETY: the context is put back at the end.
+    unsafe {
+        Processor::set_context(ptr::from_ref(&DRIVERS.context).cast());
+        without_checks(body);
+        Processor::set_context(interrupted);
+    }
+}
+
+/// Defines a driver's interrupt. It runs with checks off, so it must not panic.
+#[macro_export]
+macro_rules! driver_interrupt {
+    ($line:ident, $body:expr) => {
+        const _: () = {
+            #[unsafe(export_name = concat!("__tussock_interrupt_", stringify!($line)))]
+            #[unsafe(link_section = ".tussock.slack")]
+            extern "C" fn vector() {
+                let body = || $body;
+                // SAFETY: this is the vector.
+                unsafe { $crate::handler::run_driver(body) }
+            }
+        };
+    };
+}

@@ -1,0 +1,136 @@
+//! Synchronisation between tasks, and from handlers to tasks.
+//!
+//! The most urgent waiter is served first, and equals in the order in which they came. A handler may
+//! call whatever does not wait.
+
+mod channel;
+mod condvar;
+mod flags;
+mod mutex;
+mod semaphore;
+
+use core::fmt;
+
+use tussock_arch::{Cpu, Processor};
+use tussock_runtime::Cause;
+use tussock_sched::{Interruption, NEVER, WaitQueue, Want};
+
+pub use self::channel::{Channel, Full};
+pub use self::condvar::Condvar;
+pub use self::flags::EventFlags;
+pub use self::mutex::{Mutex, MutexGuard};
+pub use self::semaphore::{Mailbox, Semaphore};
+use crate::port::SCHEDULER;
+
+/// The time ran out first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, defmt::Format)]
+pub struct TimedOut;
+
+impl fmt::Display for TimedOut {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("the wait timed out")
+    }
+}
+
+impl core::error::Error for TimedOut {}
+
+/// Why a kernel entry did not wait to the end. It cannot panic itself, so [`outcome`] does.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Refusal {
+    TimedOut = 1,
+    Watchdog,
+    InHandler,
+    InCriticalSection,
+    HeldByCaller,
+}
+
+pub(crate) type Waited<T> = Result<T, Refusal>;
+
+impl From<Interruption> for Refusal {
+    #[inline(always)]
+    fn from(interruption: Interruption) -> Self {
+        match interruption {
+            Interruption::TimedOut => Refusal::TimedOut,
+            Interruption::Aborted => Refusal::Watchdog,
+        }
+    }
+}
+
+/// The linker stage refuses a handler that waits, but it cannot follow a call through a pointer.
+#[inline(always)]
+pub(crate) fn may_wait() -> Waited<()> {
+    match () {
+        () if Processor::in_handler() => Err(Refusal::InHandler),
+        () if Processor::interrupts_masked() => Err(Refusal::InCriticalSection),
+        () => Ok(()),
+    }
+}
+
+#[inline(always)]
+pub(crate) fn outcome<T>(waited: Waited<T>) -> Result<T, TimedOut> {
+    waited.map_err(refuse)
+}
+
+#[cold]
+#[inline(never)]
+fn refuse(refusal: Refusal) -> TimedOut {
+    let message: &str = match refusal {
+        Refusal::TimedOut => return TimedOut,
+        Refusal::Watchdog => tussock_runtime::raise(&Cause::Condemned),
+        _ if !crate::TRACES => "",
+        Refusal::InHandler => {
+            "an interrupt handler cannot wait: use the `try_` form, or notify a task"
+        }
+        Refusal::InCriticalSection => "a task cannot wait while it has interrupts masked",
+        Refusal::HeldByCaller => {
+            "the task already holds this mutex, and would wait for itself for ever"
+        }
+    };
+    tussock_runtime::raise(&Cause::Panic { message: message.as_bytes(), location: None })
+}
+
+/// Waits on a queue, for whatever has no entry of its own.
+#[inline]
+pub(crate) fn wait(on: &WaitQueue, want: Want, deadline: u64) -> Result<usize, TimedOut> {
+    #[inline(never)]
+    #[unsafe(link_section = ".tussock.blocking")]
+    fn entry(on: &WaitQueue, want: Want, deadline: u64) -> Waited<usize> {
+        may_wait()?;
+        Ok(SCHEDULER.lock().wait(on, want, deadline)?)
+    }
+    outcome(entry(on, want, deadline))
+}
+
+/// Changes a queue's word and wakes up to `most` waiters, with no chance of a panic in between.
+#[inline(never)]
+#[unsafe(link_section = ".tussock.sealed")]
+fn change(queue: &WaitQueue, set_bits: usize, add: usize, most: usize) {
+    let _always = queue.word.update(|word| Some((word | set_bits).wrapping_add(add)));
+    SCHEDULER.signal(queue, most);
+}
+
+/// A count that tasks can wait to see change. Drivers build on it.
+#[doc(hidden)]
+pub struct Counter(WaitQueue);
+
+impl Counter {
+    #[allow(clippy::new_without_default)]
+    pub const fn new() -> Self {
+        Counter(WaitQueue::new(0))
+    }
+
+    #[inline]
+    pub fn get(&self) -> usize {
+        self.0.word.load()
+    }
+
+    #[inline]
+    pub fn add(&self, amount: usize) {
+        change(&self.0, 0, amount, usize::MAX);
+    }
+
+    #[inline]
+    pub fn wait_for_change(&self, from: usize) {
+        let _never_times_out = wait(&self.0, Want::Change(from), NEVER);
+    }
+}

@@ -1,0 +1,273 @@
+//! Starting a task.
+
+use alloc::sync::Arc;
+use core::alloc::Layout;
+use core::fmt;
+use core::mem::{ManuallyDrop, needs_drop};
+use core::ptr::NonNull;
+use core::time::Duration;
+
+use tussock_boards::CORES;
+use tussock_sched::{LockCell, NEVER, Priority};
+
+use super::record::{Entry, Policy, Task};
+use super::{Instance, JoinHandle};
+use crate::port::SCHEDULER;
+use crate::sync::Mutex;
+use crate::trace::{self, MAX_NAME_BYTES};
+use crate::{heap, recovery, time};
+
+/// The stack of a task that asks for none.
+pub(crate) const DEFAULT_STACK_BYTES: usize = 2048;
+
+/// Why a task could not be started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, defmt::Format)]
+#[non_exhaustive]
+pub enum SpawnError {
+    /// The heap has no room for its stack.
+    OutOfMemory,
+    /// Its name is empty or longer than 32 bytes.
+    BadName,
+    /// Its affinity names none of the board's cores.
+    NoSuchCore,
+    /// The caller is a handler or a file in `tasks/`.
+    NotAllowed,
+}
+
+impl fmt::Display for SpawnError {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            SpawnError::OutOfMemory => "the heap has no room for the task's stack",
+            SpawnError::BadName => "a task's name must have from 1 to 32 bytes",
+            SpawnError::NoSuchCore => "the task's affinity names none of this board's cores",
+            SpawnError::NotAllowed => "only the tasks of src/main.rs can spawn tasks",
+        })
+    }
+}
+
+impl core::error::Error for SpawnError {}
+
+/// Describes a task and starts it.
+///
+/// ```ignore
+/// task::Builder::new("counter").priority(2).stack(1024).spawn_restartable(count)?;
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[must_use = "a builder does nothing until it spawns"]
+pub struct Builder<'a> {
+    name: &'a str,
+    priority: u8,
+    affinity: u8,
+    stack: usize,
+    stack_limit: usize,
+    watchdog: u64,
+    restarts_concurrently: bool,
+    pub(super) is_single_threaded: bool,
+    pub(super) starts_at: u64,
+}
+
+/// A task with its closure.
+#[repr(C)]
+struct Spawned<F> {
+    task: Task,
+    closure: ManuallyDrop<F>,
+}
+
+impl<'a> Builder<'a> {
+    /// A task with priority 1 and 2,048 bytes of stack. The dashboard shows it under `name`.
+    #[inline]
+    pub const fn new(name: &'a str) -> Self {
+        Builder {
+            name,
+            priority: 1,
+            affinity: u8::MAX,
+            stack: DEFAULT_STACK_BYTES,
+            stack_limit: 0,
+            watchdog: NEVER,
+            restarts_concurrently: true,
+            is_single_threaded: false,
+            starts_at: 0,
+        }
+    }
+
+    /// A higher priority is more urgent. Tasks of equal priority take turns of 10 ms.
+    #[inline]
+    pub const fn priority(self, priority: u8) -> Self {
+        Builder { priority, ..self }
+    }
+
+    /// The bytes of stack that the task may use. What the kernel needs for recovery comes on top.
+    #[inline]
+    pub const fn stack(self, bytes: usize) -> Self {
+        Builder { stack: bytes, ..self }
+    }
+
+    /// Lets the stack grow on the heap, piece by piece, to `bytes` in all before it overflows. A call
+    /// that crosses into a new piece costs an allocation.
+    #[inline]
+    pub const fn grow_stack_to(self, bytes: usize) -> Self {
+        Builder { stack_limit: bytes, ..self }
+    }
+
+    /// The cores that may run the task: bit 0 is the first core.
+    #[inline]
+    pub const fn affinity(self, cores: u8) -> Self {
+        Builder { affinity: cores, ..self }
+    }
+
+    /// Fails the task if it goes that long without calling [`super::check_in`].
+    #[inline]
+    pub const fn watchdog(self, timeout: Duration) -> Self {
+        Builder { watchdog: time::to_ticks(timeout), ..self }
+    }
+
+    /// Restarts the task only when its last run has unwound, on the same stack. Otherwise the new run
+    /// starts at once on a new stack, and may see shared state before the old run's drops have.
+    #[inline]
+    pub const fn restart_after_unwinding(self) -> Self {
+        Builder { restarts_concurrently: false, ..self }
+    }
+
+    /// Starts a task that ends when it returns or fails. Either way its drops run.
+    #[inline(always)]
+    pub fn spawn<T: Send + 'static>(
+        self,
+        body: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<JoinHandle<T>, SpawnError> {
+        let result = Arc::new(Mutex::new(None));
+        let slot = result.clone();
+        let task = self.spawn_once(move || {
+            let value = body();
+            *slot.lock() = Some(value);
+        })?;
+        Ok(JoinHandle::new(task, result))
+    }
+
+    #[inline(always)]
+    fn spawn_once<F: FnOnce() + Send + 'static>(
+        self,
+        body: F,
+    ) -> Result<NonNull<Task>, SpawnError> {
+        unsafe extern "C-unwind" fn run<F: FnOnce()>(task: *const ()) {
+            // SAFETY: the task was made with this closure, and runs once.
+            unsafe {
+                ManuallyDrop::into_inner((&raw const (*task.cast::<Spawned<F>>()).closure).read())()
+            }
+        }
+        self.start(Policy::Once, run::<F>, None, body)
+    }
+
+    /// Starts a task that ends when it returns, and starts again from a clone of `body` when it fails.
+    #[inline(always)]
+    pub fn spawn_restartable<F: FnOnce() -> R + Clone + Send + 'static, R>(
+        self,
+        body: F,
+    ) -> Result<JoinHandle<()>, SpawnError> {
+        unsafe extern "C-unwind" fn run<F: FnOnce() -> R + Clone, R>(task: *const ()) {
+            let is_starting = |value| {
+                if let Some(instance) = Instance::current().filter(|_| size_of::<F>() != 0) {
+                    instance.is_starting.set(value);
+                }
+            };
+            is_starting(true);
+            // SAFETY: the task was made with this closure, and one instance at a time looks at it.
+            let body = F::clone(unsafe { &(*task.cast::<Spawned<F>>()).closure });
+            is_starting(false);
+            body();
+        }
+        unsafe extern "C-unwind" fn discard<F>(task: *const ()) {
+            // SAFETY: the task was made with this closure, and has ended.
+            unsafe { ManuallyDrop::drop(&mut (*task.cast::<Spawned<F>>().cast_mut()).closure) }
+        }
+        let policy = if self.restarts_concurrently { Policy::Concurrent } else { Policy::Reuse };
+        let discard = needs_drop::<F>().then_some(discard::<F> as Entry);
+        self.start(policy, run::<F, R>, discard, body).map(JoinHandle::without_result)
+    }
+
+    #[inline(always)]
+    pub(super) fn start<F>(
+        self,
+        policy: Policy,
+        run: Entry,
+        discard: Option<Entry>,
+        closure: F,
+    ) -> Result<NonNull<Task>, SpawnError> {
+        if self.watchdog != NEVER {
+            recovery::HAS_WATCHDOGS.store(1);
+        }
+        let code = Code {
+            layout: Layout::new::<Spawned<F>>(),
+            offset: core::mem::offset_of!(Spawned<F>, closure),
+            policy,
+            run,
+            discard,
+        };
+        // SAFETY: the code is that of this closure, which is forgotten if the task has taken it. If the
+        // entry panics, it has not.
+        let task = unsafe { admit(&self, &code, (&raw const closure).cast(), size_of::<F>()) }?;
+        core::mem::forget(closure);
+        Ok(task)
+    }
+}
+
+struct Code {
+    layout: Layout,
+    /// Where the closure goes.
+    offset: usize,
+    policy: Policy,
+    run: Entry,
+    discard: Option<Entry>,
+}
+
+/// Makes the task, with a reference for the caller, and moves the closure into it.
+#[inline(never)]
+#[unsafe(link_section = ".tussock.blocking")]
+unsafe fn admit(
+    builder: &Builder,
+    code: &Code,
+    closure: *const u8,
+    closure_bytes: usize,
+) -> Result<NonNull<Task>, SpawnError> {
+    if Instance::current().is_none_or(Instance::is_single_threaded) {
+        return Err(SpawnError::NotAllowed);
+    }
+    if !(1..=MAX_NAME_BYTES).contains(&builder.name.len()) {
+        return Err(SpawnError::BadName);
+    }
+    if builder.affinity & ((1 << CORES) - 1) == 0 {
+        return Err(SpawnError::NoSuchCore);
+    }
+    let task = heap::try_allocate(code.layout.size(), code.layout.align())
+        .ok_or(SpawnError::OutOfMemory)?
+        .cast::<Task>();
+    let priority = Priority::new(builder.priority);
+    let mut record = Task::new(builder.name, code.layout, code.run);
+    (record.policy, record.discard) = (code.policy, code.discard);
+    (record.stack_bytes, record.growth_bytes) =
+        (builder.stack, builder.stack_limit.saturating_sub(builder.stack));
+    (record.affinity, record.watchdog) = (builder.affinity, builder.watchdog);
+    record.is_single_threaded = builder.is_single_threaded;
+    record.priority = LockCell::new(priority);
+    record.references = LockCell::new(1);
+    record.starts_at = LockCell::new(builder.starts_at.max(time::ticks()));
+    record.meter.set_priority(priority);
+    record.meter.set_stack_size(builder.stack.max(builder.stack_limit));
+
+    // SAFETY: the memory is new and has the layout of the task with its closure. The task stays
+    // enrolled until it is freed.
+    unsafe {
+        task.write(record);
+        closure.copy_to_nonoverlapping(task.as_ptr().cast::<u8>().add(code.offset), closure_bytes);
+        let mut kernel = SCHEDULER.lock();
+        let thread = Instance::create(&kernel.key, task.as_ref());
+        match thread {
+            Some(thread) => {
+                trace::enrol(&kernel.key, &task.as_ref().meter);
+                kernel.add(thread);
+            }
+            None => heap::free_late(task.cast(), code.layout),
+        }
+        kernel.unlock();
+        thread.map(|_| task).ok_or(SpawnError::OutOfMemory)
+    }
+}

@@ -1,0 +1,73 @@
+//! Tasks: starting them, and what they can ask about themselves.
+
+mod builder;
+#[doc(hidden)]
+pub mod declared;
+mod handle;
+mod instance;
+mod record;
+
+use tussock_sched::{NEVER, Priority};
+
+pub use self::builder::{Builder, SpawnError};
+pub use self::handle::{Failed, JoinHandle};
+pub(crate) use self::instance::Instance;
+pub(crate) use self::record::Policy;
+use crate::port::SCHEDULER;
+use crate::sync::{self, TimedOut};
+use crate::{recovery, time};
+
+/// Lets the other ready tasks of the caller's priority run first.
+#[inline]
+pub fn yield_now() {
+    #[inline(never)]
+    #[unsafe(link_section = ".tussock.blocking")]
+    fn entry() -> sync::Waited<()> {
+        sync::may_wait()?;
+        SCHEDULER.lock().yield_now();
+        Ok(())
+    }
+    let _: Result<(), TimedOut> = sync::outcome(entry());
+}
+
+/// Sets the calling task's priority, for its restarts too.
+#[inline(never)]
+#[unsafe(link_section = ".tussock.blocking")]
+pub fn set_priority(priority: u8) {
+    if let Some(instance) = Instance::current() {
+        let mut kernel = SCHEDULER.lock();
+        instance.task().set_priority(&mut kernel, Priority::new(priority));
+        kernel.unlock();
+    }
+}
+
+/// Tells the calling task's watchdog that it is alive. See [`Builder::watchdog`].
+#[inline(never)]
+#[unsafe(link_section = ".tussock.blocking")]
+pub fn check_in() {
+    let Some(instance) = Instance::current().filter(|instance| instance.task().watchdog != NEVER)
+    else {
+        return;
+    };
+    let mut kernel = SCHEDULER.lock();
+    if !instance.is_old(&kernel.key) {
+        recovery::watch(
+            &mut kernel,
+            instance,
+            time::ticks().saturating_add(instance.task().watchdog),
+        );
+    }
+    kernel.unlock();
+}
+
+/// How often the calling task has restarted.
+#[inline]
+pub fn restarts() -> u32 {
+    Instance::current().map_or(0, |instance| instance.restarts.get())
+}
+
+/// The core that runs the caller. A task that is not pinned may be on another by the time it looks.
+#[inline]
+pub fn current_core() -> usize {
+    crate::port::core()
+}

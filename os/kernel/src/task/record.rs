@@ -1,0 +1,118 @@
+//! What a task keeps through its restarts.
+
+use core::alloc::Layout;
+use core::ptr::NonNull;
+
+use tussock_sched::{Key, LockCell, NEVER, Priority, ThreadRef, WaitQueue};
+
+use crate::heap;
+use crate::port::Kernel;
+use crate::recovery::{HEALTHY_TICKS, back_off};
+use crate::trace::{self, Meter};
+
+/// What follows a failure.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Policy {
+    /// The task ends.
+    Once,
+    /// A new instance starts at once, beside the one that unwinds.
+    Concurrent,
+    /// The instance unwinds and then starts again.
+    Reuse,
+}
+
+/// The values of [`Task::state`].
+pub(crate) const RUNNING: usize = 0;
+pub(crate) const RETURNED: usize = 1;
+pub(crate) const FAILED: usize = 2;
+
+/// Runs the task's code, or drops it.
+pub(crate) type Entry = unsafe extern "C-unwind" fn(*const ());
+
+/// It starts an allocation, whose rest is the task's closure.
+#[repr(C)]
+pub(crate) struct Task {
+    /// First, because freeing overwrites it, and the switch from the last instance still reads the meter.
+    pub layout: Layout,
+    pub run: Entry,
+    pub discard: Option<Entry>,
+    pub policy: Policy,
+    pub affinity: u8,
+    /// It is a file in `tasks/`.
+    pub is_single_threaded: bool,
+    pub stack_bytes: usize,
+    pub growth_bytes: usize,
+    /// Ticks between check-ins, or [`NEVER`].
+    pub watchdog: u64,
+    pub priority: LockCell<Priority>,
+    pub state: WaitQueue,
+    /// The instance that runs the task's code.
+    pub live: LockCell<Option<ThreadRef>>,
+    pub has_old_instance: LockCell<bool>,
+    /// Its instances and its handle.
+    pub references: LockCell<u8>,
+    pub restarts: LockCell<u32>,
+    /// Failures that have followed each other closely.
+    streak: LockCell<u32>,
+    /// When its code starts or started.
+    pub starts_at: LockCell<u64>,
+    pub meter: Meter,
+}
+
+impl Task {
+    pub const fn new(name: &str, layout: Layout, run: Entry) -> Self {
+        Task {
+            layout,
+            run,
+            discard: None,
+            policy: Policy::Once,
+            affinity: u8::MAX,
+            is_single_threaded: false,
+            stack_bytes: 0,
+            growth_bytes: 0,
+            watchdog: NEVER,
+            priority: LockCell::new(Priority::new(0)),
+            state: WaitQueue::new(RUNNING),
+            live: LockCell::new(None),
+            has_old_instance: LockCell::new(false),
+            references: LockCell::new(0),
+            restarts: LockCell::new(0),
+            streak: LockCell::new(0),
+            starts_at: LockCell::new(0),
+            meter: Meter::of_task(name),
+        }
+    }
+
+    /// Counts a failure, and works out when the task may start again.
+    pub fn note_failure(&self, key: &Key, now: u64) {
+        let was_healthy = now.saturating_sub(self.starts_at.get(key)) >= HEALTHY_TICKS;
+        let streak = if was_healthy { 1 } else { self.streak.get(key).saturating_add(1) };
+        self.streak.set(key, streak);
+        self.restarts.set(key, self.restarts.get(key).wrapping_add(1));
+        self.starts_at.set(key, now + back_off(streak));
+    }
+
+    pub fn set_priority(&self, kernel: &mut Kernel, priority: Priority) {
+        self.priority.set(&kernel.key, priority);
+        self.meter.set_priority(priority);
+        if let Some(live) = self.live.get(&kernel.key) {
+            kernel.set_priority(live, priority);
+        }
+    }
+
+    /// Gives up a reference, and frees the task with the last one.
+    ///
+    /// # Safety
+    /// The caller has one, and does not use the task once the lock has been free.
+    pub unsafe fn release(task: NonNull<Task>, key: &Key) {
+        // SAFETY: the caller's promise. The closure was dropped when the task ended.
+        unsafe {
+            let references = task.as_ref().references.get(key) - 1;
+            task.as_ref().references.set(key, references);
+            if references == 0 {
+                trace::withdraw(key, &task.as_ref().meter);
+                heap::free_late(task.cast(), task.as_ref().layout);
+            }
+        }
+    }
+}

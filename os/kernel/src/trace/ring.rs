@@ -1,0 +1,278 @@
+//! The RTT control block, and rings that any number of writers share without a lock.
+//!
+//! A writer claims its words, its sequence number and a place among the writers in one atomic step.
+//! The last writer to finish publishes everything. A task holds the kernel's lock while it writes, only
+//! so that it is not switched out with that step undone.
+
+use core::cell::UnsafeCell;
+use core::mem::MaybeUninit;
+
+use tussock_boards::{Hardware, TRACE_BYTES};
+use tussock_chips::Chip;
+use tussock_sched::Word;
+use tussock_wire::rtt::{Channel, ID};
+use tussock_wire::trace::{Header, Kind, Origin, SEQUENCE_SHIFT, payload};
+
+use crate::port::core;
+use crate::time;
+
+/// A ring's state is the next free word, the number of writers, and the next sequence number.
+const HEAD_MASK: usize = (1 << 14) - 1;
+const ONE_WRITER: usize = 1 << 14;
+const WRITERS_MASK: usize = (1 << SEQUENCE_SHIFT) - ONE_WRITER;
+const ONE_RECORD: usize = 1 << SEQUENCE_SHIFT;
+
+const BUILD_ID_BYTES: usize = 20;
+
+#[repr(C)]
+struct Descriptor {
+    name: *const u8,
+    buffer: *mut u32,
+    size: usize,
+    write_offset: Word,
+    read_offset: Word,
+    flags: usize,
+}
+
+/// The standard block, and behind it what else must survive a reset with it.
+#[repr(C)]
+struct Block {
+    id: [u8; 16],
+    up_channels: usize,
+    down_channels: usize,
+    up: [Descriptor; 3],
+    states: [Word; 3],
+    lost: [Word; 3],
+    /// What the trace clock is ahead of the kernel's.
+    offset: u64,
+    /// Where the trace clock goes on from after a reset.
+    resume_at: u64,
+    build_id: [u8; BUILD_ID_BYTES],
+    words: [u32; (TRACE_BYTES[0] + TRACE_BYTES[1] + TRACE_BYTES[2]) / 4],
+}
+
+#[repr(transparent)]
+struct Shared(UnsafeCell<MaybeUninit<Block>>);
+
+// SAFETY: see the module's description.
+unsafe impl Sync for Shared {}
+
+#[unsafe(export_name = "_SEGGER_RTT")]
+#[unsafe(link_section = ".noinit")]
+static SHARED: Shared = Shared(UnsafeCell::new(MaybeUninit::uninit()));
+
+#[inline(always)]
+fn block() -> *mut Block {
+    SHARED.0.get().cast()
+}
+
+pub fn build_id() -> &'static [u8] {
+    unsafe extern "C" {
+        /// The note's header and name take 16 bytes.
+        static __tussock_build_id_note: [u8; 16 + BUILD_ID_BYTES];
+    }
+    // SAFETY: the linker writes the note, and it is in flash.
+    unsafe { &__tussock_build_id_note[16..] }
+}
+
+/// Sets the rings up, unless this build has left them there, and says whether it had.
+///
+/// # Safety
+/// Nothing writes yet.
+pub unsafe fn start() -> bool {
+    // SAFETY: the caller's promise. RAM holds some value, whatever the compiler thinks of it.
+    unsafe {
+        let block = core::hint::black_box(block());
+        let survived = (*block).id == ID && (*block).build_id == build_id();
+        if survived {
+            (*block).offset = (*block).resume_at;
+        } else {
+            block.cast::<u8>().write_bytes(0, core::mem::offset_of!(Block, words));
+            (*block).build_id.copy_from_slice(build_id());
+        }
+        for (channel, name) in Channel::ALL.into_iter().zip([c"control", c"log", c"timeline"]) {
+            let ring = Ring(channel);
+            let descriptor = &raw mut (*block).up[channel as usize];
+            ((*descriptor).name, (*descriptor).buffer) = (name.as_ptr().cast(), ring.buffer());
+            (*descriptor).size = TRACE_BYTES[channel as usize];
+            // A reset may have cut a writer short.
+            let state = ring.state().load() & !WRITERS_MASK & (!HEAD_MASK | ring.mask());
+            ring.state().store(state);
+            ring.descriptor().write_offset.store((state & HEAD_MASK) * 4);
+        }
+        ((*block).up_channels, (*block).down_channels) = (Channel::ALL.len(), 0);
+        // A host may look at any moment, so the first byte of what it looks for comes last.
+        for index in (0..ID.len()).rev() {
+            (&raw mut (*block).id[index]).write_volatile(ID[index]);
+        }
+        survived
+    }
+}
+
+/// The low word of the trace clock.
+#[inline(always)]
+pub fn ticks() -> u32 {
+    from_kernel_ticks(Hardware::counter().into()) as u32
+}
+
+#[inline(always)]
+pub fn from_kernel_ticks(ticks: u64) -> u64 {
+    // SAFETY: only `start` writes it.
+    ticks.wrapping_add(unsafe { (*block()).offset })
+}
+
+/// Has the trace clock go on from that tick of the kernel's after a reset.
+pub fn resume_after(ticks: u64) {
+    // SAFETY: only `start` reads it.
+    unsafe { (&raw mut (*block()).resume_at).write_volatile(from_kernel_ticks(ticks)) };
+}
+
+#[derive(Clone, Copy)]
+pub struct Ring(pub Channel);
+
+impl Ring {
+    #[inline(always)]
+    fn mask(self) -> usize {
+        TRACE_BYTES[self.0 as usize] / 4 - 1
+    }
+
+    #[inline(always)]
+    fn buffer(self) -> *mut u32 {
+        let before = [0, TRACE_BYTES[0], TRACE_BYTES[0] + TRACE_BYTES[1]][self.0 as usize];
+        // SAFETY: the rings lie one behind the other in `words`.
+        unsafe { (&raw mut (*block()).words).cast::<u32>().byte_add(before) }
+    }
+
+    #[inline(always)]
+    fn descriptor(self) -> &'static Descriptor {
+        // SAFETY: after `start` only its atomic words change.
+        unsafe { &(*block()).up[self.0 as usize] }
+    }
+
+    #[inline(always)]
+    fn state(self) -> &'static Word {
+        // SAFETY: it is atomic.
+        unsafe { &(*block()).states[self.0 as usize] }
+    }
+
+    #[inline(always)]
+    fn lost(self) -> &'static Word {
+        // SAFETY: it is atomic.
+        unsafe { &(*block()).lost[self.0 as usize] }
+    }
+
+    #[inline(always)]
+    fn free_words(self, state: usize) -> usize {
+        (self.descriptor().read_offset.load() / 4).wrapping_sub(state).wrapping_sub(1) & self.mask()
+    }
+
+    /// Whether the host keeps up: at least half of the ring is free.
+    pub fn is_roomy(self) -> bool {
+        self.free_words(self.state().load()) > self.mask() / 2
+    }
+
+    /// Writes a record without a payload.
+    #[inline(always)]
+    pub fn mark(self, kind: Kind, origin: Origin, ticks: u32) {
+        if self.begin(kind, origin, ticks, 0).is_some() {
+            self.publish();
+        }
+    }
+
+    /// Writes a record whose payload is each of `words` and then each of `tails`.
+    #[inline(never)]
+    pub fn write(
+        self,
+        kind: Kind,
+        origin: Origin,
+        ticks: u32,
+        words: [&[u32]; 2],
+        tails: &[&[u8]],
+    ) {
+        let length = 4 * (words[0].len() + words[1].len())
+            + tails.iter().map(|tail| tail.len()).sum::<usize>();
+        let Some(mut at) = self.begin(kind, origin, ticks, length) else { return };
+        for run in words {
+            for &word in run {
+                self.put(at, word);
+                at += 1;
+            }
+        }
+        let (buffer, mask) = (self.buffer().cast::<u8>(), 4 * self.mask() + 3);
+        at *= 4;
+        for tail in tails {
+            for &byte in *tail {
+                // SAFETY: the offset is inside the ring, among the claimed words.
+                unsafe { buffer.add(at & mask).write_volatile(byte) };
+                at += 1;
+            }
+        }
+        self.publish();
+    }
+
+    /// Claims room and writes the header, or counts the record as lost. Gives the payload's first word.
+    #[inline(always)]
+    fn begin(self, kind: Kind, origin: Origin, ticks: u32, length: usize) -> Option<usize> {
+        let may_write = self.lost().load() == 0 || self.confess();
+        let at = if may_write { self.claim(kind, origin, ticks, length) } else { None };
+        if at.is_none() {
+            self.lost().add(1);
+        }
+        at
+    }
+
+    /// Reports the losses once there is room for more than the next few records.
+    #[cold]
+    #[inline(never)]
+    fn confess(self) -> bool {
+        if self.free_words(self.state().load()) <= self.mask() / 4 {
+            return false;
+        }
+        let now = from_kernel_ticks(time::ticks());
+        let Some(at) = self.claim(Kind::Lost, Origin::KERNEL, now as u32, 4 * payload::Lost::WORDS)
+        else {
+            return false;
+        };
+        let lost =
+            payload::Lost { records: self.lost().swap(0) as u32, ticks_high: (now >> 32) as u32 };
+        for (index, word) in lost.to_words().into_iter().enumerate() {
+            self.put(at + index, word);
+        }
+        self.publish();
+        true
+    }
+
+    #[inline(always)]
+    fn claim(self, kind: Kind, origin: Origin, ticks: u32, length: usize) -> Option<usize> {
+        let words = 3 + length.div_ceil(4);
+        let claimed = self.state().update(|state| {
+            let next = (state & !HEAD_MASK).wrapping_add(ONE_RECORD + ONE_WRITER)
+                | (state + words) & self.mask();
+            (self.free_words(state) >= words).then_some(next)
+        });
+        let state = claimed.ok()?;
+        let sequence = (state & !(ONE_RECORD - 1)) as u32;
+        let at = state & HEAD_MASK;
+        self.put(at, Header::first_word(kind as u8, core() as u8, length) | sequence);
+        self.put(at + 1, ticks);
+        self.put(at + 2, origin.0);
+        Some(at + 3)
+    }
+
+    #[inline(always)]
+    fn put(self, at: usize, word: u32) {
+        // SAFETY: the index is inside the ring, among the claimed words.
+        unsafe { self.buffer().add(at & self.mask()).write_volatile(word) };
+    }
+
+    /// While the only writer still counts, nobody else publishes, so the offset never goes backwards.
+    #[inline(always)]
+    fn publish(self) {
+        let _always = self.state().update(|state| {
+            if state & WRITERS_MASK == ONE_WRITER {
+                self.descriptor().write_offset.store((state & HEAD_MASK) * 4);
+            }
+            Some(state - ONE_WRITER)
+        });
+    }
+}

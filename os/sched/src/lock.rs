@@ -1,0 +1,94 @@
+//! The kernel's one lock, and the cells that it guards.
+
+#[cfg(not(loom))]
+use core::cell::Cell;
+use core::marker::PhantomData;
+
+#[cfg(loom)]
+use loom::cell::Cell;
+
+use crate::Word;
+
+const HELD: usize = 1;
+
+/// The low bit says that it is held. Each bit above is a core whose switch handler found it held, and
+/// which the holder therefore asks to try again. The word is 0 whenever the lock is free.
+pub(crate) struct Lock(Word);
+
+/// Proof that the lock is held. A program has one scheduler, so any key fits any cell.
+pub struct Key(PhantomData<*mut ()>);
+
+impl Key {
+    /// # Safety
+    /// The caller holds the lock, or has the cells that it uses to itself.
+    #[inline(always)]
+    pub(crate) unsafe fn assume() -> Self {
+        Key(PhantomData)
+    }
+}
+
+impl Lock {
+    crate::constructor! {
+        pub fn new() -> Self {
+            Lock(Word::new(0))
+        }
+    }
+
+    /// It may fail although the lock is free.
+    #[inline(always)]
+    pub fn try_acquire(&self) -> Option<Key> {
+        self.0.try_replace(0, HELD).then_some(Key(PhantomData))
+    }
+
+    /// Takes the lock, or has its holder interrupt `core` after releasing it.
+    #[inline(always)]
+    pub fn acquire_or_queue(&self, core: usize) -> Option<Key> {
+        loop {
+            if let Some(key) = self.try_acquire() {
+                return Some(key);
+            }
+            if self.queue(core) {
+                return None;
+            }
+        }
+    }
+
+    /// If the lock is held, has its holder interrupt `core` after releasing it.
+    #[inline(always)]
+    pub fn queue(&self, core: usize) -> bool {
+        self.0.update(|word| (word != 0).then_some(word | 2 << core)).is_ok()
+    }
+
+    /// Gives the cores to interrupt, a bit each.
+    #[inline(always)]
+    pub fn release(&self, _: Key) -> usize {
+        self.0.swap(0) >> 1
+    }
+}
+
+/// A value that only the lock's holder touches.
+pub struct LockCell<T>(Cell<T>);
+
+// SAFETY: every access takes a `Key`, and only one exists at a time.
+unsafe impl<T: Send> Sync for LockCell<T> {}
+
+impl<T: Copy> LockCell<T> {
+    crate::constructor! {
+        /// A cell with that value.
+        pub fn new(value: T) -> Self {
+            LockCell(Cell::new(value))
+        }
+    }
+
+    /// The value.
+    #[inline(always)]
+    pub fn get(&self, _: &Key) -> T {
+        self.0.get()
+    }
+
+    /// Sets the value.
+    #[inline(always)]
+    pub fn set(&self, _: &Key, value: T) {
+        self.0.set(value);
+    }
+}

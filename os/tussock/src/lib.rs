@@ -1,0 +1,117 @@
+//! Tussock, an operating system for microcontrollers in which a task that panics or overflows its
+//! stack is unwound and restarted while the others carry on.
+//!
+//! ```ignore
+//! #![no_std]
+//! #![no_main]
+//!
+//! use tussock::time::{Duration, sleep};
+//! use tussock::{info, task};
+//!
+//! #[tussock::main]
+//! fn main() {
+//!     task::Builder::new("counter").priority(2).stack(1024).spawn_restartable(count).unwrap();
+//! }
+//!
+//! fn count() {
+//!     for count in 0u32.. {
+//!         info!("count {}", count);
+//!         sleep(Duration::from_millis(100));
+//!     }
+//! }
+//! ```
+
+#![no_std]
+
+mod log;
+
+/// Attaches a function to an interrupt: `TIMER`, `BUTTON0` and up (both edges), or `SOFTWARE0` to
+/// `SOFTWARE3`.
+///
+/// ```ignore
+/// #[tussock::handler(TIMER, priority = 2, stack = 256)]
+/// fn sample() {
+///     SAMPLE_DUE.notify();
+/// }
+/// ```
+///
+/// The priority is 1 (the default), 2 or 3, and any of them is above every task. The stack is 512 bytes
+/// unless set. A handler that fails is unwound, and runs again at its next interrupt. It cannot wait or
+/// allocate.
+pub use tussock_macros::handler;
+/// Marks where a program or a file in `tasks/` starts.
+///
+/// In `src/main.rs` the function is a task called `main`, which does not restart. It has priority 255,
+/// so that it can set things up undisturbed, and 2,048 bytes of stack, unless it says otherwise:
+/// `#[tussock::main(priority = 1, stack = 4096)]`.
+pub use tussock_macros::main;
+
+/// The board's LEDs, buttons and interrupts.
+pub mod board {
+    pub use tussock_boards::{CORES, NAME};
+    pub use tussock_capsules::button::{BUTTONS, Button};
+    pub use tussock_capsules::interrupt::{SOFTWARE, SoftwareInterrupt};
+    pub use tussock_capsules::led::{LEDS, Led};
+    pub use tussock_capsules::timer::{HardwareTimer, TIMER};
+}
+
+/// The serial console. See also [`print!`] and [`println!`].
+pub mod console {
+    pub use tussock_capsules::console::{read_byte, read_line, write};
+}
+
+/// The heap behind `extern crate alloc`. An allocation that it has no room for is a panic.
+pub mod heap {
+    pub use tussock_kernel::heap::{size, used};
+}
+
+/// Synchronisation between tasks, and from handlers to tasks.
+///
+/// The most urgent waiter is served first, and equals in the order in which they came. A handler may
+/// call whatever does not wait.
+pub mod sync {
+    pub use tussock_kernel::sync::{
+        Channel, Condvar, EventFlags, Full, Mailbox, Mutex, MutexGuard, Semaphore, TimedOut,
+    };
+}
+
+/// Starting tasks, and what they can ask about themselves.
+pub mod task {
+    pub use tussock_kernel::task::{
+        Builder, Failed, JoinHandle, SpawnError, check_in, current_core, restarts, set_priority,
+        yield_now,
+    };
+}
+
+/// The clock, and waiting for it.
+pub mod time {
+    pub use core::time::Duration;
+
+    pub use tussock_kernel::time::{Instant, Periodic, sleep, sleep_until};
+}
+
+/// What the macros expand to. It is no part of the interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use defmt;
+    pub use tussock_boards::lines;
+    pub use tussock_capsules::console::print;
+    pub use tussock_capsules::interrupt::acknowledge;
+    pub use tussock_kernel::TRACES;
+    pub use tussock_kernel::handler::Handler;
+    pub use tussock_kernel::task::declared::{Declared, planned_bytes, reset_statics};
+}
+
+/// The drivers forbid the attributes that these need.
+#[allow(unsafe_code)]
+mod drivers {
+    use tussock_capsules::{button, console};
+
+    tussock_kernel::driver_interrupt!(INPUT, button::interrupt());
+    tussock_kernel::driver_interrupt!(CONSOLE, console::interrupt());
+
+    #[unsafe(no_mangle)]
+    fn __tussock_start_drivers() {
+        tussock_capsules::start();
+    }
+}
