@@ -50,6 +50,8 @@ pub enum Detail {
     },
     /// A task ended.
     Exit,
+    /// A periodic task came too late for that many more of its deadlines.
+    Missed { deadlines: u32 },
     /// A histogram of everything since boot. A percentile is the upper bound of its bucket, and at
     /// most `max_us`.
     Latency {

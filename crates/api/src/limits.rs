@@ -12,6 +12,8 @@ pub const PASSWORD_ATTEMPTS: u32 = 10;
 pub const ARRIVALS_PER_MINUTE: u32 = 2000;
 /// Requests of one account to one server.
 pub const REQUESTS_PER_10_SECONDS: u32 = 2000;
+/// Changes of one account that a server works on at once. Further ones wait their turn.
+pub const PARALLEL_CHANGES: usize = 4;
 /// Streams that one account has open on one server.
 pub const STREAMS: usize = 64;
 /// API tokens of one account.

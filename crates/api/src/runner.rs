@@ -68,7 +68,7 @@ pub enum Output {
 /// How a job ended.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
-#[serde(tag = "kind", rename_all = "kebab-case")]
+#[serde(tag = "outcome", rename_all = "kebab-case")]
 #[cfg_attr(feature = "openapi", schema(as = JobOutcome))]
 pub enum Outcome {
     /// The firmware has been uploaded.
