@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tokio_util::task::AbortOnDropHandle;
 use tussock_project::Files;
 use tussock_sandbox::{Limit, Limits, Sandbox};
-use tussock_toolchain::{CargoSetting, Toolchain};
+use tussock_toolchain::Toolchain;
 
 use crate::protocol::{MAX_FILE_BYTES, Outcome, Reply, Request};
 use crate::session::Session;
@@ -74,8 +74,7 @@ impl Builder {
         board: Option<&str>,
         mut on_event: impl FnMut(Event) + Send,
     ) -> Result<Firmware, Error> {
-        let setting = CargoSetting::in_sandbox();
-        let staged = Staged::new(files, staging::chosen(board)?, self.toolchain.crates(), &setting)
+        let staged = Staged::for_sandbox(files, staging::chosen(board)?, self.toolchain.crates())
             .map_err(|problem| transcript::refuse(&problem, &mut on_event))?;
         let (board, sandbox) = (staged.manifest.board, self.sandbox.kind());
         on_event(Event::Log(format!("Building for {} in {sandbox}", board.name)));

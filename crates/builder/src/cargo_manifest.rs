@@ -1,6 +1,7 @@
 //! The project's `Cargo.toml`: checked against the toolchain, and extended for the files in `tasks/`.
 
 use std::ops::Range;
+use std::path::Path;
 
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
@@ -102,11 +103,13 @@ impl CargoManifest {
     }
 
     /// A library of one file, with the project's edition, dependencies, features and lints.
-    pub fn for_task(&self, task: &Task) -> String {
+    ///
+    /// Cargo gives rustc an absolute path under `folder` as a relative one, but leaves `..` in.
+    pub fn for_task(&self, task: &Task, folder: &Path) -> String {
+        let file = folder.join(task.file()).to_string_lossy().into_owned();
         let mut package = Table::from_iter([("name".to_owned(), task.crate_name().into())]);
         package.extend(pick(&self.table["package"], &["edition", "version"]));
-        let library =
-            Table::from_iter([("path".to_owned(), format!("../../{}", task.file()).into())]);
+        let library = Table::from_iter([("path".to_owned(), file.into())]);
         let mut manifest = Value::from(self.table.clone());
         rebase_paths(&mut manifest);
         let mut manifest = pick(&manifest, &["dependencies", "target", "features", "lints"]);

@@ -30,6 +30,16 @@ impl Explainer<'_> {
         diagnostic
     }
 
+    /// rustc finds this out only in the binary, where it misses what the attribute would have made.
+    pub fn task_without_main(&self, message: &str) -> Option<Problem> {
+        let lacking = message.split_once("`__tussock_entry` in crate `")?.1.trim_end_matches('`');
+        let task = self.staged.manifest.tasks.iter().find(|task| task.crate_name() == lacking)?;
+        let cause =
+            "each file in tasks/ is a task, and this one has no `#[tussock::main] fn main()`";
+        let remedy = format!("Add one. If it is a module, move it to tasks/{}/mod.rs.", task.name);
+        Some(Problem::in_file(&task.file(), cause, remedy))
+    }
+
     /// An error from the linker, from a dependency, or about a whole crate with this root file.
     pub fn unplaced_error(&self, package_id: &str, root: &str, message: &Message) -> Diagnostic {
         let notes = message.children.iter().map(|note| note.message.as_str());

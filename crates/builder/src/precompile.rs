@@ -106,9 +106,7 @@ fn kernel_request(
 ) -> Result<Request> {
     let manifest = manifest(&format!("tussock = '0.1'\n{dependencies}"));
     let files = [(CARGO_TOML, manifest.as_str()), ("src/lib.rs", "#![no_std]"), (MAIN, "")];
-    let setting = CargoSetting::in_sandbox();
-    let staged =
-        Staged::new(&Files::from_texts(files)?, Some(board), toolchain.crates(), &setting)?;
+    let staged = Staged::for_sandbox(&Files::from_texts(files)?, Some(board), toolchain.crates())?;
     Ok(staged.request("--lib"))
 }
 

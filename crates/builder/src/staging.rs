@@ -11,7 +11,7 @@ use tussock_toolchain::{CargoSetting, OfflineCrates, Toolchain};
 
 use crate::Error;
 use crate::cargo_manifest::{CARGO_TOML, CargoManifest, GENERATED};
-use crate::protocol::Request;
+use crate::protocol::{PROJECT, Request};
 
 pub(crate) const MAIN: &str = "src/main.rs";
 const DEFAULT_MAIN: &str = "#![no_std]\n#![no_main]\n\n#[tussock::main]\nfn main() {}\n";
@@ -24,11 +24,20 @@ pub(crate) struct Staged {
 }
 
 impl Staged {
-    pub fn new(
+    pub fn for_sandbox(
+        project: &Files,
+        board: Option<&'static Board>,
+        crates: &OfflineCrates,
+    ) -> Result<Self, Problem> {
+        Self::new(project, board, crates, &CargoSetting::in_sandbox(), Path::new(PROJECT))
+    }
+
+    fn new(
         project: &Files,
         board: Option<&'static Board>,
         crates: &OfflineCrates,
         setting: &CargoSetting,
+        folder: &Path,
     ) -> Result<Self, Problem> {
         let mut manifest = Manifest::read(project)?;
         manifest.board = board.unwrap_or(manifest.board);
@@ -55,7 +64,7 @@ impl Staged {
         files.insert(CARGO_TOML.to_owned(), cargo.for_firmware(&manifest.tasks, setting).into());
         for task in &manifest.tasks {
             let path = format!("{GENERATED}/{}/{CARGO_TOML}", task.crate_name());
-            files.insert(path, cargo.for_task(task).into());
+            files.insert(path, cargo.for_task(task, folder).into());
         }
         Ok(Self { manifest, cargo, files })
     }
@@ -71,7 +80,8 @@ impl Staged {
         let board = self.manifest.board;
         let target = format!("--target={}", board.target);
         let feature = format!("--features=tussock/{}", board.cargo_feature());
-        vec!["build".to_owned(), "--release".to_owned(), target, feature]
+        // Without `--keep-going`, which of several broken tasks are reported would be down to chance.
+        ["build", "--release", "--keep-going", &target, &feature].map(str::to_owned).into()
     }
 
     /// From this, `#[tussock::main]` in the binary starts the files in `tasks/`.
@@ -123,8 +133,12 @@ pub fn stage(
     toolchain: &Toolchain,
     folder: &Path,
 ) -> Result<Command, Error> {
+    let unwritable =
+        |error| Error::Service(format!("Cannot write to {}: {error}", folder.display()));
+    let folder =
+        &fs::create_dir_all(folder).and_then(|()| folder.canonicalize()).map_err(unwritable)?;
     let setting = toolchain.cargo();
-    let staged = Staged::new(files, chosen(board)?, toolchain.crates(), &setting)
+    let staged = Staged::new(files, chosen(board)?, toolchain.crates(), &setting, folder)
         .map_err(|problem| Error::Input(problem.to_string()))?;
     let write = |path: &Path, contents: &[u8]| -> io::Result<()> {
         fs::create_dir_all(path.parent().unwrap_or(folder))?;
@@ -136,9 +150,7 @@ pub fn stage(
         }
     };
     for (path, contents) in &staged.files {
-        let path = folder.join(path);
-        write(&path, contents)
-            .map_err(|error| Error::Service(format!("Cannot write {}: {error}", path.display())))?;
+        write(&folder.join(path), contents).map_err(unwritable)?;
     }
     let mut cargo = setting.command();
     cargo.current_dir(folder).args(staged.arguments()).envs([staged.tasks_variable()]);

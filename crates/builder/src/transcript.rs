@@ -136,7 +136,9 @@ impl<'a, F: FnMut(Event)> Transcript<'a, F> {
             level if level.starts_with("error") => Severity::Error,
             _ => return,
         };
-        if let Some(located) = diagnostic::locate(message, level, self.explainer.files) {
+        if let Some(problem) = self.explainer.task_without_main(&message.message) {
+            self.send(diagnostic::from_problem(&problem));
+        } else if let Some(located) = diagnostic::locate(message, level, self.explainer.files) {
             self.send(self.explainer.with_remedy(located));
         } else if level == Severity::Error {
             let error = self.explainer.unplaced_error(package_id, root, message);

@@ -26,6 +26,7 @@ const GRACE: Duration = Duration::from_secs(2 * 60 * 60);
 /// Cargo recompiles whatever is older than its sources, or than their folders, whose times an engine
 /// does not keep. So sources date from 2020 and compiled files from 2100.
 #[derive(Clone, Copy)]
+#[repr(u64)]
 pub(crate) enum Dated {
     Source = 1_577_836_800,
     Compiled = 4_102_444_800,
@@ -231,8 +232,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::lock_at(folder.path()).unwrap();
         let shared = layer_with(&store, "base", "");
-        let day = |number| SystemTime::UNIX_EPOCH + Duration::from_secs(number * 86_400);
-        let versions = [0, 1, 2, 3, 4, 5, 6].map(|number| {
+        let day = |number: u64| SystemTime::UNIX_EPOCH + Duration::from_secs(number * 86_400);
+        let versions = [0, 1, 2, 3, 4, 5, 6].map(|number: u64| {
             let own = layer_with(&store, "worker", &number.to_string());
             let folder = store.compose(own.clone(), vec![shared.clone(), own.clone()]).unwrap();
             let description = File::open(folder.join(DESCRIPTION)).unwrap();

@@ -87,12 +87,18 @@ async fn a_build_that_floods_its_output_ends_at_the_output_limit() {
 
 #[tokio::test]
 async fn a_planted_file_and_variable_cannot_be_read() {
+    // A test cannot safely set a variable of its own, so it runs itself again with one.
+    if std::env::var_os("PLANTED").is_none() {
+        let mut again = std::process::Command::new(std::env::current_exe().unwrap());
+        again.args(["--exact", "isolation::a_planted_file_and_variable_cannot_be_read"]);
+        let output = again.env("PLANTED", "planted-marker").output().unwrap();
+        let printed = String::from_utf8_lossy(&output.stdout).replace("test result:", "result:");
+        assert!(printed.contains("result: ok. 1 passed"), "{printed}");
+        return;
+    }
     let folder = tempfile::tempdir().unwrap();
     let planted = folder.path().join("planted");
     std::fs::write(&planted, "planted-marker").unwrap();
-    // A test cannot safely set a variable of its own, but Cargo sets this one for it.
-    let variable = "CARGO_MANIFEST_DIR";
-    let value = std::env::var(variable).unwrap();
 
     let reads_everything = script(&format!(
         "let mut seen = std::fs::read_to_string({planted:?}).unwrap_or_default();
@@ -110,14 +116,14 @@ async fn a_planted_file_and_variable_cannot_be_read() {
             let built = with_main(format!("include_str!({path:?});")).await;
             built.assert_error("src/main.rs:6:1", &["No such file"]);
         }
-        let built = with_main(format!("compile_error!(env!({variable:?}));")).await;
-        assert_eq!(built.assert_error("src/main.rs:6:1", &[]).message, "/project");
+        let built = with_main("env!(\"PLANTED\");".to_owned()).await;
+        built.assert_error("src/main.rs:6:1", &["`PLANTED` not defined"]);
 
         let built = build_with(&builder, &reads_everything).await;
         built.firmware();
         let seen = built.log.join("\n");
         assert!(seen.contains("TUSSOCK_SYSROOT="), "the script read no environment: {seen}");
-        assert!(!seen.contains("planted-marker") && !seen.contains(&value), "{seen}");
+        assert!(!seen.contains("planted-marker"), "{seen}");
     }
 }
 
