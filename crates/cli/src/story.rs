@@ -79,6 +79,8 @@ impl Story {
             Detail::Restart { count, recovery_us } => {
                 ("restart", CYAN, format!("number {count}, {recovery_us:.1} µs after the fault"))
             }
+            Detail::Missed { deadlines: 1 } => ("missed", YELLOW, "a deadline".to_owned()),
+            Detail::Missed { deadlines } => ("missed", YELLOW, format!("{deadlines} deadlines")),
             Detail::Exit => ("exit", DIM, String::new()),
             Detail::Pin { high } => ("pin", DIM, if high { "on" } else { "off" }.to_owned()),
             Detail::Gap { lost: None, reason } => ("gap", YELLOW, reason),

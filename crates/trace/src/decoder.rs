@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tussock_api::event::{Detail, Event, Reset};
 use tussock_board_spec::Board;
 use tussock_wire::rtt::Channel;
-use tussock_wire::trace::payload::{self, Identity, LogPiece, Lost, Pin, Restart, Usage};
+use tussock_wire::trace::payload::{self, Identity, LogPiece, Lost, Missed, Pin, Restart, Usage};
 use tussock_wire::trace::{Kind, Origin, VERSION};
 
 use crate::clock::Clock;
@@ -206,6 +206,10 @@ impl Decoder {
                 let Pin { pin, level } = Pin::parse(payload)?.0;
                 let name = self.board.pin_name(pin).map_or(format!("pin {pin}"), str::to_owned);
                 self.events.push(self.event(name, Detail::Pin { high: level != 0 }));
+            }
+            Kind::Missed => {
+                let Missed { deadlines } = Missed::parse(payload)?.0;
+                self.emit(origin, Detail::Missed { deadlines });
             }
             Kind::Switch => self.emit(origin, Detail::Switch { core, ns }),
             Kind::HandlerEnter => self.emit(origin, Detail::HandlerEnter { core, ns }),

@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 
 use tussock_wire::rtt::Channel;
-use tussock_wire::trace::payload::{Fault, Identity, Latency, LogPiece, Lost, Pin, Restart, Usage};
+use tussock_wire::trace::payload::{
+    Fault, Identity, Latency, LogPiece, Lost, Missed, Pin, Restart, Usage,
+};
 use tussock_wire::trace::{HEADER_BYTES, Header, Kind, SEQUENCE_MODULUS};
 
 pub struct Record {
@@ -135,6 +137,7 @@ impl Framer {
             Kind::Restart => (Channel::Control, exactly(Restart::WORDS)),
             Kind::Exit => (Channel::Control, exactly(0)),
             Kind::Log => (Channel::Log, at_least(LogPiece::WORDS)),
+            Kind::Missed => (Channel::Log, exactly(Missed::WORDS)),
             Kind::Console => (Channel::Log, true),
             Kind::Pin => (Channel::Log, exactly(Pin::WORDS)),
             Kind::Switch | Kind::HandlerEnter | Kind::HandlerExit => {

@@ -17,13 +17,14 @@ pub enum Joined {
 
 #[derive(Default)]
 pub struct Pieces {
-    /// The least recently written first.
-    open: Vec<(Origin, Vec<u8>)>,
+    /// By context and its run, the least recently written first.
+    open: Vec<((Origin, u32), Vec<u8>)>,
 }
 
 impl Pieces {
     pub fn add(&mut self, origin: Origin, piece: LogPiece, bytes: &[u8]) -> Joined {
-        let open = self.open.iter().position(|(other, _)| *other == origin);
+        let writer = (origin, piece.flags >> LogPiece::RUN_SHIFT);
+        let open = self.open.iter().position(|(other, _)| *other == writer);
         let mut frame = match open.map(|index| self.open.remove(index)) {
             _ if piece.flags & LogPiece::FIRST != 0 => Vec::new(),
             Some((_, frame)) => frame,
@@ -39,7 +40,7 @@ impl Pieces {
         if self.open.len() == MAX_OPEN_LOGS {
             self.open.remove(0);
         }
-        self.open.push((origin, frame));
+        self.open.push((writer, frame));
         Joined::Unfinished
     }
 

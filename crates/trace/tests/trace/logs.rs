@@ -135,3 +135,13 @@ fn an_endless_line_is_split_and_loses_nothing() {
     assert_eq!(lines.len(), 4);
     assert_eq!(lines.iter().map(|line| line.split_once(": ").unwrap().1).collect::<String>(), text);
 }
+
+#[test]
+fn a_run_that_still_unwinds_and_its_successor_keep_their_pieces_apart() {
+    let mut stream = Stream::booted();
+    let successor = 1 << LogPiece::RUN_SHIFT | LogPiece::FIRST | LogPiece::LAST;
+    stream.record(Kind::Log, ALPHA, &[LogPiece::FIRST], &[1, 0]);
+    stream.record(Kind::Log, ALPHA, &[successor], &[1, 0, 2, 0, 0, 0]);
+    stream.record(Kind::Log, ALPHA, &[LogPiece::LAST], &[1, 0, 0, 0]);
+    assert_eq!(stream.story()[1..], ["0 alpha: count 2", "0 alpha: count 1"]);
+}

@@ -73,3 +73,9 @@ fn a_fault_that_claims_more_than_it_holds_is_a_gap() {
     let detail = last(Stream::booted().record(Kind::Fault, ALPHA, &fault.to_words(), b"1234"));
     assert!(matches!(detail, Detail::Gap { lost: Some(1), .. }));
 }
+
+#[test]
+fn missed_deadlines_are_counted() {
+    let detail = last(Stream::booted().record(Kind::Missed, ALPHA, &[3], &[]));
+    assert_eq!(detail, Detail::Missed { deadlines: 3 });
+}

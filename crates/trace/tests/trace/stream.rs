@@ -96,7 +96,7 @@ impl Stream {
 
     pub fn record(&mut self, kind: Kind, origin: Origin, words: &[u32], tail: &[u8]) -> &mut Self {
         let channel = match kind {
-            Kind::Log | Kind::Console | Kind::Pin | Kind::Lost => Channel::Log,
+            Kind::Log | Kind::Console | Kind::Pin | Kind::Missed | Kind::Lost => Channel::Log,
             Kind::Switch | Kind::HandlerEnter | Kind::HandlerExit => Channel::Timeline,
             _ => Channel::Control,
         };
