@@ -6,7 +6,8 @@ use yew::prelude::*;
 
 use super::header::Header;
 use super::widgets::{
-    Field, FormDialog, Icon, Placeholder, alert, icon_button, loading, submit, use_load, use_title,
+    Field, FormDialog, Icon, Placeholder, alert, icon_button, loading, slot, submit, use_load,
+    use_title,
 };
 use super::{use_identity, use_session};
 use crate::browser::{ago, api};
@@ -71,7 +72,7 @@ fn Profile(props: &ProfileProps) -> Html {
                     <button class="button" onclick={sign_out}>{"Sign out"}</button>
                 </li>
             </ul>
-            {error.as_deref().map(alert)}
+            {slot(error.as_deref().map(alert))}
             if *changing {
                 <FormDialog title="Change password" action="Change" {on_submit} on_close={show(false)}>
                     <p>{"This signs you out everywhere else."}</p>
@@ -161,7 +162,7 @@ fn Tokens() -> Html {
                 {"Send a token as "}<code>{"Authorization: Bearer TOKEN"}</code>{". See the "}
                 <a href={format!("{}/openapi.json", tussock_api::BASE)}>{"API's description"}</a>{"."}
             </p>
-            {dialog}
+            {slot(dialog)}
         </section>
     }
 }

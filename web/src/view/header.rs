@@ -36,7 +36,7 @@ pub fn Header(props: &HeaderProps) -> Html {
         <header class="header">
             <Link class="brand" to={Route::Home}>{Icon::Grass.html()}{"Tussock"}</Link>
             <div class="header-middle">{props.children.clone()}</div>
-            {icon_button(Icon::Contrast, "Switch between light and dark", (|_| shim::toggle_theme()).into())}
+            {icon_button(Icon::Moon, "Switch between light and dark", (|_| shim::toggle_theme()).into())}
             {account}
         </header>
     }

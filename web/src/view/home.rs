@@ -6,8 +6,8 @@ use yew::prelude::*;
 
 use super::header::Header;
 use super::widgets::{
-    Field, FormDialog, Icon, Link, Placeholder, alert, icon_button, loading, submit, use_load,
-    use_title,
+    Field, FormDialog, Icon, Link, Placeholder, alert, icon_button, loading, slot, submit,
+    use_load, use_title,
 };
 use super::{use_identity, use_session};
 use crate::browser::{ago, api};
@@ -84,7 +84,7 @@ fn Gallery() -> Html {
             {templates.view("the templates", |templates| html! {
                 <div class="gallery">{for templates.iter().map(card)}</div>
             })}
-            {error.as_deref().map(alert)}
+            {slot(error.as_deref().map(alert))}
         </>
     }
 }
@@ -169,7 +169,7 @@ fn Projects() -> Html {
                 true => no_projects(),
                 false => html! { <ul class="rows">{for projects.iter().map(row)}</ul> },
             })}
-            {dialog}
+            {slot(dialog)}
         </>
     }
 }

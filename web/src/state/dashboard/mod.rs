@@ -41,6 +41,7 @@ pub struct Dashboard {
     pub heap: Option<(u32, u32)>,
     usage: BTreeMap<String, Usage>,
     pins: BTreeMap<String, bool>,
+    missed: BTreeMap<String, u64>,
     /// The time of the latest summary, which can overtake the boot that came before it.
     summarised_us: u64,
 }
@@ -57,6 +58,7 @@ impl Dashboard {
         match event.detail {
             Detail::Boot { .. } => {
                 self.pins.clear();
+                self.missed.clear();
                 if event.t_us > self.summarised_us {
                     self.usage.clear();
                     self.histograms.clear();
@@ -77,6 +79,10 @@ impl Dashboard {
                 let histogram = Histogram { count, p50_us, p99_us, max_us, buckets };
                 insert_bounded(&mut self.histograms, (metric, name), histogram);
             }
+            Detail::Missed { deadlines } => {
+                let total = self.missed(&name).saturating_add(deadlines.into());
+                insert_bounded(&mut self.missed, name, total);
+            }
             Detail::Pin { high } => insert_bounded(&mut self.pins, name, high),
             Detail::Heap { used, size } => self.heap = Some((used, size)),
             _ => {}
@@ -86,6 +92,11 @@ impl Dashboard {
     /// Notes that the server no longer keeps the events about here.
     pub fn skip(&mut self) {
         self.timeline.skip();
+    }
+
+    /// How many deadlines a task has missed since the board's last reset.
+    pub fn missed(&self, task: &str) -> u64 {
+        self.missed.get(task).copied().unwrap_or(0)
     }
 
     pub fn is_high(&self, pin: &str) -> bool {
@@ -152,6 +163,16 @@ mod tests {
         dashboard.apply(event(3, "kernel", boot));
         assert!(!dashboard.is_high("led0"));
         assert!(dashboard.usage().is_empty());
+    }
+
+    #[test]
+    fn missed_deadlines_add_up_and_push_no_other_mark_off_the_timeline() {
+        let mut dashboard = Dashboard::default();
+        dashboard.apply(event(0, "late", Detail::Restart { count: 1, recovery_us: 1.0 }));
+        (0..5000).for_each(|t| dashboard.apply(event(t, "late", Detail::Missed { deadlines: 2 })));
+        assert_eq!((dashboard.missed("late"), dashboard.missed("other")), (10_000, 0));
+        assert!(dashboard.timeline.marks().any(|mark| mark.kind == timeline::MarkKind::Restart));
+        assert!(dashboard.timeline.marks().count() < 5000);
     }
 
     #[test]

@@ -34,6 +34,7 @@ pub enum MarkKind {
     Fault,
     Restart,
     Reset,
+    Missed,
     /// Events were lost between [`Timeline::known_until`] and the mark's time.
     Gap,
 }
@@ -58,7 +59,9 @@ pub struct Timeline {
     pub revision: u64,
     /// Spans before this time have been dropped to bound memory.
     pub kept_since: u64,
-    pub marks: VecDeque<Mark>,
+    marks: VecDeque<Mark>,
+    /// Kept apart, since a late task makes them far faster than faults come.
+    misses: VecDeque<Mark>,
     lanes: Vec<Lane>,
     /// The lane of every span, oldest first.
     ages: VecDeque<u8>,
@@ -97,12 +100,17 @@ impl Timeline {
             }
             Detail::Fault { .. } => self.mark(time, name, MarkKind::Fault),
             Detail::Restart { .. } => self.mark(time, name, MarkKind::Restart),
+            Detail::Missed { .. } => self.mark(time, name, MarkKind::Missed),
             Detail::Boot { .. } => self.interrupt(time, name, MarkKind::Reset),
             Detail::Gap { .. } => self.interrupt(time, name, MarkKind::Gap),
             _ => {}
         }
         self.revision += 1;
         self.now = self.now.max(time).max(self.last_transition);
+    }
+
+    pub fn marks(&self) -> impl Iterator<Item = &Mark> {
+        self.misses.iter().chain(&self.marks)
     }
 
     pub fn skip(&mut self) {
@@ -186,10 +194,11 @@ impl Timeline {
     }
 
     fn mark(&mut self, time: u64, name: &str, kind: MarkKind) {
-        if self.marks.len() == MARK_LIMIT {
-            self.marks.pop_front();
+        let marks = if kind == MarkKind::Missed { &mut self.misses } else { &mut self.marks };
+        if marks.len() == MARK_LIMIT {
+            marks.pop_front();
         }
-        self.marks.push_back(Mark { time, name: name.into(), kind });
+        marks.push_back(Mark { time, name: name.into(), kind });
     }
 }
 

@@ -13,7 +13,7 @@ use crate::control::{Handle, Ide, use_watch};
 use crate::state::dashboard::console::{Console, Filter, Kind, Line};
 use crate::state::format;
 use crate::view::ide::IdeProps;
-use crate::view::widgets::{Icon, Placeholder, icon_button};
+use crate::view::widgets::{Icon, Placeholder, icon_button, slot};
 
 /// Lines in the document while following, and how many more each "earlier" adds.
 const PAGE: usize = 200;
@@ -87,6 +87,10 @@ pub fn ConsoleView(ConsoleProps { ide, hidden }: &ConsoleProps) -> Html {
         ide.dashboard.update(|dashboard| dashboard.console.clear());
         release.set(None);
     });
+    let purpose = match ide.board_state() {
+        BoardState::Running => "What the firmware logs or prints appears here.",
+        _ => "Press Run, or Ctrl+Enter, to start the board.",
+    };
     html! {
         <div class="panel console" role="tabpanel" aria-label="Console" hidden={*hidden}>
             <div class="console-tools">
@@ -100,9 +104,9 @@ pub fn ConsoleView(ConsoleProps { ide, hidden }: &ConsoleProps) -> Html {
                 {icon_button(Icon::Clear, "Clear the console", clear)}
             </div>
             <div ref={node} class="scrolls" role="log" aria-live="off" tabindex="0" {onscroll}>
-                {earlier}
+                {slot(earlier)}
                 if console.is_empty() {
-                    {nothing_yet(ide, "No output", "What the firmware logs or prints appears here.")}
+                    {nothing_yet(ide, "No output", purpose)}
                 } else if lines.is_empty() {
                     <Placeholder title="No line passes the filter" />
                 } else {

@@ -17,7 +17,7 @@ pub fn Faults(IdeProps { ide }: &IdeProps) -> Html {
     html! {
         <div class="panel scrolls" role="tabpanel" aria-label="Faults" tabindex="0">
             if groups.is_empty() {
-                {nothing_yet(ide, "No faults", "A panic or a stack overflow would be shown here.")}
+                {nothing_yet(ide, "No faults", "Panics and stack overflows are traced to their line here.")}
             } else {
                 {for groups.iter().map(|fault| html! { <Fault key={fault.number} {ide} fault={fault.clone()} /> })}
             }

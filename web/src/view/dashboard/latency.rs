@@ -18,7 +18,7 @@ pub fn Latency(IdeProps { ide }: &IdeProps) -> Html {
     html! {
         <div class="panel scrolls" role="tabpanel" aria-label="Latency" tabindex="0">
             if dashboard.histograms.is_empty() {
-                {nothing_yet(ide, "No samples", "Waiting for the board's first report.")}
+                {nothing_yet(ide, "No samples", "How soon handlers and tasks start is plotted here.")}
             } else {
                 <div class="plots">{for plots}</div>
                 <p class="note">{"Since the last reset. Both axes are logarithmic."}</p>

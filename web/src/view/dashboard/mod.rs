@@ -60,12 +60,11 @@ fn use_board(ide: Handle<Ide>) {
     use_watch(ide.dashboard.watchers());
 }
 
-/// What a view shows while it is empty: `title`, and what the board's state has to do with that.
-fn nothing_yet(ide: &Handle<Ide>, title: &'static str, when_running: &'static str) -> Html {
+/// What a view shows while it is empty: `purpose`, unless the board's state is the reason.
+fn nothing_yet(ide: &Handle<Ide>, title: &'static str, purpose: &'static str) -> Html {
     let detail = match ide.board_state() {
-        BoardState::Stopped => "Press Run to start the board.",
+        BoardState::Stopped | BoardState::Running => purpose,
         BoardState::Starting => "The board is starting…",
-        BoardState::Running => when_running,
         BoardState::Failed => "The board failed. Press Run to start it again.",
     };
     html! { <Placeholder {title} {detail} /> }

@@ -23,19 +23,20 @@ pub fn Tasks(IdeProps { ide }: &IdeProps) -> Html {
                         <th scope="col">{"Priority"}</th>
                         <th scope="col" colspan="2">{"CPU"}</th>
                         <th scope="col" colspan="2">{"Stack, bytes"}</th>
+                        <th scope="col" title="Deadlines that a periodic task missed">{"Missed"}</th>
                         <th scope="col">{"Faults"}</th>
                     </tr>
                 </thead>
-                <tbody>{for rows.iter().map(|(name, usage)| row(name, usage))}</tbody>
+                <tbody>{for rows.iter().map(|(name, usage)| row(name, usage, dashboard.missed(name)))}</tbody>
             </table>
             if rows.is_empty() {
-                {nothing_yet(ide, "No tasks", "Waiting for the board's first report.")}
+                {nothing_yet(ide, "No tasks", "Each task's use of the CPU and its stack is listed here.")}
             }
         </section>
     }
 }
 
-fn row(name: &str, usage: &Usage) -> Html {
+fn row(name: &str, usage: &Usage, missed: u64) -> Html {
     let priority = match usage.role {
         _ if usage.ended => "ended".into(),
         Role::Task => usage.priority.to_string(),
@@ -55,6 +56,7 @@ fn row(name: &str, usage: &Usage) -> Html {
                 <td class="bar">{meter(f64::from(used) / f64::from(size), true)}</td>
                 <td class="figure">{format!("{used} / {size}")}</td>
             }
+            <td class={classes!((missed > 0).then_some("is-warning"))}>{missed}</td>
             <td class={classes!((usage.faults > 0).then_some("is-danger"))}>{usage.faults}</td>
         </tr>
     }

@@ -44,7 +44,7 @@ pub fn TimelineView(IdeProps { ide }: &IdeProps) -> Html {
                 </button>
             </div>
             if names.is_empty() {
-                {nothing_yet(ide, "Nothing has run", "Waiting for the first task to start.")}
+                {nothing_yet(ide, "Nothing has run", "Tasks and interrupts are drawn here as they run.")}
             } else {
                 <Lanes {ide} {names} />
             }
@@ -110,7 +110,7 @@ fn Lanes(LanesProps { ide, names }: &LanesProps) -> Html {
                 if let Some(readout) = &*readout {
                     {readout}
                 } else {
-                    {for ["task", "interrupt", "fault", "restart", "reset", "gap"].map(|kind| html! {
+                    {for ["task", "interrupt", "fault", "restart", "missed", "reset", "gap"].map(|kind| html! {
                         <span data-kind={kind}>{kind}</span>
                     })}
                 }

@@ -19,7 +19,7 @@ struct Palette {
     idle: String,
     fault: String,
     restart: String,
-    gap: String,
+    warning: String,
     grid: String,
     text: String,
     font: String,
@@ -33,7 +33,7 @@ impl Palette {
             idle: token("border"),
             fault: token("danger"),
             restart: token("accent"),
-            gap: token("warning"),
+            warning: token("warning"),
             grid: token("border"),
             text: token("text-muted"),
             font: format!("11px {}", token("font-text")),
@@ -157,19 +157,20 @@ impl Frame<'_> {
     fn marks(&self, lanes: &[&Lane]) {
         self.hatch(0.0, self.x(self.timeline.kept_since), &self.palette.text);
         let mut hatched = 0.0f64;
-        for mark in self.timeline.marks.iter().filter(|mark| self.x(mark.time) >= -8.0) {
+        for mark in self.timeline.marks().filter(|mark| self.x(mark.time) >= -8.0) {
             let x = self.x(mark.time);
             let row = lanes.iter().position(|lane| lane.name == mark.name).unwrap_or(0);
             let top = row as f64 * LANE_HEIGHT;
             match mark.kind {
                 MarkKind::Gap if hatched < self.width => {
                     let from = self.x(self.timeline.known_until(mark.time)).min(x - 2.0);
-                    self.hatch(from.max(hatched), x, &self.palette.gap);
+                    self.hatch(from.max(hatched), x, &self.palette.warning);
                     hatched = hatched.max(x);
                 }
                 _ if x > self.width + 8.0 => {}
                 MarkKind::Fault => self.triangle(x, top + 1.0, 9.0, &self.palette.fault),
                 MarkKind::Restart => self.triangle(x, top + 19.0, -9.0, &self.palette.restart),
+                MarkKind::Missed => self.triangle(x, top + 1.0, 9.0, &self.palette.warning),
                 MarkKind::Reset => {
                     self.context.set_fill_style_str(&self.palette.text);
                     self.context.fill_rect(x, 0.0, 2.0, self.height);

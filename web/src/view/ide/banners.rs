@@ -5,6 +5,7 @@ use yew::prelude::*;
 use super::IdeProps;
 use crate::control::{Entry, SaveTrouble, use_watch};
 use crate::view::use_session;
+use crate::view::widgets::slot;
 
 #[component]
 pub fn Banners(IdeProps { ide }: &IdeProps) -> Html {
@@ -34,7 +35,7 @@ pub fn Banners(IdeProps { ide }: &IdeProps) -> Html {
     });
     let dismiss = ide.action(|ide| ide.notice.set(None));
     let notice = ide.notice.get().map(|notice| banner(notice, "Dismiss", dismiss));
-    html! { <>{trouble}{clash}{notice}</> }
+    html! { <>{slot(trouble)}{slot(clash)}{slot(notice)}</> }
 }
 
 fn banner(text: String, action: &str, onclick: Callback<MouseEvent>) -> Html {

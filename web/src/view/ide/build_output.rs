@@ -8,7 +8,7 @@ use super::IdeProps;
 use crate::control::use_watch;
 use crate::state::build::BuildState;
 use crate::state::format;
-use crate::view::widgets::{Icon, Placeholder, alert};
+use crate::view::widgets::{Icon, Placeholder, alert, slot};
 
 fn failure(build: &BuildState) -> Option<Html> {
     let Some(BuildStatus::Failed { failure }) = build.status() else { return None };
@@ -37,7 +37,7 @@ pub fn BuildLog(IdeProps { ide }: &IdeProps) -> Html {
         <div ref={node} class="panel scrolls" role="tabpanel" aria-label="Build" tabindex="0">
             if let Some(summary) = build.summary() {
                 <pre class="build-log">{text}</pre>
-                {failure(&build)}
+                {slot(failure(&build))}
                 <div class="build-foot">
                     <span>{summary}</span>
                     if build.is_busy() {

@@ -7,7 +7,7 @@ use super::IdeProps;
 use crate::browser::window;
 use crate::control::use_watch;
 use crate::state::files::file_name;
-use crate::view::widgets::{Placeholder, Tab, TabList, loading};
+use crate::view::widgets::{Placeholder, Tab, TabList, loading, slot};
 
 #[component]
 pub fn EditorPane(IdeProps { ide }: &IdeProps) -> Html {
@@ -51,7 +51,7 @@ pub fn EditorPane(IdeProps { ide }: &IdeProps) -> Html {
                 on_close={ide.callback(move |ide, index: usize| ide.close_tab(&closable[index]))} />
             <div class="editor-body">
                 <div class="editor-host" ref={host} />
-                {cover}
+                {slot(cover)}
             </div>
         </section>
     }

@@ -9,7 +9,7 @@ use yew::prelude::*;
 use super::IdeProps;
 use crate::control::{Handle, Ide, use_watch};
 use crate::state::files::{Row, tree};
-use crate::view::widgets::{Field, FormDialog, Icon, Placeholder, icon_button, submit};
+use crate::view::widgets::{Field, FormDialog, Icon, Placeholder, icon_button, slot, submit};
 
 #[derive(Clone)]
 enum Asking {
@@ -82,7 +82,7 @@ pub fn FileTree(IdeProps { ide }: &IdeProps) -> Html {
             } else {
                 <ul>{for rows.into_iter().map(item)}</ul>
             }
-            {(*asking).clone().map(|asking| dialog(ide.clone(), asking, on_close))}
+            {slot((*asking).clone().map(|asking| dialog(ide.clone(), asking, on_close)))}
         </nav>
     }
 }

@@ -6,7 +6,7 @@ use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlDialogElement, HtmlElement, HtmlInputElement};
 use yew::prelude::*;
 
-use super::{Icon, alert, icon_button};
+use super::{Icon, alert, icon_button, slot};
 use crate::browser::document;
 
 #[derive(PartialEq, Properties)]
@@ -95,7 +95,7 @@ pub fn FormDialog(props: &FormDialogProps) -> Html {
         <Dialog title={&props.title} on_close={&props.on_close}>
             <form {onsubmit}>
                 {props.children.clone()}
-                {error.as_deref().map(alert)}
+                {slot(error.as_deref().map(alert))}
                 <div class="actions">
                     <button type="button" class="button" onclick={props.on_close.reform(drop)}>
                         {"Cancel"}

@@ -7,11 +7,11 @@ pub enum Icon {
     Chevron,
     Clear,
     Close,
-    Contrast,
     Error,
     File,
     Grass,
     Minus,
+    Moon,
     Pencil,
     Play,
     Plus,
@@ -27,13 +27,13 @@ impl Icon {
             Icon::Chevron => "M6 4l4 4-4 4",
             Icon::Clear => "M8 2.5a5.5 5.5 0 100 11 5.5 5.5 0 000-11zM4.2 11.8l7.6-7.6",
             Icon::Close => "M4.5 4.5l7 7M11.5 4.5l-7 7",
-            Icon::Contrast => "M8 2a6 6 0 100 12A6 6 0 008 2zv12M8 5h5M8 8h6M8 11h5",
             Icon::Error => "M8 2a6 6 0 100 12A6 6 0 008 2zM6 6l4 4M10 6l-4 4",
             Icon::File => "M4 2h5l3.5 3.5V14H4zM9 2v3.5h3.5",
             Icon::Grass => {
                 "M8 14V2M6.3 14c0-3.5-.8-6-3.3-8.5M9.7 14c0-3.5.8-6 3.3-8.5M4.5 14c-.4-1.7-1.3-3-3-3.8M11.5 14c.4-1.7 1.3-3 3-3.8"
             }
             Icon::Minus => "M3.5 8h9",
+            Icon::Moon => "M13.5 9.5A5.8 5.8 0 116.5 2.5a5 5 0 007 7z",
             Icon::Pencil => "M3 13l.7-3L11 2.7 13.3 5 6 12.3zM9.5 4.2l2.3 2.3",
             Icon::Play => "M5 3.5v9L12.5 8z",
             Icon::Plus => "M3.5 8h9M8 3.5v9",

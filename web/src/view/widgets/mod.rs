@@ -54,6 +54,12 @@ pub fn loading(what: &str) -> Html {
     }
 }
 
+/// Something optional that keeps its place while it is absent. Yew matches children by position, so
+/// a bare `Option` would have its siblings made anew, and lose their focus and contents.
+pub fn slot(content: Option<Html>) -> Html {
+    content.unwrap_or_default()
+}
+
 pub fn alert(message: &str) -> Html {
     html! { <p class="alert" role="alert">{message}</p> }
 }
