@@ -5,6 +5,10 @@ create function epoch_ms(moment timestamptz) returns bigint
     language sql stable strict
     return (extract(epoch from moment) * 1000)::bigint;
 
+-- One row, which tells this database from others.
+create table installation (id uuid primary key);
+insert into installation values (gen_random_uuid());
+
 -- A transaction that changes more than one of a workspace's projects, builds and boards locks this
 -- row first, which rules out deadlocks between them.
 create table workspaces (

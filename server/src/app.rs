@@ -21,6 +21,7 @@ pub struct Shared {
     pub artifacts: Artifacts,
     pub hub: Hub,
     pub meters: Meters,
+    pub cookie_name: String,
     pub runner_token: String,
     pub first_claim: SetOnce<()>,
     pub first_agent: SetOnce<()>,

@@ -13,7 +13,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::accounts::{Meters, secret};
+use crate::accounts::{Meters, cookie_name, secret};
 use crate::app::{App, Shared};
 use crate::artifacts::Artifacts;
 use crate::hub::Hub;
@@ -59,6 +59,7 @@ impl Server {
 
         let app = Arc::new(Shared {
             runner_token: config.runner_token.clone().unwrap_or_else(secret::generate),
+            cookie_name: cookie_name(&db).await?,
             config,
             db,
             artifacts,

@@ -19,7 +19,7 @@ pub async fn run(app: &App) {
         repeat(Duration::ZERO, SECOND, || boards::sweep::stop_idle(app)),
         repeat(Duration::ZERO, SECOND, || boards::sweep::make_room(app)),
         repeat(Duration::ZERO, 2 * SECOND, || boards::updates::trim(app)),
-        repeat(60 * SECOND, 600 * SECOND, || forget(app)),
+        repeat(Duration::ZERO, 600 * SECOND, || forget(app)),
     );
 }
 

@@ -5,6 +5,8 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
 use axum::middleware::Next;
 use axum::response::Response;
+use sqlx::PgPool;
+use tokio::sync::OwnedSemaphorePermit;
 use tussock_api::ProblemCode;
 use tussock_api::account::Account;
 use uuid::Uuid;
@@ -13,9 +15,15 @@ use super::secret;
 use crate::app::App;
 use crate::error::{Error, Result};
 
-pub const COOKIE: &str = "tussock_session";
 /// A session ends after this long without use.
 pub const SESSION_IDLE_DAYS: i32 = 180;
+
+/// Browsers share cookies between a host's ports. With one name for all, a second Tussock on
+/// `127.0.0.1` would replace the cookie that is a guest's only key to the first.
+pub async fn cookie_name(db: &PgPool) -> sqlx::Result<String> {
+    let id = sqlx::query_scalar!("select id from installation").fetch_one(db).await?;
+    Ok(format!("tussock_session_{:08x}", id.as_fields().0))
+}
 
 /// A signed-in user or a guest. A handler that takes one refuses everyone else.
 pub struct Caller {
@@ -24,6 +32,7 @@ pub struct Caller {
     pub(super) name: Option<String>,
     pub(super) credential: Uuid,
     is_session: bool,
+    turn: Option<OwnedSemaphorePermit>,
 }
 
 impl FromRequestParts<App> for Caller {
@@ -34,12 +43,15 @@ impl FromRequestParts<App> for Caller {
             Some(token) => Self::find(app, token, false).await?,
             None => Self::from_cookie(app, &parts.headers).await?,
         };
-        let caller = caller.ok_or_else(|| {
+        let mut caller = caller.ok_or_else(|| {
             let message =
                 "You are not signed in, or your session or token has ended. Sign in again.";
             Error::new(ProblemCode::SignedOut, message)
         })?;
         app.meters.count_request(caller.account)?;
+        if !parts.method.is_safe() {
+            caller.turn = Some(app.meters.take_turn(caller.account).await);
+        }
         Ok(caller)
     }
 }
@@ -50,7 +62,7 @@ impl Caller {
         let session = (headers.get_all(header::COOKIE).iter())
             .flat_map(|value| value.as_bytes().split(|byte| *byte == b';'))
             .filter_map(|pair| str::from_utf8(pair).ok())
-            .find_map(|pair| pair.trim().strip_prefix(COOKIE)?.strip_prefix('='));
+            .find_map(|pair| pair.trim().strip_prefix(&app.cookie_name)?.strip_prefix('='));
         match session {
             Some(session) => Self::find(app, session, true).await,
             None => Ok(None),
@@ -77,7 +89,14 @@ impl Caller {
                 .await?;
         }
         let (account, workspace) = (row.account_id, row.workspace_id);
-        Ok(Some(Caller { account, workspace, name: row.name, credential: row.id, is_session }))
+        Ok(Some(Caller {
+            account,
+            workspace,
+            name: row.name,
+            credential: row.id,
+            is_session,
+            turn: None,
+        }))
     }
 
     pub(super) fn describe(&self) -> Account {

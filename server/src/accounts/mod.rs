@@ -10,7 +10,7 @@ mod tokens;
 use sqlx::PgPool;
 use utoipa_axum::routes;
 
-pub use self::caller::{COOKIE, Caller, runner_only};
+pub use self::caller::{Caller, cookie_name, runner_only};
 pub use self::throttle::Meters;
 use crate::error::Result;
 use crate::http::Routes;

@@ -12,7 +12,7 @@ use tussock_api::account::{Account, Credentials, PasswordChange};
 use uuid::Uuid;
 
 use super::throttle::Throttle;
-use super::{COOKIE, Caller, password, secret};
+use super::{Caller, password, secret};
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::{Payload, checked_name};
@@ -227,9 +227,10 @@ async fn end_session(db: &mut PgConnection, caller: &Caller) -> Result<()> {
 }
 
 fn cookie(app: &App, value: &str, seconds: u32) -> [(HeaderName, String); 1] {
+    let name = &app.cookie_name;
     let is_https = app.config.public_url.as_ref().is_some_and(|url| url.starts_with("https:"));
     let secure = if is_https { "; Secure" } else { "" };
     let cookie =
-        format!("{COOKIE}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
+        format!("{name}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
     [(header::SET_COOKIE, cookie)]
 }

@@ -74,6 +74,7 @@ pub struct Meters(Mutex<HashMap<Uuid, Meter>>);
 struct Meter {
     since: Instant,
     requests: u32,
+    changes: Arc<Semaphore>,
     streams: Arc<Semaphore>,
 }
 
@@ -94,6 +95,13 @@ impl Meters {
         })
     }
 
+    /// Changes wait for their workspace's lock on a database connection, and may have large bodies.
+    /// Taking turns before that keeps one account from using up connections and memory.
+    pub async fn take_turn(&self, account: Uuid) -> OwnedSemaphorePermit {
+        let changes = self.with(account, |meter| meter.changes.clone());
+        changes.acquire_owned().await.expect("the semaphore is never closed")
+    }
+
     /// The stream counts for as long as the permit is held.
     pub fn open_stream(&self, account: Uuid) -> Result<OwnedSemaphorePermit> {
         self.with(account, |meter| meter.streams.clone().try_acquire_owned()).map_err(|_| {
@@ -104,7 +112,10 @@ impl Meters {
 
     pub fn forget_idle_accounts(&self) {
         self.0.lock().unwrap().retain(|_, meter| {
-            meter.since.elapsed() < WINDOW || meter.streams.available_permits() < limits::STREAMS
+            let has_permits = |semaphore| Arc::strong_count(semaphore) > 1;
+            meter.since.elapsed() < WINDOW
+                || has_permits(&meter.changes)
+                || has_permits(&meter.streams)
         });
     }
 
@@ -112,7 +123,25 @@ impl Meters {
         change(self.0.lock().unwrap().entry(account).or_insert_with(|| Meter {
             since: Instant::now(),
             requests: 0,
+            changes: Arc::new(Semaphore::new(limits::PARALLEL_CHANGES)),
             streams: Arc::new(Semaphore::new(limits::STREAMS)),
         }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn requests_are_limited_by_account_until_the_window_has_passed() {
+        let (meters, busy) = (Meters::default(), Uuid::new_v4());
+        for _ in 0..limits::REQUESTS_PER_10_SECONDS {
+            meters.count_request(busy).unwrap();
+        }
+        assert!(meters.count_request(busy).is_err());
+        meters.count_request(Uuid::new_v4()).unwrap();
+        meters.with(busy, |meter| meter.since -= WINDOW);
+        meters.count_request(busy).unwrap();
     }
 }

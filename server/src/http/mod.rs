@@ -47,7 +47,7 @@ pub fn router(app: App) -> Router {
     let api = openapi::mark(anyone, Audience::Anyone)
         .merge(openapi::mark(users, Audience::Users))
         .merge(openapi::mark(runners, Audience::Runners));
-    let api = openapi::serve(api)
+    let api = openapi::serve(api, &app.cookie_name)
         .fallback(no_route)
         .method_not_allowed_fallback(no_route)
         .layer(middleware::from_fn_with_state(app.clone(), guard::same_origin))

@@ -14,7 +14,6 @@ use utoipa::openapi::{Content, Ref, Required, ResponseBuilder, Server};
 use utoipa::{PartialSchema, openapi};
 
 use super::Routes;
-use crate::accounts::COOKIE;
 use crate::app::App;
 
 #[derive(OpenApi)]
@@ -63,12 +62,12 @@ fn complete(operation: &mut Operation, schemes: &[&str]) {
 }
 
 /// Adds the route `/openapi.json`, which describes the others.
-pub fn serve(routes: Routes) -> Router<App> {
+pub fn serve(routes: Routes, cookie_name: &str) -> Router<App> {
     let (router, paths) = routes.split_for_parts();
     let mut description: openapi::OpenApi = Description::openapi().merge_from(paths);
     description.servers = Some(vec![Server::new(BASE)]);
     let bearer = || SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    let cookie = SecurityScheme::ApiKey(ApiKey::Cookie(ApiKeyValue::new(COOKIE)));
+    let cookie = SecurityScheme::ApiKey(ApiKey::Cookie(ApiKeyValue::new(cookie_name)));
     let schemes = [("session", cookie), ("token", bearer()), ("runner", bearer())];
     description.components.get_or_insert_default().add_security_schemes_from_iter(schemes);
 

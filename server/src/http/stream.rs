@@ -1,16 +1,17 @@
 //! Server-Sent Events that resume from a cursor.
 
 use std::convert::Infallible;
-use std::pin::pin;
+use std::future::ready;
 use std::time::Duration;
 
 use axum::extract::{FromRequestParts, Query};
 use axum::http::request::Parts;
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Response, Sse};
-use futures_util::{Stream, StreamExt};
+use futures_util::{Stream, StreamExt, stream};
 use serde::{Deserialize, Serialize};
-use tokio::time::Instant;
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
 use utoipa::IntoParams;
 
 use crate::accounts::Caller;
@@ -70,34 +71,19 @@ pub fn respond(
     messages: impl Stream<Item = Result<Message>> + Send + 'static,
 ) -> Result<Response> {
     let slot = app.meters.open_stream(caller.account)?;
-    let closing = app.closing.clone().cancelled_owned();
-    let events = async_stream::stream! {
+    // A stalled viewer's stream is not polled, and would hold the check's connection halfway through.
+    let ended = AbortOnDropHandle::new(tokio::spawn(async move {
         let _slot = slot;
-        let mut messages = pin!(messages);
-        let mut recheck = Instant::now() + RECHECK;
-        yield Event::default().retry(Duration::from_secs(1));
-        loop {
-            // `messages` may be halfway through a query when the timer fires, so it is not left
-            // unpolled while the check waits for a connection of its own.
-            let signed_out = async {
-                loop {
-                    tokio::time::sleep_until(recheck).await;
-                    if !caller.is_still_valid(&app).await {
-                        break;
-                    }
-                    recheck = Instant::now() + RECHECK;
-                }
-            };
-            let message = tokio::select! {
-                message = messages.next() => message,
-                () = signed_out => None,
-            };
-            let Some(Ok(Message { cursor, body })) = message else { break };
-            yield Event::default().id(cursor.to_string()).data(body);
-        }
-    };
-    let events = events.take_until(closing).map(Ok::<_, Infallible>);
-    let stream = Sse::new(events).keep_alive(KeepAlive::new().interval(Duration::from_secs(10)));
+        while timeout(RECHECK, app.closing.cancelled()).await.is_err()
+            && caller.is_still_valid(&app).await
+        {}
+    }));
+    let retry = stream::iter([Event::default().retry(Duration::from_secs(1))]);
+    let events = messages.scan((), |(), message| ready(message.ok()));
+    let events =
+        events.map(|Message { cursor, body }| Event::default().id(cursor.to_string()).data(body));
+    let events = retry.chain(events).take_until(ended).map(Ok::<_, Infallible>);
+    let response = Sse::new(events).keep_alive(KeepAlive::new().interval(Duration::from_secs(10)));
     // nginx would otherwise buffer the stream.
-    Ok(([("x-accel-buffering", "no")], stream).into_response())
+    Ok(([("x-accel-buffering", "no")], response).into_response())
 }

@@ -1,0 +1,16 @@
+//! The server, through HTTP, each test on a private Postgres of its own.
+//!
+//! Runners and agents are played by the tests, so that they can stall, vanish and talk nonsense.
+
+mod access;
+mod accounts;
+mod agents;
+mod boards;
+mod builds;
+mod cache;
+mod postgres;
+mod projects;
+mod queue;
+mod support;
+mod traces;
+mod web;

@@ -1,0 +1,96 @@
+//! The bytes that a board writes to its rings.
+
+use tussock_api::agent::TraceBatch;
+use tussock_api::event::{Detail, Event};
+use tussock_wire::rtt::Channel;
+use tussock_wire::trace::payload::{Identity, Usage};
+use tussock_wire::trace::{Header, Kind, Origin, SEQUENCE_MODULUS, VERSION};
+use uuid::Uuid;
+
+const TASK: Origin = Origin::new(0, 0, 1);
+/// One tick a microsecond, and one record a tick.
+const TICK_HZ: u32 = 1_000_000;
+
+pub struct Tracer {
+    run: Uuid,
+    batches: u64,
+    ticks: u32,
+    records: [u32; 3],
+    rings: [Vec<u8>; 3],
+}
+
+impl Tracer {
+    /// A board that has just booted, with a task called `worker`.
+    pub fn boot(run: Uuid) -> Self {
+        let mut tracer =
+            Tracer { run, batches: 0, ticks: 0, records: [0; 3], rings: Default::default() };
+        tracer.identify(Kind::Boot);
+        tracer
+    }
+
+    pub fn heartbeat(&mut self) -> &mut Self {
+        self.identify(Kind::Heartbeat)
+    }
+
+    pub fn print(&mut self, line: &str) -> &mut Self {
+        self.record(Channel::Log, Kind::Console, TASK, &[], format!("{line}\n").as_bytes())
+    }
+
+    pub fn switches(&mut self, count: usize) -> &mut Self {
+        for _ in 0..count {
+            self.record(Channel::Timeline, Kind::Switch, TASK, &[], &[]);
+        }
+        self
+    }
+
+    /// Takes what has been written since the last batch.
+    pub fn batch(&mut self) -> TraceBatch {
+        self.batches += 1;
+        let [control, log, timeline] = std::mem::take(&mut self.rings);
+        TraceBatch { run: self.run, sequence: self.batches, control, log, timeline }
+    }
+
+    fn identify(&mut self, kind: Kind) -> &mut Self {
+        let identity = Identity { version: VERSION, tick_hz: TICK_HZ, ..Default::default() };
+        self.record(Channel::Control, kind, Origin::KERNEL, &identity.to_words(), &[0xab, 0xcd]);
+        self.record(Channel::Control, Kind::Usage, TASK, &Usage::default().to_words(), b"worker")
+    }
+
+    fn record(
+        &mut self,
+        channel: Channel,
+        kind: Kind,
+        origin: Origin,
+        words: &[u32],
+        tail: &[u8],
+    ) -> &mut Self {
+        let (ring, records) =
+            (&mut self.rings[channel as usize], &mut self.records[channel as usize]);
+        let header = Header {
+            kind: kind as u8,
+            core: 0,
+            length: (4 * words.len() + tail.len()) as u16,
+            sequence: (*records % SEQUENCE_MODULUS) as u16,
+            ticks: self.ticks,
+            origin,
+        };
+        ring.extend(header.to_words().iter().chain(words).flat_map(|word| word.to_le_bytes()));
+        ring.extend(tail);
+        ring.resize(ring.len().next_multiple_of(4), 0);
+        *records += 1;
+        self.ticks += 1;
+        self
+    }
+}
+
+pub fn logs(events: &[Event]) -> Vec<&str> {
+    let messages = events.iter().filter_map(|event| match &event.detail {
+        Detail::Log { message, .. } => Some(message.as_str()),
+        _ => None,
+    });
+    messages.collect()
+}
+
+pub fn gaps(events: &[Event]) -> usize {
+    events.iter().filter(|event| matches!(event.detail, Detail::Gap { .. })).count()
+}
