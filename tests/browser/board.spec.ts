@@ -88,6 +88,19 @@ test("the timeline shows tasks and interrupts, and zooms and pans", async ({ ide
   await expect(live).toHaveAttribute("aria-pressed", "true");
 });
 
+test("a late task's missed deadlines are counted in its row", async ({ ide, page }) => {
+  await ide.openWith(
+    program(`
+      use tussock::time::{Duration, Periodic, sleep};
+      let mut periodic = Periodic::new(Duration::from_millis(100));
+      sleep(Duration::from_millis(350));
+      loop { periodic.wait(); }`),
+  );
+  await ide.run();
+  const row = page.getByRole("region", { name: "Tasks" }).getByRole("row", { name: "main" });
+  await expect(row.getByRole("cell").nth(-2)).toHaveText("3");
+});
+
 test("firmware that floods the console leaves the page bounded and usable", async ({
   ide,
   page,

@@ -42,6 +42,8 @@ pub struct Dashboard {
     usage: BTreeMap<String, Usage>,
     pins: BTreeMap<String, bool>,
     missed: BTreeMap<String, u64>,
+    /// When each task last ended. An exit can overtake the task's last report.
+    exits: BTreeMap<String, u64>,
     /// The time of the latest summary, which can overtake the boot that came before it.
     summarised_us: u64,
 }
@@ -65,7 +67,8 @@ impl Dashboard {
                 }
             }
             Detail::Usage { role, priority, cpu, stack_used, stack_size, faults } => {
-                let ended = cpu == 0.0 && self.usage.get(&name).is_some_and(|usage| usage.ended);
+                let ended = self.exits.get(&name).is_some_and(|&exit| exit >= event.t_us);
+                let cpu = if ended { 0.0 } else { cpu };
                 let usage = Usage { role, priority, cpu, stack_used, stack_size, faults, ended };
                 insert_bounded(&mut self.usage, name, usage);
             }
@@ -74,6 +77,7 @@ impl Dashboard {
                     usage.ended = true;
                     usage.cpu = 0.0;
                 }
+                insert_bounded(&mut self.exits, name, event.t_us);
             }
             Detail::Latency { metric, count, p50_us, p99_us, max_us, buckets } if count > 0 => {
                 let histogram = Histogram { count, p50_us, p99_us, max_us, buckets };
@@ -151,6 +155,19 @@ mod tests {
         dashboard.apply(event(0, "timer", usage(Role::Handler, 0)));
         let names: Vec<_> = dashboard.usage().into_iter().map(|(name, _)| name).collect();
         assert_eq!(names, ["timer", "urgent", "a-slow", "idle"]);
+    }
+
+    #[test]
+    fn a_task_has_ended_whether_its_exit_or_its_last_report_arrives_first() {
+        let (report, exit) =
+            (event(5, "main", usage(Role::Task, 1)), event(6, "main", Detail::Exit));
+        for events in [[report.clone(), exit.clone()], [exit, report]] {
+            let mut dashboard = Dashboard::default();
+            events.into_iter().for_each(|event| dashboard.apply(event));
+            assert!(dashboard.usage["main"].ended && dashboard.usage["main"].cpu == 0.0);
+            dashboard.apply(event(7, "main", usage(Role::Task, 1)));
+            assert!(!dashboard.usage["main"].ended);
+        }
     }
 
     #[test]

@@ -18,6 +18,9 @@ use crate::state::format;
 use crate::view::ide::IdeProps;
 use crate::view::widgets::{Icon, icon_button};
 
+/// How long a live view takes to make up two thirds of its distance from the board.
+const EASING_MS: f64 = 150.0;
+
 #[component]
 pub fn TimelineView(IdeProps { ide }: &IdeProps) -> Html {
     use_board(ide.clone());
@@ -135,21 +138,23 @@ fn run(
     let theme =
         EventListener::new(&window(), "themechange", move |_| themed.borrow_mut().retheme());
     let frame = Rc::default();
-    next_frame(ide.clone(), painter, &frame);
+    next_frame(ide.clone(), painter, 0.0, &frame);
     (wheel, theme, frame)
 }
 
 fn next_frame(
     ide: Handle<Ide>,
     painter: Rc<RefCell<Painter>>,
+    last_frame_ms: f64,
     slot: &Rc<RefCell<Option<AnimationFrame>>>,
 ) {
     let weak = Rc::downgrade(slot);
-    slot.replace(Some(request_animation_frame(move |_| {
+    slot.replace(Some(request_animation_frame(move |frame_ms| {
+        let share = 1.0 - ((last_frame_ms - frame_ms) / EASING_MS).exp();
         let now = ide.dashboard.read().timeline.now;
-        ide.viewport.update_quietly(|view| view.follow(now as f64, 0.12));
+        ide.viewport.update_quietly(|view| view.follow(now as f64, share));
         painter.borrow_mut().paint(&ide.dashboard.read().timeline, ide.viewport.get());
-        weak.upgrade().inspect(|slot| next_frame(ide, painter, slot));
+        weak.upgrade().inspect(|slot| next_frame(ide, painter, frame_ms, slot));
     })));
 }
 

@@ -13,6 +13,9 @@ pub const LANE_HEIGHT: f64 = 20.0;
 /// Steps of shade. The lightest is still plain to see, so that a run of a microsecond shows.
 const SHADES: f64 = 4.0;
 
+/// About the width of a character on the ruler, where a label that would be cut off is left out.
+const DIGIT_WIDTH: f64 = 5.5;
+
 struct Palette {
     task: String,
     handler: String,
@@ -115,9 +118,11 @@ impl Frame<'_> {
         ruler.set_font(&self.palette.font);
         ruler.set_fill_style_str(&self.palette.text);
         self.context.set_fill_style_str(&self.palette.grid);
-        for (time, label) in self.view.ticks((self.width / 70.0) as usize) {
+        for (time, label) in self.view.ticks((self.width / 60.0) as usize) {
             let x = self.x(time as u64);
-            ruler.fill_text(&label, x, 14.0).ok();
+            if x + label.len() as f64 * DIGIT_WIDTH <= self.width {
+                ruler.fill_text(&label, x, 14.0).ok();
+            }
             self.context.fill_rect(x, 0.0, 1.0, self.height);
         }
     }
@@ -146,7 +151,7 @@ impl Frame<'_> {
             }
             if current > 0.0 {
                 let width = f64::from(column - from).max(2.0);
-                self.context.set_global_alpha(0.4 + 0.6 * current / SHADES);
+                self.context.set_global_alpha(0.6 + 0.4 * current / SHADES);
                 self.context.fill_rect(from.into(), top + 4.0, width, LANE_HEIGHT - 8.0);
             }
             (from, current) = (column, next);
