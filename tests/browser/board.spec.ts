@@ -109,6 +109,7 @@ test("firmware that floods the console leaves the page bounded and usable", asyn
   await ide.run();
   await expect(ide.consoleLines(/line \d{5}/).first()).toBeAttached();
   expect(await ide.consoleLines().count()).toBeLessThanOrEqual(200);
+  await expect(ide.button("Follow new lines")).toBeHidden();
 
   await page.getByRole("log").hover();
   await page.mouse.wheel(0, -300);

@@ -35,7 +35,14 @@ export const test = base.extend<{ ide: Ide }, Options & { server: Server }>({
     context.on("console", (message) => {
       if (/panicked|Content.Security.Policy/.test(message.text())) errors.push(message.text());
     });
-    await use(new Ide(page));
+    const ide = new Ide(page);
+    await use(ide);
+    // A board that ran on until it counted as idle would slow every later test.
+    const stop = ide.button("Stop").and(page.locator(":enabled"));
+    if (await stop.isVisible()) {
+      await stop.dispatchEvent("click");
+      await expect(stop).toBeHidden();
+    }
     expect(errors).toEqual([]);
   },
 });

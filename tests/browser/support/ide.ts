@@ -65,7 +65,7 @@ export class Ide {
 
   /** Types at the start of the shown file. */
   async typeAtTop(text: string): Promise<void> {
-    await this.editor.locator(".view-lines").click({ position: { x: 5, y: 15 } });
+    await this.editor.locator(".editor-host").click();
     await this.page.keyboard.press("Control+Home");
     await this.page.keyboard.type(text);
   }

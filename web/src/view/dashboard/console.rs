@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tussock_api::board::BoardState;
 use tussock_api::event::Level;
 use tussock_api::limits::CONSOLE_INPUT_BYTES;
-use web_sys::{Element, HtmlInputElement, HtmlSelectElement};
+use web_sys::{HtmlInputElement, HtmlSelectElement};
 use yew::prelude::*;
 
 use super::{nothing_yet, source_link, use_board};
@@ -13,7 +13,7 @@ use crate::control::{Handle, Ide, use_watch};
 use crate::state::dashboard::console::{Console, Filter, Kind, Line};
 use crate::state::format;
 use crate::view::ide::IdeProps;
-use crate::view::widgets::{Icon, Placeholder, icon_button, slot};
+use crate::view::widgets::{Icon, Placeholder, icon_button, slot, use_tail};
 
 /// Lines in the document while following, and how many more each "earlier" adds.
 const PAGE: usize = 200;
@@ -41,17 +41,17 @@ struct Held {
 #[component]
 pub fn ConsoleView(ConsoleProps { ide, hidden }: &ConsoleProps) -> Html {
     use_board(ide.clone());
-    let node = use_node_ref();
     let filter = use_state(Filter::default);
     let held = use_state(|| None::<Held>);
     let run = ide.board.read().as_ref().and_then(|board| Some(board.run.as_ref()?.id));
     let release = held.setter();
     use_effect_with((run, (*filter).clone(), *hidden), move |_| release.set(None));
-    let (scrolled, is_following) = (node.clone(), held.is_none());
-    use_effect(move || {
-        let log = scrolled.cast::<Element>().filter(|_| is_following);
-        log.inspect(|log| log.set_scroll_top(log.scroll_height()));
+    let set_held = held.setter();
+    let on_follow = ide.callback(move |ide, follow: bool| {
+        let console = || Rc::new(ide.dashboard.read().console.clone());
+        set_held.set((!follow).then(|| Held { console: console(), shown: PAGE }));
     });
+    let (node, onscroll) = use_tail(held.is_none(), on_follow);
 
     let dashboard = ide.dashboard.read();
     let (console, shown) =
@@ -61,15 +61,6 @@ pub fn ConsoleView(ConsoleProps { ide, hidden }: &ConsoleProps) -> Html {
         let held = held.clone();
         Callback::from(move |_| held.set(next.clone()))
     };
-    let holder = held.clone();
-    let onscroll = ide.callback(move |ide, event: Event| {
-        let log: Element = event.target_unchecked_into();
-        let is_at_end = log.scroll_height() - log.scroll_top() - log.client_height() < 8;
-        if is_at_end == holder.is_some() {
-            let console = Rc::new(ide.dashboard.read().console.clone());
-            holder.set((!is_at_end).then_some(Held { console, shown: PAGE }));
-        }
-    });
     let earlier = held.as_ref().filter(|_| has_earlier).map(|held| {
         let more = hold(Some(Held { shown: held.shown + 5 * PAGE, ..held.clone() }));
         html! { <button class="link" onclick={more}>{"Show earlier lines"}</button> }

@@ -1,14 +1,13 @@
 //! The build's log and its problems.
 
 use tussock_api::build::{BuildStatus, Diagnostic, Severity};
-use web_sys::Element;
 use yew::prelude::*;
 
 use super::IdeProps;
 use crate::control::use_watch;
 use crate::state::build::BuildState;
 use crate::state::format;
-use crate::view::widgets::{Icon, Placeholder, alert, slot};
+use crate::view::widgets::{Icon, Placeholder, alert, slot, use_tail};
 
 fn failure(build: &BuildState) -> Option<Html> {
     let Some(BuildStatus::Failed { failure }) = build.status() else { return None };
@@ -18,23 +17,17 @@ fn failure(build: &BuildState) -> Option<Html> {
 #[component]
 pub fn BuildLog(IdeProps { ide }: &IdeProps) -> Html {
     use_watch(ide.build.watchers());
-    let node = use_node_ref();
+    let following = use_state(|| true);
+    let set_following = following.setter();
+    let (node, onscroll) = use_tail(*following, Callback::from(move |to| set_following.set(to)));
     let build = ide.build.read();
-    let is_at_end = node
-        .cast::<Element>()
-        .is_none_or(|log| log.scroll_height() - log.scroll_top() - log.client_height() < 8);
-    let scrolled = node.clone();
-    use_effect(move || {
-        let log = scrolled.cast::<Element>().filter(|_| is_at_end);
-        log.inspect(|log| log.set_scroll_top(log.scroll_height()));
-    });
     let mut text = match build.dropped_lines {
         0 => String::new(),
         dropped => format!("[{} not shown]\n", format::counted(dropped as u64, "earlier line")),
     };
     text.extend(build.log.iter().flat_map(|line| [line, "\n"]));
     html! {
-        <div ref={node} class="panel scrolls" role="tabpanel" aria-label="Build" tabindex="0">
+        <div ref={node} class="panel scrolls" role="tabpanel" aria-label="Build" tabindex="0" {onscroll}>
             if let Some(summary) = build.summary() {
                 <pre class="build-log">{text}</pre>
                 {slot(failure(&build))}

@@ -5,6 +5,7 @@ mod icon;
 mod load;
 mod splitter;
 mod tab_list;
+mod tail;
 
 use yew::prelude::*;
 
@@ -13,6 +14,7 @@ pub use self::icon::Icon;
 pub use self::load::use_load;
 pub use self::splitter::{Edge, Splitter};
 pub use self::tab_list::{Tab, TabList};
+pub use self::tail::use_tail;
 use super::use_session;
 use crate::browser::document;
 use crate::state::route::Route;
