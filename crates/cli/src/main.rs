@@ -54,3 +54,13 @@ async fn main() -> ExitCode {
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    #[test]
+    fn the_arguments_of_every_command_are_consistent() {
+        super::Arguments::command().debug_assert();
+    }
+}

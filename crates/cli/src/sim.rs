@@ -13,6 +13,7 @@ use crate::story::Story;
 const LONGEST_RUN: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Arguments {
     #[command(flatten)]
     project: build::Arguments,
