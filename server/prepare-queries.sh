@@ -19,7 +19,7 @@ trap 'psql -q "$url" -c "drop database if exists $scratch (force)"; rm -rf "$res
 psql -q "$url" -c "create database $scratch"
 cat migrations/*.sql | psql -q -v ON_ERROR_STOP=1 "$scratch_url"
 touch src/lib.rs
-DATABASE_URL=$scratch_url SQLX_OFFLINE=false SQLX_OFFLINE_DIR=$results cargo build -p tussock-server
+DATABASE_URL=$scratch_url SQLX_OFFLINE=false SQLX_OFFLINE_DIR=$results cargo check -p tussock-server
 rm -rf .sqlx
 mkdir .sqlx
 cp "$results"/query-*.json .sqlx/

@@ -20,7 +20,7 @@ const ROW_BYTES: i32 = 256;
 pub enum Lane {
     /// A run's few changes of state, which are kept for as long as it is the board's last.
     Status,
-    /// What happened once: boots, logs, faults, restarts, exits, pins and gaps.
+    /// What happened once, such as boots, logs, faults, pins and gaps.
     Story,
     /// Summaries, which the next ones replace, and the timeline.
     Samples,
@@ -115,7 +115,8 @@ pub async fn trim(app: &App) -> Result<()> {
             "delete from board_updates where board_id = $1 and cursor in (
                  select cursor
                  from (select cursor, lane, created_at,
-                              sum(octet_length(body) + $6) over (partition by lane order by cursor desc) as bytes
+                              sum(octet_length(body) + $6)
+                                  over (partition by lane order by cursor desc) as bytes
                        from board_updates where board_id = $1) as history
                  where bytes > $5
                     or created_at < now() - make_interval(secs => $3)

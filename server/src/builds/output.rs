@@ -95,7 +95,8 @@ async fn append(db: &mut PgConnection, build: Uuid, bodies: &[String]) -> Result
              update builds set output_cursor = output_cursor + cardinality($2::text[]) where id = $1
              returning output_cursor - cardinality($2::text[]) as before)
          insert into build_output (build_id, cursor, body)
-         select $1, before + number, body from build, unnest($2::text[]) with ordinality as item (body, number)",
+         select $1, before + number, body
+         from build, unnest($2::text[]) with ordinality as item (body, number)",
         build,
         bodies
     )

@@ -92,7 +92,8 @@ async fn a_stale_save_is_refused_and_both_texts_survive_a_restart() {
     assert_eq!(conflict.changes["src/main.rs"].as_deref(), Some("stale\0"));
 
     let path = format!("/projects/{}/saves", project.id);
-    let merge = |base| json!({ "base_version": base, "changes": { "src/main.rs": "both" }, "resolves": [id] });
+    let changes = json!({ "src/main.rs": "both" });
+    let merge = |base| json!({ "base_version": base, "changes": changes, "resolves": [id] });
     let second = user.post(&path, merge(1)).await.refused(StaleSave).conflict.unwrap();
     assert_eq!(user.reopen(&project).await.conflicts.len(), 2);
     user.post(&path, merge(2)).await.ok();

@@ -5,9 +5,10 @@ use std::marker::PhantomData;
 use reqwest::{RequestBuilder, Response};
 use serde::de::DeserializeOwned;
 use tussock_api::board::{Board, BoardUpdate};
-use tussock_api::event::{Detail, Event};
+use tussock_api::event::Event;
 
 use super::soon;
+use super::trace::logs;
 
 pub struct Events<T> {
     response: Response,
@@ -78,8 +79,7 @@ impl Events<BoardUpdate> {
                 BoardUpdate::Status { .. } => {}
                 BoardUpdate::Skipped => panic!("events were skipped"),
                 BoardUpdate::Events { events } => {
-                    let is_last = |event: &Event| matches!(&event.detail, Detail::Log { message, .. } if message == last);
-                    let done = events.iter().any(is_last);
+                    let done = logs(&events).contains(&last);
                     all.extend(events);
                     if done {
                         return all;
