@@ -6,7 +6,9 @@
 
 /// The most that the run time's assembly and the processor's exception entry put below a stack
 /// pointer, on top of the Rust code that the linker stage measures.
-pub const FIXED_SLACK_BYTES: u32 = 240;
+pub const fn fixed_slack_bytes(has_fpu: bool) -> u32 {
+    if has_fpu { 240 } else { 128 }
+}
 
 /// How good a place a function's entry is for turning an overflow into a panic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

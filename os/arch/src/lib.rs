@@ -18,6 +18,8 @@
 #[cfg_attr(target_arch = "riscv32", path = "riscv/mod.rs")]
 mod port;
 
+#[cfg(target_arch = "riscv32")]
+pub use self::port::post;
 pub use self::port::{Processor, Registers};
 
 /// The priority of the switch handler and the kernel's drivers. Programs' handlers are above it.

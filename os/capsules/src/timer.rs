@@ -17,14 +17,18 @@ impl HardwareTimer {
     /// Has the interrupt come after each period from now on.
     ///
     /// # Panics
-    /// If the period is below 1 µs or above 30 s.
+    /// If the period is below 1 µs, or above what the board's timer can count: at least 2 s.
     #[track_caller]
     #[inline]
     pub fn start(&self, period: Duration) {
-        let (ticks, second) = (to_ticks(period), u64::from(TICK_HZ));
+        let ticks = to_ticks(period);
         assert!(
-            (second / 1_000_000..=30 * second).contains(&ticks),
-            "the timer's period must be from 1 µs to 30 s"
+            ticks >= u64::from(TICK_HZ / 1_000_000),
+            "the timer's period must be at least 1 µs"
+        );
+        assert!(
+            ticks <= u64::from(Hardware::LONGEST_TIMER_PERIOD),
+            "the timer cannot count so long a period"
         );
         Hardware::start_timer(ticks as u32);
     }

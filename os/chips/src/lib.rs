@@ -5,12 +5,16 @@
 
 #[cfg(feature = "mps2")]
 pub mod mps2;
+#[cfg(feature = "nrf51")]
+pub mod nrf51;
 mod register;
+#[cfg(feature = "virt")]
+pub mod virt;
 
 /// What the kernel needs of a chip.
 pub trait Chip {
-    /// Starts the clocks and the counter, and protects flash where the chip does not.
-    fn start();
+    /// Starts the clocks and the counter, and protects flash where the chip does not. Each core calls it.
+    fn start(core: usize);
 
     /// A free-running count of ticks.
     fn counter() -> u32;
@@ -42,6 +46,9 @@ pub trait Chip {
 
 /// What the drivers need of a chip. Pins are numbered as in `board.toml`.
 pub trait Peripherals {
+    /// The most ticks that [`Self::start_timer`] takes.
+    const LONGEST_TIMER_PERIOD: u32;
+
     /// Lights an LED or puts it out.
     fn set_led(pin: u32, lit: bool);
 

@@ -1,20 +1,29 @@
-//! Arm's MPS2 board with the AN386 image, as QEMU models it: CMSDK timers and UARTs.
+//! Arm's MPS2 board as QEMU models it: the AN386 image with a Cortex-M4, or with the `an521` feature
+//! the AN521 image with two Cortex-M33, which stay in the secure state. Both have CMSDK timers and UARTs.
 
 use tussock_arch::Processor;
 
 use crate::register::Register;
 use crate::{Chip, Peripherals};
 
-// SAFETY: these are the devices' addresses in the application note's memory map.
-const DEVICES: Register = unsafe { Register::at(0x4000_0000) };
+const IS_AN521: bool = cfg!(feature = "an521");
+
+// SAFETY: these are the devices' addresses in the application notes' memory maps.
+const DEVICES: Register = unsafe { Register::at(if IS_AN521 { 0x5000_0000 } else { 0x4000_0000 }) };
 const COUNTER: Register = DEVICES;
 const ALARM: Register = DEVICES.plus(0x1000);
 const DUAL_TIMER: Register = DEVICES.plus(0x2000);
-const UART: Register = DEVICES.plus(0x4000);
+const UART: Register = DEVICES.plus(if IS_AN521 { 0x20_0000 } else { 0x4000 });
 // SAFETY: `input-edges` of `board.toml`, which only the host writes.
-const EDGES: Register = unsafe { Register::at(0x2100_0000) };
-// SAFETY: the ARMv7-M MPU, which only denies accesses.
+const EDGES: Register = unsafe { Register::at(if IS_AN521 { 0x3820_0000 } else { 0x2100_0000 }) };
+// SAFETY: the MPU, which only denies accesses.
 const MPU: Register = unsafe { Register::at(0xe000_ed90) };
+
+/// The AN521's message unit, each core's number, and what holds the second core in reset.
+const DOORBELLS: Register = DEVICES.plus(0x3000);
+const CORE_NUMBER: Register = DEVICES.plus(0x1_f000);
+const SECOND_VECTORS: Register = DEVICES.plus(0x2_1114);
+const HELD_CORES: Register = DEVICES.plus(0x2_1118);
 
 mod timer {
     pub const CONTROL: usize = 0x0;
@@ -50,12 +59,20 @@ mod uart {
 pub struct Mps2;
 
 impl Chip for Mps2 {
-    fn start() {
+    fn start(core: usize) {
         // The machine has RAM where a chip has flash. Make its 4 MiB read-only, as flash would be.
-        MPU.plus(0xc).write(1 << 4);
-        MPU.plus(0x10).write(0b110 << 24 | 1 << 17 | 21 << 1 | 1);
+        if IS_AN521 {
+            MPU.plus(0x30).write(0xaa);
+            MPU.plus(0xc).write(0x1000_0000 | 0b11 << 1);
+            MPU.plus(0x10).write(0x103f_ffe0 | 1);
+        } else {
+            MPU.plus(0xc).write(1 << 4);
+            MPU.plus(0x10).write(0b110 << 24 | 1 << 17 | 21 << 1 | 1);
+        }
         MPU.plus(0x4).write(0b101);
-
+        if core != 0 {
+            return;
+        }
         for device in [COUNTER, ALARM] {
             device.plus(timer::RELOAD).write(u32::MAX);
         }
@@ -81,9 +98,33 @@ impl Chip for Mps2 {
     fn reset() -> ! {
         Processor::reset_system()
     }
+
+    #[inline(always)]
+    fn core() -> usize {
+        CORE_NUMBER.read() as usize % 2
+    }
+
+    fn start_core(_: usize) {
+        SECOND_VECTORS.write(Processor::second_core_vectors() as u32);
+        HELD_CORES.write(0);
+    }
+
+    #[inline(always)]
+    fn ring(core: usize) {
+        Processor::publish();
+        DOORBELLS.plus(0x10 * core + 0x4).write(1);
+        Processor::publish();
+    }
+
+    #[inline(always)]
+    fn acknowledge_ring() {
+        DOORBELLS.plus(0x10 * Self::core() + 0x8).write(1);
+    }
 }
 
 impl Peripherals for Mps2 {
+    const LONGEST_TIMER_PERIOD: u32 = 1 << 30;
+
     /// The machine has no pins. The host shows the LEDs from the trace.
     #[inline(always)]
     fn set_led(_pin: u32, _lit: bool) {}
@@ -97,7 +138,7 @@ impl Peripherals for Mps2 {
     }
 
     fn start_console() {
-        UART.plus(uart::DIVIDER).write(25_000_000 / 115_200);
+        UART.plus(uart::DIVIDER).write(if IS_AN521 { 20_000_000 } else { 25_000_000 } / 115_200);
         UART.plus(uart::CONTROL).write(uart::RUN);
         // QEMU offers input that has been waiting only after a read.
         UART.plus(uart::DATA).read();

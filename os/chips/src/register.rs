@@ -28,4 +28,16 @@ impl Register {
         // SAFETY: see `at`.
         unsafe { ptr::with_exposed_provenance_mut::<u32>(self.0).write_volatile(value) }
     }
+
+    #[cfg(feature = "virt")]
+    pub fn read_byte(self) -> u8 {
+        // SAFETY: see `at`.
+        unsafe { ptr::with_exposed_provenance::<u8>(self.0).read_volatile() }
+    }
+
+    #[cfg(feature = "virt")]
+    pub fn write_byte(self, value: u8) {
+        // SAFETY: see `at`.
+        unsafe { ptr::with_exposed_provenance_mut::<u8>(self.0).write_volatile(value) }
+    }
 }

@@ -17,6 +17,7 @@ unsafe extern "Rust" {
 #[unsafe(link_section = ".tussock.slack")]
 unsafe extern "C" fn __tussock_boot(core: usize) -> ! {
     Processor::start();
+    Hardware::start(core);
     if CORES == 1 || core == 0 {
         // SAFETY: this runs once, and nothing else does yet.
         unsafe { start_system() };
@@ -36,7 +37,6 @@ unsafe extern "C" fn __tussock_boot(core: usize) -> ! {
 
 #[inline(always)]
 unsafe fn start_system() {
-    Hardware::start();
     let after_fault = fatal::recall();
     // SAFETY: the caller's promise.
     unsafe {

@@ -76,8 +76,8 @@ extern "C" fn __tussock_fatal_exception(exception: &Exception) -> ! {
     // A bus fault overwrites the context where that is kept in its address register.
     let is_known = !cfg!(all(feature = "dual-core", target_arch = "arm"))
         || exception.target != Some(context.addr());
-    // SAFETY: a context is null before the boot sets one, and valid afterwards.
     let context = if is_known {
+        // SAFETY: a context is null before the boot sets one, and valid afterwards.
         unsafe { context.as_ref() }
     } else {
         crate::task::Instance::running_unlocked()

@@ -107,7 +107,9 @@ pub fn raise(line: u8) {
     #[cfg(not(feature = "dual-core"))]
     Processor::raise(line);
     #[cfg(feature = "dual-core")]
-    {
+    if Processor::in_handler() && crate::port::core() == 0 {
+        Processor::raise(line);
+    } else {
         FORWARDED[usize::from(line / 32) % 4].set_bits(1 << (line % 32));
         tussock_sched::Port::request_switch(&SCHEDULER.port, 0);
     }
@@ -129,17 +131,17 @@ pub fn enable_driver(line: u8) {
     Processor::enable(line, KERNEL_LEVEL);
 }
 
-/// The context of every driver's interrupt. They share the kernel's level, so they never nest.
-static DRIVERS: Handler = Handler {
-    context: Context {
-        stack: Stack::new(0, 0, false),
-        is_handler: true,
-        recorder: Recorder::new(ptr::null()),
-    },
-    meter: Meter::of_handler("", 0, 0, 0),
-    line: 0,
-    level: KERNEL_LEVEL,
-};
+struct Drivers(Context);
+
+// SAFETY: nothing changes it, since drivers neither fail nor log.
+unsafe impl Sync for Drivers {}
+
+/// The context of every driver's interrupt.
+static DRIVERS: Drivers = Drivers(Context {
+    stack: Stack::new(0, 0, false),
+    is_handler: true,
+    recorder: Recorder::new(ptr::null()),
+});
 
 /// Runs a driver's interrupt.
 ///
@@ -150,7 +152,7 @@ pub unsafe fn run_driver(body: impl FnOnce()) {
     let interrupted = Processor::context();
     // SAFETY: the context is put back at the end.
     unsafe {
-        Processor::set_context(ptr::from_ref(&DRIVERS.context).cast());
+        Processor::set_context(ptr::from_ref(&DRIVERS.0).cast());
         without_checks(body);
         Processor::set_context(interrupted);
     }

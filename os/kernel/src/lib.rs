@@ -3,13 +3,13 @@
 //! Tasks run the kernel on their own stacks, and an overflow must never unwind it. So every way in is
 //! marked for the linker stage, by the section that it names:
 //!
-//! - `.tussock.sealed` checks the stack once, for the deepest chain of calls below it, before it takes
-//!   the lock. A panic may start at its entry, unless it is `extern "C"`, and never inside.
+//! - `.tussock.sealed` has no check below its entry. A panic that is due may start at the entry, unless
+//!   that is `extern "C"`, and never inside.
 //! - `.tussock.blocking` is sealed and may wait. A program whose handler calls one does not link.
-//! - `.tussock.slack` is entered by hardware or assembly, with checks off. Every stack leaves room for
-//!   the deepest of these.
+//! - `.tussock.slack` is entered by hardware or assembly, with checks off.
 //!
-//! None of them may recurse or call through a pointer, or the link fails.
+//! The linker stage measures the deepest chain of calls below any of them, and every stack has that
+//! much slack below its limit. So none may recurse or call through a pointer, or the link fails.
 
 #![no_std]
 #![feature(alloc_error_handler)]

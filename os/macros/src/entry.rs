@@ -24,7 +24,7 @@ pub fn expand(arguments: TokenStream, function: &ItemFn) -> Result<TokenStream> 
         None => {
             let mut options = Options::default();
             syn::meta::parser(|option| options.take(&option)).parse2(arguments)?;
-            firmware(&options, &call)
+            firmware(&options, &call, !function.block.stmts.is_empty())
         }
     }
 }
@@ -50,8 +50,16 @@ fn task(task_crate: &str, call: &TokenStream) -> TokenStream {
 }
 
 /// The table of tasks that start at boot, and the room that the link script keeps for them.
-fn firmware(options: &Options, call: &TokenStream) -> Result<TokenStream> {
+fn firmware(options: &Options, call: &TokenStream, has_code: bool) -> Result<TokenStream> {
     let [priority, stack] = options.or(MAIN_PRIORITY, MAIN_STACK);
+    // An empty `main` is not worth a stack.
+    let main = has_code.then(|| {
+        quote! {
+            ::tussock::__private::Declared {
+                name: "main", priority: #priority, stack: #stack, entry: __tussock_entry, is_file: false,
+            },
+        }
+    });
     let list = env::var("TUSSOCK_TASKS").unwrap_or_default();
     let files = list.split(',').filter(|task| !task.is_empty()).map(|task| {
         declare(task).ok_or_else(|| {
@@ -74,12 +82,8 @@ fn firmware(options: &Options, call: &TokenStream) -> Result<TokenStream> {
         #[unsafe(no_mangle)]
         static __TUSSOCK_TASKS: &[::tussock::__private::Declared] = __TUSSOCK_PLAN;
 
-        const __TUSSOCK_PLAN: &[::tussock::__private::Declared] = &[
-            ::tussock::__private::Declared {
-                name: "main", priority: #priority, stack: #stack, entry: __tussock_entry, is_file: false,
-            },
-            #(#files),*
-        ];
+        const __TUSSOCK_PLAN: &[::tussock::__private::Declared] = &[#main #(#files),*];
+        const _: extern "C-unwind" fn(*const ()) = __tussock_entry;
 
         ::core::arch::global_asm!(
             ".global __tussock_planned_bytes, __tussock_planned_tasks",

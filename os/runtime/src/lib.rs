@@ -6,7 +6,7 @@
 //! whatever runs it is a [`Host`].
 
 #![no_std]
-#![feature(lang_items)]
+#![feature(core_intrinsics, lang_items)]
 #![allow(internal_features, unsafe_code)]
 
 #[cfg_attr(target_arch = "arm", path = "arch/arm.rs")]

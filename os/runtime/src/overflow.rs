@@ -70,13 +70,10 @@ impl Call<'_> {
     unsafe fn overflow<H: Host>(&self, registers: &mut Registers) {
         let (stack, class) = (self.stack, self.check.class());
         let backtrace = |registers: &Registers| Backtrace::new(stack, registers, Some(self.entry));
-        // A poisoned limit also fails the checks of functions that the kernel calls with its lock held.
-        // They are behind a barrier and they fit, so nothing here may report or allocate before it
-        // has ruled that out.
         let cause = match stack.state() {
             _ if class == Class::Panicking => None,
             State::Running => Some(Cause::Overflow),
-            State::Condemned if backtrace(registers).reaches_catch() => Some(Cause::Condemned),
+            State::Condemned => Some(Cause::Condemned),
             _ => None,
         };
         if let Some(cause) = cause {
@@ -107,10 +104,11 @@ impl Call<'_> {
             is_behind_barrier = true;
         }
 
+        if self.fits(registers, 0) {
+            return;
+        }
         // SAFETY: the caller's promise.
-        if !self.fits(registers, 0)
-            && !unsafe { stacklet::enter::<H>(stack, registers, self.check, is_behind_barrier) }
-        {
+        if !unsafe { stacklet::enter::<H>(stack, registers, self.check, is_behind_barrier) } {
             H::fatal(Cause::OutOfStack, backtrace(registers));
         }
     }

@@ -6,7 +6,7 @@
 //!         ├──────────┤
 //!         │ reserve  │  for drops, landing pads and calls that must finish; stacklets continue it
 //!         ├──────────┤
-//!         │ slack    │  for this crate, unchecked helpers and the processor's exception frame
+//!         │ slack    │  for this crate, the kernel, unchecked helpers and an exception frame
 //!         └──────────┘
 //! ```
 

@@ -44,8 +44,10 @@ pub(crate) unsafe fn enter<H: Host>(
     // SAFETY: the memory is new and large enough. The bound on the arguments may reach into the
     // caller's frames and beyond, which is RAM too, and is only copied.
     unsafe {
-        let arguments = ptr::with_exposed_provenance::<u8>(registers.stack_pointer);
-        arguments.copy_to(memory.add(top).as_ptr(), check.argument_bytes());
+        let arguments = ptr::with_exposed_provenance::<u32>(registers.stack_pointer);
+        for word in 0..check.argument_bytes() / 4 {
+            memory.add(top).cast::<u32>().add(word).write(arguments.add(word).read_volatile());
+        }
         memory.cast().write(Stacklet {
             outer: stack.stacklet.get(),
             return_address: registers.return_address(),

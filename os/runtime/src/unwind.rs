@@ -105,13 +105,8 @@ pub unsafe fn resume<H: Host>(registers: &mut Registers) -> ! {
         match cursor.site() {
             Some(site) if site.action() == Action::Cleanup => break site.pad() as usize,
             Some(site) if site.action() == Action::Pass && cursor.step(site, restore) => {}
-            _ => {
-                let cause = Cause::Panic {
-                    message: b"unwinding met a frame that forbids it",
-                    location: None,
-                };
-                H::fatal(cause, Backtrace::only(cursor.return_address));
-            }
+            // The walk before unwinding ruled this out, so the stack has been overwritten.
+            _ => core::intrinsics::abort(),
         }
     };
     registers.stack_pointer = cursor.stack_pointer;

@@ -118,6 +118,12 @@ impl<P: Port> Locked<'_, P> {
         self.wanted |= cores;
     }
 
+    /// Sets the cores that may run the calling thread, and moves it if its own is not among them.
+    pub fn set_affinity(self, cores: u8) {
+        self.current().affinity.set(&self.key, cores);
+        self.yield_now();
+    }
+
     /// Sets a thread's base priority.
     pub fn set_priority(&mut self, thread: ThreadRef, priority: Priority) {
         thread.base_priority.set(&self.key, priority);

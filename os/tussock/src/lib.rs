@@ -78,8 +78,8 @@ pub mod sync {
 /// Starting tasks, and what they can ask about themselves.
 pub mod task {
     pub use tussock_kernel::task::{
-        Builder, Failed, JoinHandle, SpawnError, check_in, current_core, restarts, set_priority,
-        yield_now,
+        Builder, Failed, JoinHandle, SpawnError, check_in, current_core, restarts, set_affinity,
+        set_priority, yield_now,
     };
 }
 

@@ -1,4 +1,4 @@
-//! Blinks an LED. Hold a button, or type a period in milliseconds into the console.
+//! Blinks an LED. Hold a button, or type a period in ms into the console.
 
 #![no_std]
 #![no_main]

@@ -1,5 +1,5 @@
-//! A timer interrupt wakes an urgent task while a less urgent one keeps the processor busy.
-//! The Latency view shows how long the handler and the task take to start.
+//! A timer interrupt wakes an urgent task while a less urgent one keeps the
+//! processor busy. The Latency view shows how long each takes to start.
 
 #![no_std]
 #![no_main]

@@ -1,5 +1,5 @@
-//! Takes on ever deeper input until its stack overflows. Tussock then unwinds it, which runs every
-//! drop, and starts it again. The other tasks never notice.
+//! Takes on ever deeper input until its stack overflows. Tussock then unwinds
+//! it, which runs every drop, and starts it again. The other tasks never notice.
 
 #![no_std]
 #![no_main]
@@ -37,7 +37,7 @@ fn main() {
     }
 }
 
-/// Each level of nesting takes some 150 bytes of the 2,048 that `Tussock.toml` grants.
+/// Each level takes some 150 bytes of the 2,048 that `Tussock.toml` grants.
 fn descend(depth: u32) -> u32 {
     let scratch = black_box([depth; 32]);
     if depth == 0 {

@@ -49,7 +49,7 @@ impl Arch {
         ];
         if self == Arch::RiscV {
             flags.push("-target-abi=ilp32".to_owned());
-        } else if module.triple.ends_with("eabihf") {
+        } else if module.has_fpu() {
             flags.push("-float-abi=hard".to_owned());
         }
         flags
@@ -107,6 +107,7 @@ impl Arch {
     pub fn check(self, need: u32, stub: &str) -> Sequence {
         let need = need.min(HUGE_FRAME);
         let (text, bytes) = match self {
+            Arch::Thumb1 | Arch::Thumb2 if need == 0 => ("cmp sp, r9".to_owned(), 4),
             Arch::Thumb2 if need < 4096 => (format!("subw ip, sp, #{need}; cmp ip, r9"), 8),
             Arch::Thumb2 => {
                 let (low, high) = (need & 0xffff, need >> 16);
@@ -167,7 +168,7 @@ mod tests {
 
     #[test]
     fn a_check_is_as_long_as_it_claims() {
-        for need in [4, 252, 256, 2048, 2052, 4092, 4096, 70_000, u32::MAX] {
+        for need in [0, 4, 252, 256, 2048, 2052, 4092, 4096, 70_000, u32::MAX] {
             let count = |arch: Arch| {
                 let check = arch.check(need, "stub");
                 let instructions = check.text.split("; ").filter(|part| !part.starts_with('.'));

@@ -1,16 +1,17 @@
 //! Decides what each function's check is, and refuses programs that break the kernel's rules.
 
 use anyhow::{Result, bail, ensure};
-use tussock_abi::check::{Check, Class, FIXED_SLACK_BYTES};
+use tussock_abi::check::{Check, Class, fixed_slack_bytes};
 
 use crate::arch::Arch;
 use crate::assembly::Listing;
 use crate::graph::{Depth, Graph, Node};
 use crate::ir::{Function, Mark, Module, OVERFLOW_HANDLER, TASK_CRATE_PREFIX};
 
-/// What `compiler_builtins` may need for memory and arithmetic, and what its maths and any C may need.
+/// What `compiler_builtins` may need for copying memory and for arithmetic, and what its maths and any C may need.
 /// These are native code without checks.
-const HELPER_BYTES: u32 = 160;
+const MEMORY_BYTES: u32 = 96;
+const HELPER_BYTES: u32 = 192;
 const FOREIGN_BYTES: u32 = 800;
 
 /// What is done to one function.
@@ -34,6 +35,17 @@ pub struct Plan {
     pub task_crates: Vec<String>,
 }
 
+/// Who calls a function that is not itself marked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cover {
+    /// The program, so it checks.
+    Program,
+    /// Only the kernel's entries, whose whole depth is in the slack.
+    Kernel,
+    /// Both. A check could fail with the kernel's lock held, so it too runs in the slack.
+    Shared,
+}
+
 /// The program's functions in the order of the listing, which is also the graph's.
 struct Program<'a, 'm> {
     module: &'a Module<'m>,
@@ -52,17 +64,21 @@ impl Plan {
 
         let mut unchecked =
             program.graph.nodes.iter().map(|node| node.native_bytes).max().unwrap_or(0);
-        let mut treatments = Vec::new();
+        let (mut treatments, mut shared) = (Vec::new(), 0);
         for (at, function) in program.functions.iter().enumerate() {
             let need = match function.mark {
-                _ if !has_checks => 0,
-                Some(Mark::Sealed | Mark::Blocking) => program.bounded_depth(at)?.bytes,
-                Some(Mark::Slack) => {
+                _ if !has_checks => None,
+                Some(Mark::Sealed | Mark::Blocking | Mark::Slack) => {
                     unchecked = unchecked.max(program.bounded_depth(at)?.with_native_bytes);
-                    0
+                    // This check fails only when a panic is due, which may then start here.
+                    (function.mark != Some(Mark::Slack) && !function.no_unwind).then_some(0)
                 }
-                _ if covered[at] => 0,
-                _ => program.graph.nodes[at].frame_bytes,
+                _ if covered[at] == Cover::Kernel => None,
+                _ if covered[at] == Cover::Shared => {
+                    shared = shared.max(program.bounded_depth(at)?.bytes);
+                    None
+                }
+                _ => Some(program.graph.nodes[at].frame_bytes).filter(|&bytes| bytes > 0),
             };
             let argument_bytes = function.stack_argument_bytes(module, arch);
             ensure!(
@@ -72,14 +88,15 @@ impl Plan {
                 Check::MAX_ARGUMENT_BYTES
             );
             treatments.push(Treatment {
-                need: (need > 0).then_some(need),
+                need,
                 class: program.class(at),
                 argument_bytes,
                 is_barrier: function.no_unwind || program.is_kernel_entry(at),
                 in_table: function.mark != Some(Mark::Placed),
             });
         }
-        let slack = (FIXED_SLACK_BYTES + unchecked).next_multiple_of(8);
+        // A shared function may panic, and so enter the run time from inside the slack.
+        let slack = (fixed_slack_bytes(module.has_fpu()) + shared + unchecked).next_multiple_of(8);
         Ok(Plan {
             treatments,
             slack,
@@ -150,8 +167,7 @@ impl<'a, 'm> Program<'a, 'm> {
         }
     }
 
-    /// Which functions only the kernel's entries lead to, so that their checks are already made.
-    fn covered(&self) -> Vec<bool> {
+    fn covered(&self) -> Vec<Cover> {
         let all = || 0..self.functions.len();
         let addressed = self.module.addressed_functions();
         let is_open =
@@ -161,7 +177,15 @@ impl<'a, 'm> Program<'a, 'm> {
         let inside = self
             .graph
             .reach(all().filter(|&at| self.is_kernel_entry(at)), &|at| self.is_panicking(at));
-        all().map(|at| inside[at].is_some() && outside[at].is_none()).collect()
+        let is_sealed =
+            |&at: &usize| matches!(self.functions[at].mark, Some(Mark::Sealed | Mark::Blocking));
+        let sealed = self.graph.reach(all().filter(is_sealed), &|at| self.is_panicking(at));
+        let cover = |at: usize| match (inside[at], outside[at], sealed[at]) {
+            (Some(_), None, _) => Cover::Kernel,
+            (_, _, Some(_)) => Cover::Shared,
+            _ => Cover::Program,
+        };
+        all().map(cover).collect()
     }
 
     fn bounded_depth(&self, entry: usize) -> Result<Depth> {
@@ -208,12 +232,15 @@ impl<'a, 'm> Program<'a, 'm> {
 }
 
 fn native_bytes(symbol: &str) -> u32 {
-    const HELPERS: [&str; 5] = ["memcpy", "memmove", "memset", "memcmp", "bcmp"];
     // The run time's assembly, and names that the link script gives to checked functions.
     const OUR_OWN: [&str; 4] = ["__tussock_", "_Unwind_Resume", "_defmt_", "_critical_section_"];
+    let name = symbol.trim_start_matches("__aeabi_");
     match symbol {
         _ if OUR_OWN.iter().any(|prefix| symbol.starts_with(prefix)) => 0,
-        _ if symbol.starts_with("__") || HELPERS.contains(&symbol) => HELPER_BYTES,
+        _ if ["memc", "memmove", "memset", "bcmp"].iter().any(|stem| name.starts_with(stem)) => {
+            MEMORY_BYTES
+        }
+        _ if symbol.starts_with("__") => HELPER_BYTES,
         _ => FOREIGN_BYTES,
     }
 }

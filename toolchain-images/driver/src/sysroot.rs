@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::{tools, wrapper};
 
@@ -22,6 +22,10 @@ path = "lib.rs"
 /// Puts the libraries for `target` where `rustc --sysroot out` looks for them.
 pub fn build(target: &str, out: &Path) -> Result<()> {
     tools::check_version("rustc".as_ref())?;
+    let out = &std::path::absolute(out)?;
+    if target == wrapper::CORTEX_M0 {
+        describe_cortex_m0(out)?;
+    }
     let work = tempfile::tempdir()?;
     fs::write(work.path().join("Cargo.toml"), MANIFEST)?;
     fs::write(work.path().join("lib.rs"), "#![no_std]\n")?;
@@ -39,6 +43,7 @@ pub fn build(target: &str, out: &Path) -> Result<()> {
             .env("RUSTC_BOOTSTRAP", "1")
             .env("RUSTC_WRAPPER", env::current_exe()?.with_file_name("tussock-rustc"))
             .env("CARGO_ENCODED_RUSTFLAGS", format!("{remap}\x1f{hide_work}"))
+            .env(wrapper::SYSROOT_VARIABLE, out)
             .env(wrapper::BUILDING_SYSROOT_VARIABLE, "1"),
     )?;
 
@@ -57,4 +62,20 @@ pub fn build(target: &str, out: &Path) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// rustc's own target has no compare-and-swap, and so no `Arc`. With this change LLVM calls the
+/// kernel's `__sync_*` functions for it.
+fn describe_cortex_m0(out: &Path) -> Result<()> {
+    let flags = ["-Zunstable-options", "--print=target-spec-json", "--target", wrapper::CORTEX_M0];
+    let description = tools::run(Command::new("rustc").env("RUSTC_BOOTSTRAP", "1").args(flags))?;
+    let (without, with) = (r#""atomic-cas": false"#, r#""atomic-cas": true"#);
+    ensure!(
+        description.contains(without),
+        "rustc describes {} without {without}",
+        wrapper::CORTEX_M0
+    );
+    let path = wrapper::specification(out);
+    fs::create_dir_all(path.parent().unwrap_or(out))?;
+    Ok(fs::write(path, description.replace(without, with))?)
 }

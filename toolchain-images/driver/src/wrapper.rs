@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 
 use crate::tools;
 
@@ -18,9 +18,17 @@ pub const BUILDING_SYSROOT_VARIABLE: &str = "TUSSOCK_BUILDING_SYSROOT";
 /// Any function may overflow the stack and unwind, so LLVM must never conclude that one cannot.
 pub const KEEP_UNWINDING: &str = "-disable-nounwind-inference";
 
+/// The wrapper puts its own description of this target in place of rustc's, to give it atomics.
+pub const CORTEX_M0: &str = "thumbv6m-none-eabi";
+
+/// Where that description is.
+pub fn specification(sysroot: &Path) -> PathBuf {
+    sysroot.join("lib/rustlib").join(CORTEX_M0).join(format!("{CORTEX_M0}.json"))
+}
+
 /// What the wrapper knows besides rustc's arguments.
 pub struct Setting {
-    pub sysroot: Option<PathBuf>,
+    pub sysroot: PathBuf,
     pub building_sysroot: bool,
     pub linker: PathBuf,
 }
@@ -29,14 +37,20 @@ pub struct Setting {
 pub fn command(rustc: OsString, arguments: Vec<String>) -> Result<Command> {
     let mut command = Command::new(&rustc);
     if arguments.iter().any(|argument| argument == "-vV") {
-        tools::check_version(&rustc)?;
+        // Under clippy, rustc is the first argument of another wrapper.
+        let inner = arguments.first().filter(|argument| !argument.starts_with('-'));
+        tools::check_version(inner.map_or(&rustc, |path| path.as_ref()))?;
     }
     if value_of(&arguments, "--target").is_none() {
         command.args(arguments);
         return Ok(command);
     }
     let setting = Setting {
-        sysroot: env::var_os(SYSROOT_VARIABLE).map(PathBuf::from),
+        sysroot: env::var_os(SYSROOT_VARIABLE)
+            .with_context(|| {
+                format!("{SYSROOT_VARIABLE} is not set. Point it at the output of tussock-sysroot.")
+            })?
+            .into(),
         building_sysroot: env::var_os(BUILDING_SYSROOT_VARIABLE).is_some(),
         linker: env::current_exe().context("cannot find the driver")?.with_file_name("tussock-ld"),
     };
@@ -100,6 +114,11 @@ fn board_arguments(arguments: Vec<String>, setting: &Setting) -> Result<Vec<Stri
         .any(|argument| argument.contains("opt-level=") && !argument.ends_with("=0"));
     let is_tiny = arguments.iter().any(|argument| argument.ends_with("opt-level=z"));
     let mut arguments = without_overridden(arguments);
+    if let Some(target) =
+        arguments.iter_mut().find(|argument| argument.trim_start_matches("--target=") == CORTEX_M0)
+    {
+        *target = target.replace(CORTEX_M0, text(&specification(&setting.sysroot))?);
+    }
     let mut add =
         |more: &[&str]| arguments.extend(more.iter().map(|&argument| argument.to_owned()));
 
@@ -110,14 +129,12 @@ fn board_arguments(arguments: Vec<String>, setting: &Setting) -> Result<Vec<Stri
         // Unoptimised frames are many times larger, which would overflow every stack that a project declares.
         add(&["-Copt-level=1"]);
     }
-    match &setting.sysroot {
-        _ if setting.building_sysroot => {}
-        Some(sysroot) => add(&["--sysroot", text(sysroot)?]),
-        None => bail!("{SYSROOT_VARIABLE} is not set. Point it at the output of tussock-sysroot."),
+    if !setting.building_sysroot {
+        add(&["--sysroot", text(&setting.sysroot)?]);
     }
     if name == "compiler_builtins" {
         // Calls to these appear only during code generation, so they must be native code already.
-        add(&["-Cembed-bitcode=no", "-Cdebuginfo=1", "-Ccodegen-units=10000"]);
+        add(&["-Cembed-bitcode=no", "-Cdebuginfo=1", "-Ccodegen-units=10000", "-Copt-level=s"]);
         return Ok(arguments);
     }
     // The linker stage reads argument types from the debug info. It needs none for the code of `core`
@@ -153,11 +170,8 @@ mod tests {
     use super::*;
 
     fn rewrite(line: &str) -> Vec<String> {
-        let setting = Setting {
-            sysroot: Some("/sysroot".into()),
-            building_sysroot: false,
-            linker: "/ld".into(),
-        };
+        let setting =
+            Setting { sysroot: "/sysroot".into(), building_sysroot: false, linker: "/ld".into() };
         board_arguments(line.split(' ').map(str::to_owned).collect(), &setting).unwrap()
     }
 

@@ -25,7 +25,8 @@ unsafe extern "C" fn __tussock_describe_fatal_exception(frame: *const [usize; 8]
     // ARMv6-M does not say what was wrong.
     let status = if cfg!(target_feature = "thumb2") { read(FAULT_STATUS) } else { 0 };
     // SAFETY: the frame is there unless the status says otherwise.
-    let [.., return_address, address, state] = if status & STACKING_FAILED == 0 { unsafe { *frame } } else { [0; 8] };
+    let pushed = (status & STACKING_FAILED == 0).then(|| unsafe { *frame });
+    let [.., return_address, address, state] = pushed.unwrap_or_default();
     let description = match status {
         _ if status & STACKING_FAILED != 0 => "the stack pointer is not in RAM",
         _ if status & 0x0000_0101 != 0 => "it jumped to memory that holds no code",
@@ -39,7 +40,8 @@ unsafe extern "C" fn __tussock_describe_fatal_exception(frame: *const [usize; 8]
         _ if status & BUS_ADDRESS_VALID != 0 => Some(read(BUS_FAULT_ADDRESS)),
         _ => None,
     };
-    let exception = Exception { address, return_address, description, target, in_handler: state & 0x1ff != 0 };
+    let exception =
+        Exception { address, return_address, description, target, in_handler: state & 0x1ff != 0 };
     // SAFETY: the kernel defines it.
     unsafe { __tussock_fatal_exception(&exception) }
 }

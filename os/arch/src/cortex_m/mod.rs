@@ -64,6 +64,18 @@ fn write(register: usize, value: usize) {
 }
 
 impl Processor {
+    /// The address of a vector table from which another core calls `__tussock_boot(1)`.
+    pub fn second_core_vectors() -> usize {
+        (&raw const switch::__tussock_second_vectors).addr()
+    }
+
+    /// Completes the caller's writes, and takes any interrupt that they have raised.
+    #[inline(always)]
+    pub fn publish() {
+        // SAFETY: barriers have no other effect.
+        unsafe { asm!("dsb", "isb", options(nostack, preserves_flags)) };
+    }
+
     /// Resets the whole chip. RAM keeps its contents.
     pub fn reset_system() -> ! {
         // SAFETY: a barrier has no other effect.
@@ -129,8 +141,7 @@ impl Cpu for Processor {
     fn request_switch() {
         write(INTERRUPT_CONTROL, 1 << 28);
         // A task must not run on past a more urgent one that it has woken.
-        // SAFETY: barriers have no other effect.
-        unsafe { asm!("dsb", "isb", options(nostack, preserves_flags)) };
+        Self::publish();
     }
 
     #[inline(always)]
@@ -149,15 +160,16 @@ impl Cpu for Processor {
     #[inline(always)]
     fn raise(line: u8) {
         write(NVIC_SET_PENDING + 4 * usize::from(line / 32), 1 << (line % 32));
-        // SAFETY: barriers have no other effect.
-        unsafe { asm!("dsb", "isb", options(nostack, preserves_flags)) };
+        Self::publish();
     }
 
     #[inline(always)]
     fn in_handler() -> bool {
         let exception: usize;
         // SAFETY: it only reads a register.
-        unsafe { asm!("mrs {}, ipsr", out(reg) exception, options(nomem, nostack, preserves_flags)) };
+        unsafe {
+            asm!("mrs {}, ipsr", out(reg) exception, options(nomem, nostack, preserves_flags))
+        };
         exception != 0
     }
 

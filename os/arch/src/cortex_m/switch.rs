@@ -5,6 +5,7 @@ use core::arch::global_asm;
 use super::HAS_FPU;
 
 unsafe extern "C" {
+    pub static __tussock_second_vectors: [usize; 2];
     pub fn __tussock_become_idle(top: usize) -> !;
 }
 
@@ -57,6 +58,22 @@ global_asm!(
     blo 1b
     mov r9, r3
     movs r0, #0
+    bl __tussock_boot
+    .ltorg
+
+    .section .rodata.__tussock_second_vectors,"a",%progbits
+    .p2align 7
+    .global __tussock_second_vectors
+__tussock_second_vectors:
+    .long __tussock_second_stack_top, __tussock_second_reset
+
+    TUSSOCK_ENTRY __tussock_second_reset
+    ldr r0, =0xe000ed08
+    ldr r1, =__tussock_vectors - 64
+    str r1, [r0]
+    movs r0, #0
+    mov r9, r0
+    movs r0, #1
     bl __tussock_boot
     .ltorg
 

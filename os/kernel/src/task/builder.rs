@@ -3,18 +3,17 @@
 use alloc::sync::Arc;
 use core::alloc::Layout;
 use core::fmt;
-use core::mem::{ManuallyDrop, needs_drop};
+use core::mem::{ManuallyDrop, MaybeUninit, needs_drop};
 use core::ptr::NonNull;
 use core::time::Duration;
 
-use tussock_boards::CORES;
-use tussock_sched::{LockCell, NEVER, Priority};
+use tussock_sched::{LockCell, NEVER, Priority, WaitQueue};
 
-use super::record::{Entry, Policy, Task};
+use super::record::{Entry, Policy, RUNNING, Task};
 use super::{Instance, JoinHandle};
 use crate::port::SCHEDULER;
 use crate::sync::Mutex;
-use crate::trace::{self, MAX_NAME_BYTES};
+use crate::trace::{self, MAX_NAME_BYTES, Meter};
 use crate::{heap, recovery, time};
 
 /// The stack of a task that asks for none.
@@ -234,35 +233,49 @@ unsafe fn admit(
     if !(1..=MAX_NAME_BYTES).contains(&builder.name.len()) {
         return Err(SpawnError::BadName);
     }
-    if builder.affinity & ((1 << CORES) - 1) == 0 {
+    if builder.affinity & super::ALL_CORES == 0 {
         return Err(SpawnError::NoSuchCore);
     }
     let task = heap::try_allocate(code.layout.size(), code.layout.align())
         .ok_or(SpawnError::OutOfMemory)?
         .cast::<Task>();
     let priority = Priority::new(builder.priority);
-    let mut record = Task::new(builder.name, code.layout, code.run);
-    (record.policy, record.discard) = (code.policy, code.discard);
-    (record.stack_bytes, record.growth_bytes) =
-        (builder.stack, builder.stack_limit.saturating_sub(builder.stack));
-    (record.affinity, record.watchdog) = (builder.affinity, builder.watchdog);
-    record.is_single_threaded = builder.is_single_threaded;
-    record.priority = LockCell::new(priority);
-    record.references = LockCell::new(1);
-    record.starts_at = LockCell::new(builder.starts_at.max(time::ticks()));
-    record.meter.set_priority(priority);
-    record.meter.set_stack_size(builder.stack.max(builder.stack_limit));
-
     // SAFETY: the memory is new and has the layout of the task with its closure. The task stays
     // enrolled until it is freed.
     unsafe {
-        task.write(record);
+        task.write(Task {
+            layout: code.layout,
+            run: code.run,
+            discard: code.discard,
+            policy: code.policy,
+            affinity: builder.affinity,
+            is_single_threaded: builder.is_single_threaded,
+            stack_bytes: builder.stack,
+            growth_bytes: builder.stack_limit.saturating_sub(builder.stack),
+            watchdog: builder.watchdog,
+            priority: LockCell::new(priority),
+            state: WaitQueue::new(RUNNING),
+            live: LockCell::new(None),
+            has_old_instance: LockCell::new(false),
+            references: LockCell::new(1),
+            restarts: LockCell::new(0),
+            streak: LockCell::new(0),
+            starts_at: LockCell::new(builder.starts_at.max(time::ticks())),
+            meter: MaybeUninit::uninit(),
+        });
+        let meter = (&raw mut (*task.as_ptr()).meter).cast();
+        Meter::write_for_task(
+            meter,
+            builder.name,
+            priority,
+            builder.stack.max(builder.stack_limit),
+        );
         closure.copy_to_nonoverlapping(task.as_ptr().cast::<u8>().add(code.offset), closure_bytes);
         let mut kernel = SCHEDULER.lock();
         let thread = Instance::create(&kernel.key, task.as_ref());
         match thread {
             Some(thread) => {
-                trace::enrol(&kernel.key, &task.as_ref().meter);
+                trace::enrol(&kernel.key, task.as_ref().meter());
                 kernel.add(thread);
             }
             None => heap::free_late(task.cast(), code.layout),

@@ -55,7 +55,7 @@ impl Instance {
     pub fn create(key: &Key, task: &Task) -> Option<ThreadRef> {
         let stack = Stack::new(task.stack_bytes, task.growth_bytes, TRACES);
         let thread = Thread::new(task.priority.get(key), task.affinity);
-        let recorder = Recorder::new(&task.meter).of_run(task.restarts.get(key));
+        let recorder = Recorder::new(task.meter()).of_run(task.restarts.get(key));
         let thread =
             Self::place(key, Self::layout(task)?, stack, thread, recorder, Some(task.into()))?;
         let instance = Instance::of(thread);

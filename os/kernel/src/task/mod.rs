@@ -17,6 +17,8 @@ use crate::port::SCHEDULER;
 use crate::sync::{self, TimedOut};
 use crate::{recovery, time};
 
+const ALL_CORES: u8 = (1 << tussock_boards::CORES) - 1;
+
 /// Lets the other ready tasks of the caller's priority run first.
 #[inline]
 pub fn yield_now() {
@@ -39,6 +41,25 @@ pub fn set_priority(priority: u8) {
         instance.task().set_priority(&mut kernel, Priority::new(priority));
         kernel.unlock();
     }
+}
+
+/// Sets the cores that may run the calling task until it restarts: bit 0 is the first core. It
+/// returns on one of them.
+///
+/// # Panics
+/// If they include none of the board's cores.
+#[inline]
+#[track_caller]
+pub fn set_affinity(cores: u8) {
+    #[inline(never)]
+    #[unsafe(link_section = ".tussock.blocking")]
+    fn entry(cores: u8) -> sync::Waited<()> {
+        sync::may_wait()?;
+        SCHEDULER.lock().set_affinity(cores);
+        Ok(())
+    }
+    assert!(cores & ALL_CORES != 0, "the affinity names none of this board's cores");
+    let _: Result<(), TimedOut> = sync::outcome(entry(cores));
 }
 
 /// Tells the calling task's watchdog that it is alive. See [`Builder::watchdog`].

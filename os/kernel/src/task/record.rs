@@ -1,9 +1,10 @@
 //! What a task keeps through its restarts.
 
 use core::alloc::Layout;
+use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
-use tussock_sched::{Key, LockCell, NEVER, Priority, ThreadRef, WaitQueue};
+use tussock_sched::{Key, LockCell, Priority, ThreadRef, WaitQueue};
 
 use crate::heap;
 use crate::port::Kernel;
@@ -42,7 +43,7 @@ pub(crate) struct Task {
     pub is_single_threaded: bool,
     pub stack_bytes: usize,
     pub growth_bytes: usize,
-    /// Ticks between check-ins, or [`NEVER`].
+    /// Ticks between check-ins, or `NEVER`.
     pub watchdog: u64,
     pub priority: LockCell<Priority>,
     pub state: WaitQueue,
@@ -53,34 +54,17 @@ pub(crate) struct Task {
     pub references: LockCell<u8>,
     pub restarts: LockCell<u32>,
     /// Failures that have followed each other closely.
-    streak: LockCell<u32>,
+    pub streak: LockCell<u32>,
     /// When its code starts or started.
     pub starts_at: LockCell<u64>,
-    pub meter: Meter,
+    /// Too large to build on a stack and move here.
+    pub meter: MaybeUninit<Meter>,
 }
 
 impl Task {
-    pub const fn new(name: &str, layout: Layout, run: Entry) -> Self {
-        Task {
-            layout,
-            run,
-            discard: None,
-            policy: Policy::Once,
-            affinity: u8::MAX,
-            is_single_threaded: false,
-            stack_bytes: 0,
-            growth_bytes: 0,
-            watchdog: NEVER,
-            priority: LockCell::new(Priority::new(0)),
-            state: WaitQueue::new(RUNNING),
-            live: LockCell::new(None),
-            has_old_instance: LockCell::new(false),
-            references: LockCell::new(0),
-            restarts: LockCell::new(0),
-            streak: LockCell::new(0),
-            starts_at: LockCell::new(0),
-            meter: Meter::of_task(name),
-        }
+    pub fn meter(&self) -> &Meter {
+        // SAFETY: it is written right after the rest.
+        unsafe { self.meter.assume_init_ref() }
     }
 
     /// Counts a failure, and works out when the task may start again.
@@ -94,7 +78,7 @@ impl Task {
 
     pub fn set_priority(&self, kernel: &mut Kernel, priority: Priority) {
         self.priority.set(&kernel.key, priority);
-        self.meter.set_priority(priority);
+        self.meter().set_priority(priority);
         if let Some(live) = self.live.get(&kernel.key) {
             kernel.set_priority(live, priority);
         }
@@ -110,7 +94,7 @@ impl Task {
             let references = task.as_ref().references.get(key) - 1;
             task.as_ref().references.set(key, references);
             if references == 0 {
-                trace::withdraw(key, &task.as_ref().meter);
+                trace::withdraw(key, task.as_ref().meter());
                 heap::free_late(task.cast(), task.as_ref().layout);
             }
         }

@@ -121,8 +121,20 @@ pub(super) struct MeterRef(pub *const Meter);
 unsafe impl Send for MeterRef {}
 
 impl Meter {
-    pub const fn of_task(name: &str) -> Self {
-        Self::new(name, Origin::KERNEL, 0, 0)
+    /// # Safety
+    /// `meter` is valid for writing.
+    pub unsafe fn write_for_task(meter: *mut Meter, name: &str, priority: Priority, stack: usize) {
+        let length = name.len().min(MAX_NAME_BYTES);
+        // SAFETY: the caller's promise, and every field may be zero.
+        let meter = unsafe {
+            meter.write_bytes(0, 1);
+            &mut *meter
+        };
+        meter.name[..length].copy_from_slice(&name.as_bytes()[..length]);
+        meter.name_length = length as u8;
+        meter.origin.set(Origin::KERNEL.0);
+        meter.stack_size.set(stack as u32);
+        meter.set_priority(priority);
     }
 
     pub const fn of_handler(name: &str, line: u8, level: u8, stack: usize) -> Self {
@@ -155,10 +167,6 @@ impl Meter {
 
     pub fn set_priority(&self, priority: Priority) {
         self.priority.set(priority.level().into());
-    }
-
-    pub fn set_stack_size(&self, bytes: usize) {
-        self.stack_size.set(bytes as u32);
     }
 
     #[inline(always)]

@@ -7,7 +7,7 @@ mod meter;
 mod ring;
 mod summary;
 
-use tussock_boards::CORES;
+use tussock_boards::{CORES, RAM_BYTES};
 use tussock_sched::{Key, LockCell};
 use tussock_wire::rtt::Channel;
 use tussock_wire::trace::payload::{self, Outcome, Reset};
@@ -24,7 +24,7 @@ use crate::time;
 pub(crate) const MAX_NAME_BYTES: usize = 32;
 
 /// A deep backtrace keeps its innermost and its outermost frames.
-const INNER_FRAMES: usize = 16;
+const INNER_FRAMES: usize = if RAM_BYTES >= 64 << 10 { 16 } else { 8 };
 const OUTER_FRAMES: usize = 4;
 
 /// A longer file name keeps its end.
@@ -106,7 +106,7 @@ pub(crate) fn idle_meter(key: &Key) -> *const Meter {
 
 #[inline(always)]
 fn charge(key: &Key, core: usize, running: &Recorder, now: u32) {
-    let until = &CHARGED_UNTIL[core % CORES];
+    let Some(until) = CHARGED_UNTIL.get(core) else { return };
     running.meter().busy_ticks.add(now.wrapping_sub(until.get(key)));
     until.set(key, now);
 }

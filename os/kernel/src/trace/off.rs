@@ -16,14 +16,11 @@ pub(crate) const MAX_NAME_BYTES: usize = 32;
 pub(crate) struct Meter;
 
 impl Meter {
-    pub const fn of_task(_: &str) -> Self {
-        Meter
-    }
+    pub unsafe fn write_for_task(_: *mut Meter, _: &str, _: Priority, _: usize) {}
     pub const fn of_handler(_: &str, _: u8, _: u8, _: usize) -> Self {
         Meter
     }
     pub fn set_priority(&self, _: Priority) {}
-    pub fn set_stack_size(&self, _: usize) {}
 }
 
 pub(crate) struct Recorder;

@@ -174,13 +174,13 @@ impl Ring {
     /// Writes a record without a payload.
     #[inline(always)]
     pub fn mark(self, kind: Kind, origin: Origin, ticks: u32) {
-        if self.begin(kind, origin, ticks, 0).is_some() {
+        if self.is_caught_up() && self.claim_or_count(kind, origin, ticks, 0).is_some() {
             self.publish();
         }
     }
 
     /// Writes a record whose payload is each of `words` and then each of `tails`.
-    #[inline(never)]
+    #[inline(always)]
     pub fn write(
         self,
         kind: Kind,
@@ -189,11 +189,19 @@ impl Ring {
         words: [&[u32]; 2],
         tails: &[&[u8]],
     ) {
+        // One after the other, and not one inside the other, since every stack pays for this depth.
+        if self.is_caught_up() {
+            self.append(kind, origin, ticks, &words, tails);
+        }
+    }
+
+    #[inline(never)]
+    fn append(self, kind: Kind, origin: Origin, ticks: u32, words: &[&[u32]; 2], tails: &[&[u8]]) {
         let length = 4 * (words[0].len() + words[1].len())
             + tails.iter().map(|tail| tail.len()).sum::<usize>();
-        let Some(mut at) = self.begin(kind, origin, ticks, length) else { return };
+        let Some(mut at) = self.claim_or_count(kind, origin, ticks, length) else { return };
         for run in words {
-            for &word in run {
+            for &word in *run {
                 self.put(at, word);
                 at += 1;
             }
@@ -210,11 +218,25 @@ impl Ring {
         self.publish();
     }
 
+    /// Whether every loss has been reported. If not, the caller's record is lost too.
+    #[inline(always)]
+    fn is_caught_up(self) -> bool {
+        self.lost().load() == 0 || self.confess() || {
+            self.lost().add(1);
+            false
+        }
+    }
+
     /// Claims room and writes the header, or counts the record as lost. Gives the payload's first word.
     #[inline(always)]
-    fn begin(self, kind: Kind, origin: Origin, ticks: u32, length: usize) -> Option<usize> {
-        let may_write = self.lost().load() == 0 || self.confess();
-        let at = if may_write { self.claim(kind, origin, ticks, length) } else { None };
+    fn claim_or_count(
+        self,
+        kind: Kind,
+        origin: Origin,
+        ticks: u32,
+        length: usize,
+    ) -> Option<usize> {
+        let at = self.claim(kind, origin, ticks, length);
         if at.is_none() {
             self.lost().add(1);
         }

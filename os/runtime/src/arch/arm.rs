@@ -3,6 +3,8 @@
 use core::arch::{asm, global_asm};
 use core::mem::offset_of;
 
+use tussock_abi::check::fixed_slack_bytes;
+
 const HAS_FPU: bool = cfg!(target_abi = "eabihf");
 
 /// The unwind table's number for r7.
@@ -24,9 +26,11 @@ impl Registers {
     }
 }
 
-/// The registers, the arguments, and an exception frame with floating point.
-const _: () =
-    assert!(size_of::<Registers>() + 16 + 108 <= tussock_abi::check::FIXED_SLACK_BYTES as usize);
+/// The slack must hold the registers, four arguments and an exception frame.
+const _: () = assert!(
+    size_of::<Registers>() + 16 + if HAS_FPU { 108 } else { 36 }
+        <= fixed_slack_bytes(HAS_FPU) as usize
+);
 const _: () =
     assert!(size_of::<Registers>().is_multiple_of(8) && offset_of!(Registers, saved) == 12);
 

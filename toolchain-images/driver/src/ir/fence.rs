@@ -6,11 +6,11 @@
 
 use std::collections::HashMap;
 
-use super::syntax::{Call, attachment, name_after, split_top_level};
+use super::syntax::{Call, attachment, label, name_after, split_top_level};
 use super::{Function, Module};
 
 /// The function's new body, if it has such a call.
-pub fn apply(function: &Function, module: &Module) -> Option<String> {
+pub fn apply(function: &Function, body: &str, module: &Module) -> Option<String> {
     let needs_fence = |call: &Call| {
         let callee_unwinds = call.callee.is_none_or(|name| {
             module.index_of(name).is_some_and(|index| !module.functions[index].no_unwind)
@@ -20,7 +20,7 @@ pub fn apply(function: &Function, module: &Module) -> Option<String> {
             && callee_unwinds
             && (function.no_unwind || module.has(call.attachments, "nounwind"))
     };
-    if !function.body.lines().filter_map(Call::parse).any(|call| needs_fence(&call)) {
+    if !body.lines().filter_map(Call::parse).any(|call| needs_fence(&call)) {
         return None;
     }
 
@@ -28,7 +28,7 @@ pub fn apply(function: &Function, module: &Module) -> Option<String> {
     let mut last_part = HashMap::new();
     let mut block = entry_label(function);
     let mut lines = Vec::new();
-    for (number, line) in function.body.lines().enumerate() {
+    for (number, line) in body.lines().enumerate() {
         if let Some(label) = label(line) {
             block = label.to_owned();
         }
@@ -57,15 +57,6 @@ pub fn apply(function: &Function, module: &Module) -> Option<String> {
     );
     lines.push("  unreachable\n".to_owned());
     Some(lines.join("\n"))
-}
-
-/// The label that a line defines, with its quotes.
-fn label(line: &str) -> Option<&str> {
-    match line.strip_prefix('"') {
-        Some(quoted) => Some(&line[..quoted.find('"')? + 2]),
-        None if line.starts_with([' ', ';']) => None,
-        None => Some(line.split_once(':')?.0),
-    }
 }
 
 /// An entry block without a name takes the number after those of the unnamed parameters.

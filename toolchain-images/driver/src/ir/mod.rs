@@ -1,5 +1,6 @@
 //! Reads and edits the program as the text that the pinned LLVM prints.
 
+mod dead_ends;
 mod debug_info;
 mod fence;
 mod signature;
@@ -32,7 +33,7 @@ pub fn wants_unwinding(text: &str) -> bool {
 /// How the kernel marks a function, by putting it in a section that this stage takes it out of again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mark {
-    /// It checks once for all that it calls, and no panic starts inside it.
+    /// It runs in the slack below a stack with all that it calls, and no panic starts inside it.
     Sealed,
     /// It is sealed, and may wait.
     Blocking,
@@ -189,6 +190,10 @@ impl<'a> Module<'a> {
         self.by_name.get(name).copied()
     }
 
+    pub fn has_fpu(&self) -> bool {
+        self.triple.ends_with("eabihf")
+    }
+
     pub fn unwinds(&self) -> bool {
         self.index_of(UNWINDER).is_some()
     }
@@ -270,9 +275,12 @@ pub fn edit(module: &Module, arch: Arch) -> Result<String> {
             }
             Item::Function(index) => {
                 let function = &module.functions[*index];
-                let fenced = module.unwinds().then(|| fence::apply(function, module)).flatten();
+                let filtered = dead_ends::apply(function.body);
+                let body = filtered.as_deref().unwrap_or(function.body);
+                let fenced =
+                    module.unwinds().then(|| fence::apply(function, body, module)).flatten();
                 writeln!(out, "{}", header(function, *index, fenced.is_some()))?;
-                out.push_str(fenced.as_deref().unwrap_or(function.body));
+                out.push_str(fenced.as_deref().unwrap_or(body));
                 out.push('}');
             }
         }

@@ -53,6 +53,15 @@ pub fn section(suffix: &str) -> Option<&str> {
     suffix.split_once(" section \"")?.1.split('"').next()
 }
 
+/// The label that a line defines, with its quotes.
+pub fn label(line: &str) -> Option<&str> {
+    match line.strip_prefix('"') {
+        Some(quoted) => Some(&line[..quoted.find('"')? + 2]),
+        None if line.starts_with([' ', ';']) => None,
+        None => Some(line.split_once(':')?.0),
+    }
+}
+
 /// A `call` or an `invoke` of a function, not of inline assembly.
 pub struct Call<'a> {
     /// `  %result = `, or only the indentation.
