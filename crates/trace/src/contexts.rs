@@ -30,6 +30,10 @@ impl Contexts {
         Contexts { known: BTreeMap::new(), boot_nanos: Some(nanos) }
     }
 
+    pub fn knows(&self, origin: Origin) -> bool {
+        matches!(origin, Origin::KERNEL | Origin::IDLE) || self.known.contains_key(&origin.0)
+    }
+
     pub fn name(&self, origin: Origin) -> String {
         match (self.known.get(&origin.0), role(origin)) {
             _ if origin == Origin::KERNEL => "kernel".to_owned(),

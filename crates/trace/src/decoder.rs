@@ -25,6 +25,8 @@ pub struct Decoder {
     build_id: Option<String>,
     /// Whether a gap already stands for the records that are skipped until it has.
     skipping: bool,
+    /// Whether this is the first summary since then, which has yet to name some contexts.
+    joining: bool,
     merge: Merge,
     clock: Clock,
     contexts: Contexts,
@@ -41,6 +43,7 @@ impl Decoder {
             library: Vec::new(),
             build_id: None,
             skipping: false,
+            joining: false,
             merge: Merge::new(board.cores),
             clock: Clock::new(board.tick_hz, 0),
             contexts: Contexts::default(),
@@ -114,6 +117,11 @@ impl Decoder {
         if missing > 0 {
             self.lose(channel, Some(missing.into()), "lost records on the way from the board");
         }
+        let is_named_by_origin =
+            channel != Channel::Control && !matches!(record.kind(), Some(Kind::Pin | Kind::Lost));
+        if self.joining && is_named_by_origin && !self.contexts.knows(record.header.origin) {
+            return;
+        }
         if let Some(kind) = record.kind()
             && self.interpret(channel, kind, record).is_none()
         {
@@ -146,6 +154,7 @@ impl Decoder {
         if booted {
             self.contexts = Contexts::after_boot(self.clock.nanos());
         }
+        self.joining = self.skipping && !booted;
         (self.build_id, self.skipping) = (Some(build_id), false);
     }
 

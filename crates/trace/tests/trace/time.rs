@@ -103,3 +103,12 @@ fn a_kind_from_a_newer_kernel_is_skipped() {
     stream.count(ALPHA, 1).coded(Channel::Log, 50, ALPHA, b"later").count(ALPHA, 2);
     assert_eq!(stream.story(), [BOOT, "0 alpha: count 1", "0 alpha: count 2"]);
 }
+
+#[test]
+fn a_decoder_that_joins_shows_no_log_before_its_task_is_named() {
+    let mut stream = Stream::default();
+    stream.identity(Kind::Heartbeat, Reset::PowerOn, BUILD).print(ALPHA, b"early\n");
+    stream.usage(ALPHA, "alpha", 7).print(ALPHA, b"named\n");
+    let events = stream.decode(Decoder::resume(board(), 0));
+    assert_eq!(story(&events), ["0 kernel: gap", "0 alpha: named"]);
+}
