@@ -120,6 +120,7 @@ export class Editor {
 export class Comparison {
   readonly #editor: monaco.editor.IStandaloneDiffEditor;
   readonly #models: monaco.editor.IDiffEditorModel;
+  readonly #view: monaco.editor.IDiffEditorViewModel;
 
   constructor(host: HTMLElement, path: string, theirs: string, mine: string) {
     this.#models = {
@@ -133,7 +134,8 @@ export class Comparison {
       renderOverviewRuler: false,
       useInlineViewWhenSpaceIsLimited: false,
     });
-    this.#editor.setModel(this.#models);
+    this.#view = this.#editor.createViewModel(this.#models);
+    this.#editor.setModel(this.#view);
     this.#editor.revealFirstDiff();
   }
 
@@ -143,6 +145,8 @@ export class Comparison {
 
   dispose(): void {
     this.#editor.dispose();
+    // This cancels a comparison that is under way, which would fail once its texts had gone.
+    this.#view.dispose();
     this.#models.original.dispose();
     this.#models.modified.dispose();
   }
