@@ -35,6 +35,7 @@ pub struct Emulator {
     /// Board time in nanoseconds.
     now: u64,
     booted: u64,
+    stopwatch: u32,
     /// Whether the alarm has rung and the machine has yet to reach its watch.
     ringing: bool,
     rings: Option<[Ring; 3]>,
@@ -62,6 +63,7 @@ impl Emulator {
             host_ram: None,
             now: 0,
             booted: 0,
+            stopwatch: 0,
             ringing: false,
             rings: None,
             damaged_since: Some(0),
@@ -130,10 +132,13 @@ impl Emulator {
     fn reset(&mut self) -> Result<()> {
         self.qemu.gdb.monitor("system_reset")?;
         (self.booted, self.ringing) = (self.now, false);
+        self.machine.stopwatch(&mut self.qemu, &mut self.stopwatch)?;
         self.machine.prepare(&mut self.qemu)
     }
 
-    /// Runs for `nanos` or less. If the board locks up, `last_words` gets what its rings still hold.
+    /// Runs for `nanos` or less, or for twice as long if the core sleeps: QEMU may then skip to the
+    /// alarm's next period before it rings. If the board locks up, `last_words` gets what its rings
+    /// still hold.
     pub fn run(&mut self, nanos: u64, last_words: &mut Sink) -> Result<()> {
         self.run_slice(nanos, last_words).map_err(|error| self.qemu.explain(error))
     }
@@ -143,8 +148,10 @@ impl Emulator {
         let slice = if self.ringing { 0 } else { self.machine.set_alarm(&mut self.qemu, nanos)? };
         self.qemu.gdb.resume()?;
         let watch = self.wait(last_words)?;
+        let measured = self.machine.stopwatch(&mut self.qemu, &mut self.stopwatch)?;
         if watch == Some(self.machine.alarm_watch().address) {
-            (self.now, self.ringing) = (self.now + slice, false);
+            // The bounds hold even if the firmware has tampered with the stopwatch.
+            (self.now, self.ringing) = (self.now + measured.clamp(slice, 2 * slice), false);
             return self.machine.dismiss_alarm(&mut self.qemu);
         }
         let left = self.machine.alarm_left(&mut self.qemu)?.unwrap_or(slice);

@@ -24,6 +24,9 @@ pub trait Machine {
     /// The nanoseconds until the alarm rings, 0 once it has, or `None` if a reset has cleared it.
     fn alarm_left(&self, qemu: &mut Qemu) -> Result<Option<u64>>;
 
+    /// The nanoseconds since the last call, which left its reading in `last`.
+    fn stopwatch(&self, qemu: &mut Qemu, last: &mut u32) -> Result<u64>;
+
     /// Lets the firmware go on from the alarm's watch.
     fn dismiss_alarm(&self, qemu: &mut Qemu) -> Result<()>;
 
@@ -37,6 +40,7 @@ pub fn find(name: &str) -> Result<&'static dyn Machine> {
     match name {
         "mps2-an386" => Ok(&Mps2 {
             watchdog: 0x4000_8000,
+            counter: 0x4002_8018,
             nanos_per_tick: 40,
             uart: 0x4000_4000,
             handler: 0x003f_f000,
@@ -48,6 +52,8 @@ pub fn find(name: &str) -> Result<&'static dyn Machine> {
 /// An Arm MPS2 board. Its alarm is the watchdog, whose NMI reaches firmware that masks interrupts.
 struct Mps2 {
     watchdog: u32,
+    /// FPGAIO's counter, which is only read.
+    counter: u32,
     nanos_per_tick: u64,
     uart: u32,
     /// Executable memory beyond the board's flash, for the NMI handler.
@@ -118,6 +124,11 @@ impl Machine for Mps2 {
         }
         let ticks = if read(RAISED)? == 0 { read(VALUE)? } else { 0 };
         Ok(Some(u64::from(ticks) * self.nanos_per_tick))
+    }
+
+    fn stopwatch(&self, qemu: &mut Qemu, last: &mut u32) -> Result<u64> {
+        let before = std::mem::replace(last, qemu.qtest.read_word(self.counter)?);
+        Ok(u64::from(last.wrapping_sub(before)) * self.nanos_per_tick)
     }
 
     fn dismiss_alarm(&self, qemu: &mut Qemu) -> Result<()> {

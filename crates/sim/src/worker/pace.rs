@@ -42,9 +42,10 @@ pub fn exact(
         while let Some((_, input)) = inputs.next_if(|(at, _)| *at <= emulator.now()) {
             emulator.apply(input)?;
         }
-        let next_stop = inputs.peek().map_or(until, |(at, _)| until.min(*at));
         let start = emulator.now();
-        emulator.run(slice.min(next_stop - start), send)?;
+        // A slice can take twice as long, so an input or the end is approached by halves.
+        let left = inputs.peek().map_or(until, |(at, _)| until.min(*at)) - start;
+        emulator.run(slice.min(left.div_ceil(2)), send)?;
         if emulator.uptime() == 0 {
             // The stop for the firmware's reset skipped some of the slice, unseen by its clock.
             until += (emulator.now() - start).saturating_sub(BOOT_SLICE_NANOS);

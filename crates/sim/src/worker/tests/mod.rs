@@ -84,7 +84,8 @@ fn complaint(outcome: Result<()>) -> String {
 fn board_time_counts_instructions_with_interrupts_masked_and_a_flood_loses_nothing() {
     let words = words(&[COUNT], 50, vec![]);
     assert!(words.iter().copied().eq(1..=words.len() as u32));
-    assert_near(words.len() as u64, 50 * MILLISECOND / (10 * INSTRUCTION));
+    // The alarm takes about 0.2 µs of each 20 µs slice.
+    assert_near(words.len() as u64, 50 * MILLISECOND * 99 / 100 / (10 * INSTRUCTION));
 }
 
 #[test]
@@ -98,6 +99,13 @@ fn a_burst_after_a_silence_loses_nothing_and_repeats_exactly() {
 #[test]
 fn a_board_that_sleeps_for_ever_reaches_the_end() {
     assert_eq!(words(&[PUT_SEVEN], 2000, vec![]), [7]);
+}
+
+#[test]
+fn board_time_is_right_while_the_core_sleeps() {
+    let ticks = *words(&[TELL_TIME], 500, vec![]).last().unwrap();
+    // It last woke at the start of the last slice.
+    assert!((480..=500).contains(&(u64::from(ticks) * 40 / MILLISECOND)), "{ticks}");
 }
 
 #[test]

@@ -116,3 +116,14 @@ pub const PUT_FRESH_MEMORY: &[u16] = &[
     0x6fe1,         // ldr r1, [r4, #124]
     0x47a8,         // blx r5
 ];
+
+/// Puts FPGAIO's 25 MHz counter each time that it wakes.
+#[rustfmt::skip]
+pub const TELL_TIME: &[u16] = &[
+    0xf248, 0x0618, // movw r6, #0x8018
+    0xf2c4, 0x0602, // movt r6, #0x4002
+    0xbf30,         // 1: wfi
+    0x6831,         // ldr r1, [r6]
+    0x47a8,         // blx r5
+    0xe7fb,         // b 1b
+];
