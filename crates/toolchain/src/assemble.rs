@@ -56,10 +56,11 @@ pub fn assemble(store: &Store, inputs: &Inputs) -> Result<()> {
     let emulators = base::emulators(store, &rust)?;
 
     let targets: BTreeSet<_> = tussock_board_spec::all().iter().map(|it| &it.target).collect();
+    let recipe = Command::new(program("tussock-sysroot")).arg("--recipe").output()?;
+    ensure!(recipe.status.success(), "tussock-sysroot gave no recipe");
     let mut sysroots = Vec::new();
     for target in targets {
-        let key = Key::new("sysroot").bytes(&rust).bytes(target);
-        let key = key.file(&program("tussock-rustc"))?.file(&program("tussock-sysroot"))?;
+        let key = Key::new("sysroot").bytes(&rust).bytes(target).bytes(&recipe.stdout);
         sysroots.push(store.layer(
             key,
             &format!("Compiling core and alloc for {target}"),

@@ -13,6 +13,7 @@ const DEVICES: Register = unsafe { Register::at(if IS_AN521 { 0x5000_0000 } else
 const COUNTER: Register = DEVICES;
 const ALARM: Register = DEVICES.plus(0x1000);
 const DUAL_TIMER: Register = DEVICES.plus(0x2000);
+const TWIN_TIMER: Register = DUAL_TIMER.plus(0x20);
 const UART: Register = DEVICES.plus(if IS_AN521 { 0x20_0000 } else { 0x4000 });
 // SAFETY: `input-edges` of `board.toml`, which only the host writes.
 const EDGES: Register = unsafe { Register::at(if IS_AN521 { 0x3820_0000 } else { 0x2100_0000 }) };
@@ -39,8 +40,9 @@ mod dual_timer {
     pub const VALUE: usize = 0x4;
     pub const CONTROL: usize = 0x8;
     pub const CLEAR: usize = 0xc;
+    pub const INTERRUPT: u32 = 1 << 5;
     /// Enabled, periodic, interrupting, 32 bits wide.
-    pub const RUN: u32 = 1 << 7 | 1 << 6 | 1 << 5 | 1 << 1;
+    pub const RUN: u32 = 1 << 7 | 1 << 6 | INTERRUPT | 1 << 1;
 }
 
 mod uart {
@@ -166,10 +168,15 @@ impl Peripherals for Mps2 {
         // It counts from the load value through 0.
         DUAL_TIMER.plus(dual_timer::LOAD).write(period - 1);
         DUAL_TIMER.plus(dual_timer::CONTROL).write(dual_timer::RUN);
+        // While the core sleeps, QEMU skips to the next deadline as soon as the timer has reloaded, which is
+        // before it interrupts, and so would merge two periods. A silent twin just behind is that deadline.
+        TWIN_TIMER.plus(dual_timer::LOAD).write(period - 1);
+        TWIN_TIMER.plus(dual_timer::CONTROL).write(dual_timer::RUN & !dual_timer::INTERRUPT);
     }
 
     fn stop_timer() {
         DUAL_TIMER.plus(dual_timer::CONTROL).write(0);
+        TWIN_TIMER.plus(dual_timer::CONTROL).write(0);
         DUAL_TIMER.plus(dual_timer::CLEAR).write(1);
     }
 

@@ -9,10 +9,10 @@ use core::ptr::{self, NonNull};
 
 use rlsf::{GRANULARITY, Tlsf};
 use tussock_boards::RAM_BYTES;
-use tussock_sched::{Key, LockCell, Word};
+use tussock_sched::{Key, Word};
 
 use crate::context::Context;
-use crate::port::SCHEDULER;
+use crate::port::{SCHEDULER, hold};
 
 /// Size classes: a power of two each, up to all of RAM, and each split in four.
 const CLASSES: usize = (RAM_BYTES / GRANULARITY).next_power_of_two().ilog2() as usize;
@@ -23,7 +23,8 @@ const LATE_ALIGNMENT: usize = GRANULARITY;
 
 struct Heap {
     allocator: UnsafeCell<Tlsf<'static, u32, u8, CLASSES, 4>>,
-    used: LockCell<usize>,
+    /// Only the lock's holder changes it.
+    used: Word,
     /// A stack of allocations that are yet to be freed.
     late: Word,
 }
@@ -40,7 +41,7 @@ struct Late {
 
 #[global_allocator]
 static HEAP: Heap =
-    Heap { allocator: UnsafeCell::new(Tlsf::new()), used: LockCell::new(0), late: Word::new(0) };
+    Heap { allocator: UnsafeCell::new(Tlsf::new()), used: Word::new(0), late: Word::new(0) };
 
 unsafe extern "C" {
     static mut __tussock_heap_start: u8;
@@ -54,17 +55,19 @@ pub fn size() -> usize {
 
 /// The bytes that are allocated, the stacks of tasks included.
 #[inline(never)]
-#[unsafe(link_section = ".tussock.blocking")]
+#[unsafe(link_section = ".tussock.sealed")]
 pub fn used() -> usize {
-    let kernel = SCHEDULER.lock();
-    let used = used_with(&kernel.key);
-    kernel.unlock();
-    used
+    if let Some(kernel) = hold() {
+        catch_up(&kernel.key);
+        kernel.unlock();
+    }
+    HEAP.used.load()
 }
 
+#[cfg(feature = "trace")]
 pub(crate) fn used_with(key: &Key) -> usize {
     catch_up(key);
-    HEAP.used.get(key)
+    HEAP.used.load()
 }
 
 /// # Safety
@@ -82,7 +85,7 @@ pub(crate) fn allocate(key: &Key, layout: Layout) -> Option<NonNull<u8>> {
         Layout::from_size_align(layout.size().max(size_of::<Late>()), layout.align()).ok()?;
     // SAFETY: the key shows that nobody else is in the allocator.
     let memory = unsafe { (*HEAP.allocator.get()).allocate(padded) }?;
-    HEAP.used.set(key, HEAP.used.get(key) + layout.size());
+    HEAP.used.store(HEAP.used.load() + layout.size());
     Some(memory)
 }
 
@@ -101,7 +104,7 @@ pub(crate) unsafe fn free_late(memory: NonNull<u8>, layout: Layout) {
 }
 
 #[inline(never)]
-fn catch_up(key: &Key) {
+fn catch_up(_: &Key) {
     let mut next = HEAP.late.swap(0);
     while let Some(memory) = NonNull::new(ptr::with_exposed_provenance_mut::<Late>(next)) {
         // SAFETY: `free_late` wrote it, and the key shows that nobody else is in the allocator.
@@ -109,7 +112,7 @@ fn catch_up(key: &Key) {
             let late = memory.read();
             (*HEAP.allocator.get())
                 .deallocate(memory.cast(), if late.layout & 1 == 0 { 1 } else { LATE_ALIGNMENT });
-            HEAP.used.set(key, HEAP.used.get(key) - (late.layout >> 1));
+            HEAP.used.store(HEAP.used.load() - (late.layout >> 1));
             next = late.next;
         }
     }

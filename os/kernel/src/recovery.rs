@@ -24,8 +24,9 @@ pub(crate) const RESTARTS_AT_ONCE: u32 = 3;
 /// An old instance that busy tasks have kept from unwinding for this long gets its priority back.
 const UNWINDING_PATIENCE: u64 = millis(20);
 
-/// How long a task has to notice that its watchdog has run out, and how often it is reminded.
-const WATCHDOG_GRACE: u64 = millis(100);
+/// How many reminders may find a task still running after its watchdog has run out, and how often they
+/// come. Time in which more urgent tasks keep it from running does not count against it.
+const WATCHDOG_GRACE: u8 = 100;
 const WATCHDOG_REMINDER: u64 = millis(1);
 
 /// The wait before the restart after a streak's `failures`: from 1 ms, doubling, up to 1,024 ms.
@@ -142,6 +143,7 @@ static NEXT_LOOK: LockCell<u64> = LockCell::new(0);
 /// Has the instance looked at then: an old one for its priority, and a live one for its watchdog.
 pub(crate) fn watch(kernel: &mut Kernel, instance: &Instance, deadline: u64) {
     instance.watched_until.set(&kernel.key, deadline);
+    instance.reminders.set(&kernel.key, 0);
     look_by(kernel, deadline);
 }
 
@@ -166,7 +168,7 @@ pub(crate) fn supervise(kernel: &mut Kernel, now: u64) {
             instance.watched_until.set(&kernel.key, NEVER);
             kernel.set_priority(thread, instance.task().priority.get(&kernel.key));
         } else if HAS_WATCHDOGS.load() != 0 {
-            bite(kernel, thread, now - deadline);
+            bite(kernel, thread);
             look_by(kernel, now + WATCHDOG_REMINDER);
         }
     });
@@ -177,7 +179,7 @@ pub(crate) static HAS_WATCHDOGS: tussock_sched::Word = tussock_sched::Word::new(
 
 /// Fails a task whose watchdog has run out: at its wait if it waits, or else at its next call. One that
 /// runs on without either cannot be unwound.
-fn bite(kernel: &mut Kernel, thread: ThreadRef, overdue: u64) {
+fn bite(kernel: &mut Kernel, thread: ThreadRef) {
     let instance = Instance::of(thread);
     let running_on = (0..tussock_boards::CORES).find(|&core| kernel.running(core) == thread);
     if running_on.is_some_and(|other| other != core()) {
@@ -186,7 +188,9 @@ fn bite(kernel: &mut Kernel, thread: ThreadRef, overdue: u64) {
     }
     // SAFETY: the task is switched out, or saved by this switch handler, and the lock keeps it so.
     let registers = unsafe { &mut *instance.registers() };
-    if overdue > WATCHDOG_GRACE && running_on.is_some() {
+    let reminders = instance.reminders.get(&kernel.key) + u8::from(running_on.is_some());
+    instance.reminders.set(&kernel.key, reminders);
+    if reminders > WATCHDOG_GRACE {
         let message =
             b"it did not check in with its watchdog, and made no call at which to unwind it";
         // SAFETY: it has not exited.

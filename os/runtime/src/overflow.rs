@@ -7,7 +7,7 @@ use crate::stack::State;
 use crate::walk::Backtrace;
 use crate::{Cause, Host, RESERVE_BYTES, Stack, stacklet, unwind};
 
-/// How far past its capacity a stack may go to get out of a function of that class, before a panic
+/// How far past the frame that overflowed a stack may go to get out of a function of that class, before a panic
 /// starts there after all. The worse the harm of starting there, the further.
 fn patience(class: Class) -> usize {
     match class {
@@ -78,6 +78,7 @@ impl Call<'_> {
         };
         if let Some(cause) = cause {
             stack.set_state(State::Pending);
+            stack.overflowed_to.set(stack.depth_at(registers.stack_pointer) + self.check.need());
             H::report(cause, backtrace(registers));
         }
 
@@ -87,7 +88,7 @@ impl Call<'_> {
         if is_due && !is_behind_barrier && !H::is_critical() {
             // While a panic is put off by choice, half of the reserve is kept for its landing pads.
             let overdraft =
-                stack.depth_at(registers.stack_pointer).saturating_sub(stack.capacity());
+                stack.depth_at(registers.stack_pointer).saturating_sub(stack.overflowed_to.get());
             let can_wait = overdraft < patience(class);
             if can_wait && self.fits(registers, RESERVE_BYTES / 2) {
                 return;
@@ -109,6 +110,16 @@ impl Call<'_> {
         }
         // SAFETY: the caller's promise.
         if !unsafe { stacklet::enter::<H>(stack, registers, self.check, is_behind_barrier) } {
+            // A panic whose message is too much to format is still only a panic.
+            if stack.state() == State::Describing
+                && class != Class::Never
+                && backtrace(registers).reaches_catch()
+            {
+                let message = b"it panicked, and had too little stack to format the message";
+                H::report(Cause::Panic { message, location: None }, backtrace(registers));
+                // SAFETY: the caller's promise, and the walk has just shown that unwinding ends well.
+                unsafe { unwind::start::<H>(registers) };
+            }
             H::fatal(Cause::OutOfStack, backtrace(registers));
         }
     }

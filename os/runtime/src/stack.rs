@@ -54,6 +54,8 @@ pub struct Stack {
     pub(crate) growth: usize,
     used: AtomicUsize,
     state: AtomicU8,
+    /// The depth of the frame that overflowed, while its panic is pending.
+    pub(crate) overflowed_to: Cell<usize>,
     /// The stacklet that it runs on.
     pub(crate) stacklet: Cell<Option<NonNull<Stacklet>>>,
     /// The newest stacklet that the unwinder has left but still stands on.
@@ -70,6 +72,7 @@ impl Stack {
             growth,
             used: AtomicUsize::new(if measure { 0 } else { size }),
             state: AtomicU8::new(State::Running as u8),
+            overflowed_to: Cell::new(0),
             stacklet: Cell::new(None),
             abandoned: Cell::new(None),
         }
@@ -108,9 +111,9 @@ impl Stack {
         self.used.load(Relaxed)
     }
 
-    /// Whether it has failed and not yet been caught. Anyone may call this.
+    /// Whether a failure of it has been reported and not yet caught. Anyone may call this.
     pub fn is_failing(&self) -> bool {
-        self.state() != State::Running
+        !matches!(self.state(), State::Running | State::Condemned)
     }
 
     /// Has it fail with [`crate::Cause::Condemned`] at its next failed check. The host may call this

@@ -83,6 +83,7 @@ impl<P: Port> Locked<'_, P> {
         if priority != Priority::IDLE {
             // A thread that is preempted keeps its turn.
             ready.insert(key, current, |other| other.priority(key) <= priority);
+            self.scheduler.preempted.set(key, Some(current));
         }
         self.run(core, next);
         Some(next)
@@ -107,6 +108,14 @@ impl<P: Port> Locked<'_, P> {
 
     /// Ends the turn of every running thread that has a ready peer.
     pub(crate) fn end_turns(&mut self) {
+        // A turn also ends while it is preempted, or a task whose period is a slice would prevent that for good.
+        let (key, ready) = (&self.key, queue(&self.scheduler.ready));
+        if let Some(thread) =
+            ready.take(key, |thread| Some(thread) == self.scheduler.preempted.get(key))
+        {
+            ready.push(key, thread);
+        }
+        self.scheduler.preempted.set(key, None);
         let has_peer = |&core: &usize| {
             let mut ready = queue(&self.scheduler.ready).iter(&self.key);
             ready.any(|thread| {

@@ -57,6 +57,8 @@ pub struct Scheduler<P> {
     pub(crate) slicing: LockCell<bool>,
     /// The cores whose thread has had its turn, a bit each.
     pub(crate) turn_over: LockCell<u8>,
+    /// The thread that was last preempted. It may be gone, so it is only compared.
+    pub(crate) preempted: Link,
     pub(crate) slice_ends: LockCell<u64>,
     pub(crate) alarm_at: LockCell<u64>,
     /// The machine.
@@ -88,6 +90,7 @@ impl<P: Port> Scheduler<P> {
                 all: Link::new(None),
                 slicing: LockCell::new(false),
                 turn_over: LockCell::new(0),
+                preempted: Link::new(None),
                 slice_ends: LockCell::new(0),
                 alarm_at: LockCell::new(0),
                 port,

@@ -8,6 +8,11 @@ use anyhow::{Context, Result, ensure};
 
 use crate::{tools, wrapper};
 
+/// Everything that decides how a library is compiled. The toolchain keeps what it has compiled for as
+/// long as this stays the same, so a change to the linker stage compiles nothing again.
+pub const RECIPE: &str =
+    concat!(include_str!("wrapper.rs"), include_str!("sysroot.rs"), include_str!("tools.rs"));
+
 const MANIFEST: &str = r#"
 [package]
 name = "sysroot"

@@ -148,12 +148,13 @@ impl<'a> Builder<'a> {
         body: F,
     ) -> Result<NonNull<Task>, SpawnError> {
         unsafe extern "C-unwind" fn run<F: FnOnce()>(task: *const ()) {
+            set_starting(false);
             // SAFETY: the task was made with this closure, and runs once.
             unsafe {
                 ManuallyDrop::into_inner((&raw const (*task.cast::<Spawned<F>>()).closure).read())()
             }
         }
-        self.start(Policy::Once, run::<F>, None, body)
+        self.start(Policy::Once, run::<F>, Some(discard::<F>), body)
     }
 
     /// Starts a task that ends when it returns, and starts again from a clone of `body` when it fails.
@@ -163,20 +164,11 @@ impl<'a> Builder<'a> {
         body: F,
     ) -> Result<JoinHandle<()>, SpawnError> {
         unsafe extern "C-unwind" fn run<F: FnOnce() -> R + Clone, R>(task: *const ()) {
-            let is_starting = |value| {
-                if let Some(instance) = Instance::current().filter(|_| size_of::<F>() != 0) {
-                    instance.is_starting.set(value);
-                }
-            };
-            is_starting(true);
+            set_starting(size_of::<F>() != 0);
             // SAFETY: the task was made with this closure, and one instance at a time looks at it.
             let body = F::clone(unsafe { &(*task.cast::<Spawned<F>>()).closure });
-            is_starting(false);
+            set_starting(false);
             body();
-        }
-        unsafe extern "C-unwind" fn discard<F>(task: *const ()) {
-            // SAFETY: the task was made with this closure, and has ended.
-            unsafe { ManuallyDrop::drop(&mut (*task.cast::<Spawned<F>>().cast_mut()).closure) }
         }
         let policy = if self.restarts_concurrently { Policy::Concurrent } else { Policy::Reuse };
         let discard = needs_drop::<F>().then_some(discard::<F> as Entry);
@@ -206,6 +198,18 @@ impl<'a> Builder<'a> {
         let task = unsafe { admit(&self, &code, (&raw const closure).cast(), size_of::<F>()) }?;
         core::mem::forget(closure);
         Ok(task)
+    }
+}
+
+unsafe extern "C-unwind" fn discard<F>(task: *const ()) {
+    // SAFETY: the task was made with this closure, and has ended.
+    unsafe { ManuallyDrop::drop(&mut (*task.cast::<Spawned<F>>().cast_mut()).closure) }
+}
+
+#[inline(always)]
+fn set_starting(value: bool) {
+    if let Some(instance) = Instance::current() {
+        instance.is_starting.set(value);
     }
 }
 

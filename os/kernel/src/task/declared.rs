@@ -52,7 +52,7 @@ pub(crate) fn start_all(starts_at: u64) {
     }
 }
 
-/// Gives a file's statics their first values.
+/// Gives a file's statics their first values again, if it has run before.
 ///
 /// # Safety
 /// The ranges are those that the linker stage marked for the calling task, which is not using them.
@@ -61,6 +61,9 @@ pub unsafe fn reset_statics(data: Range<*mut u8>, zeroed: Range<*mut u8>) {
     unsafe extern "C" {
         static __tussock_data_start: u8;
         static __tussock_data_image: u8;
+    }
+    if super::restarts() == 0 {
+        return;
     }
     // The compiler must not reason about these from the symbols that they were taken from.
     let (data, zeroed) = core::hint::black_box((data, zeroed));

@@ -30,7 +30,10 @@ pub(crate) struct Instance {
     task: Option<NonNull<Task>>,
     /// When [`recovery::supervise`] is to look at it.
     pub watched_until: LockCell<u64>,
-    /// It is cloning the task's closure, which no other instance may do at the same time.
+    /// How often its watchdog has found it running since that time.
+    pub reminders: LockCell<u8>,
+    /// It is still using the task's closure: to clone it, which no other instance may do at the same
+    /// time, or to take it.
     pub is_starting: Cell<bool>,
     pub restarts: Cell<u32>,
 }
@@ -61,6 +64,7 @@ impl Instance {
         let instance = Instance::of(thread);
         // SAFETY: the stack and the registers are new.
         unsafe { Processor::prepare(&mut *instance.registers(), instance.stack_top(), run) };
+        instance.is_starting.set(task.policy == Policy::Once);
         task.references.set(key, task.references.get(key) + 1);
         task.live.set(key, Some(thread));
         Some(thread)
@@ -102,6 +106,7 @@ impl Instance {
                 thread,
                 task,
                 watched_until: LockCell::new(NEVER),
+                reminders: LockCell::new(0),
                 is_starting: Cell::new(false),
                 restarts: Cell::new(0),
             });
@@ -223,7 +228,9 @@ impl Instance {
         let is_live = !self.is_old(&kernel.key);
         self.watched_until.set(&kernel.key, NEVER);
         kernel.unlock();
-        if let Some(discard) = task.discard.filter(|_| is_live) {
+        // A task that runs once has taken its closure, unless it overflowed at its very first call.
+        let has_closure = is_live && (task.policy != Policy::Once || self.is_starting.get());
+        if let Some(discard) = task.discard.filter(|_| has_closure) {
             self.is_starting.set(true);
             self.call(discard);
         }

@@ -30,10 +30,11 @@ pub struct Body<'a> {
     pub frame_bytes: u32,
     /// The symbols that it calls or jumps to.
     pub callees: Vec<&'a str>,
-    /// The line that aligns it, the line of its label and the line of its first instruction or block.
+    /// The line that aligns it, the line of its label, and those of its first instruction and its end.
     alignment: usize,
     label: usize,
     code: usize,
+    end: usize,
     calls: Vec<Call<'a>>,
     /// LLVM's own tables, which ours replace.
     tables: Range<usize>,
@@ -112,6 +113,7 @@ impl<'a> Body<'a> {
             alignment: alignment.context("it has no alignment")?,
             label,
             code,
+            end,
             calls: Vec::new(),
             tables,
         };

@@ -1,10 +1,10 @@
 //! Writes the listing again with what the [`Plan`] asks for.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Write;
 
 use anyhow::{Result, ensure};
-use tussock_abi::check::Check;
+use tussock_abi::check::{Check, Class};
 use tussock_abi::unwind::{Action, Site};
 
 use super::{Body, Frame, Listing, words};
@@ -16,6 +16,7 @@ pub fn rewrite(listing: &Listing, plan: &Plan, arch: Arch) -> Result<String> {
         listing,
         arch,
         before: HashMap::new(),
+        project_files: listing.lines.iter().filter_map(|line| project_file(line)).collect(),
         table: String::new(),
         shapes: Shapes::default(),
     };
@@ -32,6 +33,13 @@ pub fn rewrite(listing: &Listing, plan: &Plan, arch: Arch) -> Result<String> {
 
     // LLVM's frame descriptions stay, but only for debuggers.
     let mut out = String::from("\t.cfi_sections .debug_frame\n");
+    // A check may name one of these before the function's own code does.
+    for (at, line) in
+        listing.lines.iter().enumerate().filter(|(_, line)| project_file(line).is_some())
+    {
+        writeln!(out, "{line}")?;
+        dropped[at] = true;
+    }
     for name in &plan.task_crates {
         mark_statics(&mut out, name, "start")?;
     }
@@ -53,6 +61,12 @@ pub fn rewrite(listing: &Listing, plan: &Plan, arch: Arch) -> Result<String> {
     Ok(out)
 }
 
+/// The builder compiles a project in `/project`.
+fn project_file(line: &str) -> Option<&str> {
+    let (number, path) = words(line.strip_prefix("\t.file\t")?);
+    (path.starts_with("\"/project\"") || path.starts_with("\"/project/")).then_some(number)
+}
+
 fn mark_statics(out: &mut String, task_crate: &str, edge: &str) -> Result<()> {
     for (kind, contents) in [("data", "progbits"), ("bss", "nobits")] {
         writeln!(out, "\t.section .{kind}.{task_crate},\"aw\",%{contents}")?;
@@ -66,6 +80,8 @@ struct Editor<'a> {
     arch: Arch,
     /// Text to put before a line.
     before: HashMap<usize, String>,
+    /// The numbers of the project's source files.
+    project_files: HashSet<&'a str>,
     table: String,
     shapes: Shapes,
 }
@@ -87,8 +103,26 @@ impl Editor<'_> {
             body.alignment + 1,
             &format!("\t.space {padding}\n{label}:\n\t{}\n\t.long {word}", stub.text),
         );
+        if treatment.class != Class::Safe {
+            self.blame_project(body);
+        }
         self.insert(body.code, &format!("\t{}", check.text));
         Ok(())
+    }
+
+    /// Puts the check on the first line of the project that was inlined into another crate's function.
+    /// A task's body often is, and an overflow there would otherwise have no place in the project.
+    fn blame_project(&mut self, body: &Body) {
+        let place = self.listing.lines[body.code..body.end].iter().find_map(|line| {
+            let (".loc", operands) = words(line) else { return None };
+            let (file, rest) = words(operands);
+            let number = words(rest).0;
+            (self.project_files.contains(file) && number != "0")
+                .then(|| format!("\t.loc {file} {number}"))
+        });
+        if let Some(place) = place {
+            self.insert(body.code, &place);
+        }
     }
 
     fn add_sites(&mut self, body: &Body, treatment: &Treatment) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Builds the standard library for a board's target.
 
 use std::env;
+use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Result, bail};
@@ -11,6 +12,7 @@ fn main() -> Result<()> {
         ["--target", target, "--out", out] => {
             tussock_driver::sysroot::build(target, Path::new(out))
         }
-        _ => bail!("usage: tussock-sysroot --target TRIPLE --out DIR"),
+        ["--recipe"] => Ok(io::stdout().write_all(tussock_driver::sysroot::RECIPE.as_bytes())?),
+        _ => bail!("usage: tussock-sysroot --target TRIPLE --out DIR, or --recipe"),
     }
 }
