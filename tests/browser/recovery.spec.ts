@@ -66,7 +66,10 @@ test("an edited task runs, overflows its stack and restarts while its neighbours
       .consoleLines(/counter/)
       .locator(".line-text")
       .allTextContents();
-    expect(lines).toEqual(lines.map((_, index) => `count ${index + 1}`));
+    // The console draws only its newest lines, so a slow run does not see the first.
+    const first = Number(lines[0]?.replace("count ", ""));
+    expect(lines.length).toBeGreaterThan(1);
+    expect(lines).toEqual(lines.map((_, index) => `count ${first + index}`));
     await expect(ide.board.getByRole("img", { name: "led0 is on" })).toBeVisible();
     await expect(ide.board.getByRole("img", { name: "led0 is off" })).toBeVisible();
     const tasks = page.getByRole("region", { name: "Tasks" });

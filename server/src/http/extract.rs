@@ -42,6 +42,11 @@ impl<T: DeserializeOwned, S: Send + Sync, const LIMIT: usize> FromRequest<S> for
     }
 }
 
+/// Bytes that large bodies on their way in may take together, whoever sends them. Ordinary saves are
+/// smaller, and never wait for it.
+static LARGE_BODIES: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(1 << 30);
+const SMALL_BODY_BYTES: usize = 256 << 10;
+
 /// Reads a body, and stops as soon as it is known to be over `limit`.
 pub async fn read_body(request: Request, limit: usize) -> Result<Bytes> {
     let too_large = || {
@@ -54,12 +59,19 @@ pub async fn read_body(request: Request, limit: usize) -> Result<Bytes> {
     }
     let mut chunks = request.into_body().into_data_stream();
     let mut body = BytesMut::new();
+    let mut share = Vec::new();
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|_| Error::invalid("The request was cut off. Send it again."))?;
         if body.len() + chunk.len() > limit {
             return Err(too_large());
         }
         body.extend_from_slice(&chunk);
+        if body.len() > SMALL_BODY_BYTES {
+            let busy = "The server is receiving too much at once. Send the request again.";
+            let bytes =
+                LARGE_BODIES.try_acquire_many(u32::try_from(chunk.len()).unwrap_or(u32::MAX));
+            share.push(bytes.map_err(|_| Error::new(ProblemCode::Unavailable, busy))?);
+        }
     }
     Ok(body.freeze())
 }

@@ -144,7 +144,14 @@ async fn sigterm_exits_with_0_and_leaves_no_process() -> Result<()> {
         assert!(processes.iter().any(|(_, other)| other == name), "{name} is not in {processes:?}");
     }
     assert_eq!(service.terminate()?.code(), Some(0));
-    processes.retain(|(id, _)| process(*id).is_some());
+    // A sandbox that has been killed takes a moment to go.
+    for _ in 0..100 {
+        processes.retain(|(id, _)| process(*id).is_some());
+        if processes.is_empty() {
+            break;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    }
     assert_eq!(processes, []);
     Ok(())
 }

@@ -84,6 +84,24 @@ fn recovery_overflows_unwinds_and_restarts_within_two_seconds_and_repeats_exactl
 }
 
 #[test]
+fn the_board_measures_each_tasks_stack_and_share_of_the_processor() {
+    let arguments = ["--for", "1100ms", "--json", "--usage"];
+    let usage = |template: &str, name: &str| {
+        let events = Project::new(template).run("sim", &arguments).expect(0).events();
+        let mut reports = events.into_iter().filter(|event| event.name == name).rev();
+        let found = reports.find_map(|event| match event.detail {
+            Detail::Usage { cpu, stack_used, .. } => Some((cpu, stack_used)),
+            _ => None,
+        });
+        found.unwrap()
+    };
+    // By then the parser has been 13 calls deep, each with at least 128 bytes.
+    assert!((13 * 128..2048).contains(&usage("recovery", "parser").1));
+    let (load, idle) = (usage("latency", "load").0, usage("latency", "idle").0);
+    assert!(load > 0.02 && idle > 0.5 && (0.97..1.01).contains(&(load + idle)), "{load} {idle}");
+}
+
+#[test]
 fn the_timeline_and_usage_are_printed_only_when_asked_for() {
     let project = Project::new("latency");
     let kinds = |arguments: &[&str]| -> BTreeSet<String> {
