@@ -107,7 +107,7 @@ os) install_environment && os_tests ;;
 browser) set_up && browser_tests ;;
 kernel)
     set_up && os_tests
-    host_tests --package "${packages[system]}"
+    host_tests --package "${packages[kernel]}"
     ;;
 loop)
     set_up && host_tests --package "${packages[system]}"
@@ -115,7 +115,7 @@ loop)
     ;;
 *)
     [[ -n ${packages[$area]-} ]] ||
-        fail "there is no area \`$area\`. The areas are: lint os kernel loop browser ${!packages[*]}."
+        fail "there is no area \`$area\`. The areas are: lint os loop browser ${!packages[*]}."
     set_up && host_tests --package "${packages[$area]}"
     ;;
 esac

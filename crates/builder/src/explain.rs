@@ -32,7 +32,8 @@ impl Explainer<'_> {
 
     /// rustc finds this out only in the binary, where it misses what the attribute would have made.
     pub fn task_without_main(&self, message: &str) -> Option<Problem> {
-        let lacking = message.split_once("`__tussock_entry` in crate `")?.1.trim_end_matches('`');
+        let lacking =
+            message.split_once("`__tussock_entry` in crate `")?.1.trim_matches(['`', ':']);
         let task = self.staged.manifest.tasks.iter().find(|task| task.crate_name() == lacking)?;
         let cause =
             "each file in tasks/ is a task, and this one has no `#[tussock::main] fn main()`";
@@ -40,14 +41,12 @@ impl Explainer<'_> {
         Some(Problem::in_file(&task.file(), cause, remedy))
     }
 
-    /// An error from the linker, from a dependency, or about a whole crate with this root file.
-    pub fn unplaced_error(&self, package_id: &str, root: &str, message: &Message) -> Diagnostic {
+    /// An error from the linker, or about a whole crate with this root file.
+    pub fn unplaced_error(&self, root: &str, message: &Message) -> Diagnostic {
         let notes = message.children.iter().map(|note| note.message.as_str());
         let notes = notes.collect::<Vec<_>>().join("\n");
         let main = self.main_file();
-        let problem = remedy::does_not_fit(&notes, &self.staged.manifest, &main)
-            .or_else(|| self.broken_dependency(package_id));
-        if let Some(problem) = problem {
+        if let Some(problem) = remedy::does_not_fit(&notes, &self.staged.manifest, &main) {
             return diagnostic::from_problem(&problem);
         }
         let file = project_file(root, self.files).unwrap_or(main);
@@ -123,7 +122,7 @@ impl Explainer<'_> {
     }
 
     /// A crate from the registry compiles unless a feature makes it want what a board lacks.
-    fn broken_dependency(&self, package_id: &str) -> Option<Problem> {
+    pub fn broken_dependency(&self, package_id: &str) -> Option<Problem> {
         let package = package_id.strip_prefix("registry+")?.split_once('#')?.1.split('@').next()?;
         // `serde` fails in `serde_core`, and `serde_json` in `memchr`: blame what the user wrote.
         let package = self.staged.cargo.with_default_std(self.crates).unwrap_or(package);

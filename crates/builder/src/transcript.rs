@@ -68,7 +68,13 @@ impl<'a, F: FnMut(Event)> Transcript<'a, F> {
         match reply {
             Reply::Stdout(line) => match serde_json::from_str(&line) {
                 Ok(CargoMessage::CompilerMessage { package_id, target, message }) => {
-                    self.compiler_message(&package_id, &target.src_path, &message);
+                    if message.level == "error"
+                        && let Some(problem) = self.explainer.broken_dependency(&package_id)
+                    {
+                        // Thousands more errors would follow, and they take rustc a long time.
+                        return Err(self.refuse(&problem));
+                    }
+                    self.compiler_message(&target.src_path, &message);
                 }
                 Ok(CargoMessage::CompilerArtifact { target, executable: Some(path) }) => {
                     if self.executable.is_none() || target.src_path.ends_with(MAIN) {
@@ -129,7 +135,7 @@ impl<'a, F: FnMut(Event)> Transcript<'a, F> {
         }
     }
 
-    fn compiler_message(&mut self, package_id: &str, root: &str, message: &Message) {
+    fn compiler_message(&mut self, root: &str, message: &Message) {
         let level = match message.level.as_str() {
             _ if message.message.starts_with("aborting due to") => return,
             "warning" => Severity::Warning,
@@ -141,7 +147,7 @@ impl<'a, F: FnMut(Event)> Transcript<'a, F> {
         } else if let Some(located) = diagnostic::locate(message, level, self.explainer.files) {
             self.send(self.explainer.with_remedy(located));
         } else if level == Severity::Error {
-            let error = self.explainer.unplaced_error(package_id, root, message);
+            let error = self.explainer.unplaced_error(root, message);
             self.send(error);
         }
     }
