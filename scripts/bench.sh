@@ -9,9 +9,12 @@ root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 . "$root/scripts/engine.sh"
 cd "$root"
 
-install_system_packages qemu-system-arm qemu-system-arm chromium chromium
+install_test_packages
 # Builds are measured in Docker, the slower sandbox to start, unless the other is asked for.
-[[ ${TUSSOCK_SANDBOX-} == bubblewrap ]] || ensure_engine
+if [[ ${TUSSOCK_SANDBOX-} != bubblewrap ]]; then
+    ensure_engine
+    export TUSSOCK_SANDBOX=docker
+fi
 set_up --bins --package=tussock-{cli,driver,builder,sandbox,sim,system}
 scripts/web.sh build
 "$programs/tussock-bench" "$@"

@@ -4,7 +4,14 @@
 engine_folder=
 engine_as_root=()
 
-engine_answers() { timeout 20 docker version >/dev/null 2>&1; }
+# All at once, so that a user who must run apt by hand does so once.
+install_test_packages() {
+    local docker=()
+    PATH=$PATH:/usr/sbin
+    engine_answers || docker=(dockerd docker.io)
+    install_system_packages "${emulators[@]:?}" "${docker[@]}" \
+        chromium,chromium-browser,google-chrome chromium
+}
 
 # It has its own socket and folders, and leaves the machine's network alone.
 ensure_engine() {

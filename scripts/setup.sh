@@ -13,7 +13,7 @@ fail() {
 }
 
 [[ $(uname -sm) == "Linux x86_64" ]] ||
-    fail "this runs on x86-64 Linux. Elsewhere, use \`docker compose up\`: see docs/install.md."
+    fail "this runs on x86-64 Linux. On other x86-64 systems, use \`docker compose up\`: see docs/install.md."
 
 cache=$(realpath -m "${TUSSOCK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tussock}")
 environment=$cache/env-$(sha256sum "$root/environment.yml" | cut -c 1-12)
@@ -21,11 +21,14 @@ programs=$root/target/debug
 # Holds the toolchain's path, and has the time at which the last complete set-up began.
 stamp=$root/target/toolchain-path
 
-# Takes pairs of a program and the Debian package that has it.
+emulators=(qemu-system-arm qemu-system-arm qemu-system-riscv32 qemu-system-misc)
+
+# Takes pairs of a program, or several with commas of which any will do, and a Debian package.
 install_system_packages() {
-    local missing=() as_root=()
+    local missing=() as_root=() names
     while (($#)); do
-        command -v "$1" >/dev/null || missing+=("$2")
+        IFS=, read -ra names <<<"$1"
+        command -v "${names[@]}" >/dev/null || missing+=("$2")
         shift 2
     done
     ((${#missing[@]})) || return 0
@@ -69,6 +72,31 @@ Or run the service in containers with \`docker compose up\`: see docs/install.md
     touch "$environment/.complete"
 }
 
+# Docker Desktop and rootless Docker name their sockets in a context, which Tussock does not read.
+use_docker_context() {
+    [[ -z ${DOCKER_HOST-} && -d ${DOCKER_CONFIG:-${HOME-}/.docker}/contexts ]] || return 0
+    local host
+    host=$(docker context inspect --format '{{.Endpoints.docker.Host}}' 2>/dev/null) || return 0
+    [[ $host == unix:///var/run/docker.sock || ! -S ${host#unix://} ]] || export DOCKER_HOST=$host
+}
+use_docker_context
+
+engine_answers() { timeout 20 docker version >/dev/null 2>&1; }
+
+# Tussock checks this itself, but only once it has been compiled.
+require_sandbox() {
+    local refusal
+    refusal=$(bwrap --unshare-pid --unshare-net --ro-bind / / --proc /proc true 2>&1) && return
+    [[ -n ${DOCKER_HOST-} || -w /var/run/docker.sock ]] ||
+        fail "Tussock runs your code only in a sandbox. There is no Docker engine that you may use, and
+bubblewrap said: $refusal
+Start an engine and join the \`docker\` group, or allow user namespaces:
+
+    sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0                       # Ubuntu
+    sudo sysctl kernel.unprivileged_userns_clone=1 user.max_user_namespaces=15000    # Debian
+"
+}
+
 use_environment() {
     [[ $PATH == "$environment/bin:"* ]] || export PATH=$environment/bin:$PATH
     export CC_x86_64_unknown_linux_gnu=x86_64-conda-linux-gnu-gcc
@@ -102,7 +130,7 @@ is_set_up() {
 }
 
 install_tools() {
-    install_system_packages qemu-system-arm qemu-system-arm
+    install_system_packages "${emulators[@]}"
     install_environment
 }
 
@@ -120,6 +148,7 @@ set_up() {
     install_tools
     if (($#)) || ! is_set_up; then
         local began toolchain
+        require_sandbox
         began=$(date --iso-8601=ns)
         compile "$@"
         toolchain=$("$programs/tussock-toolchain" install --environment "$environment" \

@@ -69,7 +69,17 @@ lint() {
     step "web lints and types" scripts/web.sh lint
 }
 
-os_tests() { step "tests in os/" inside os cargo test --locked --no-fail-fast; }
+os_tests() {
+    step "tests in os/" inside os cargo test --locked --no-fail-fast
+    step "loom" inside os env RUSTFLAGS='--cfg loom' \
+        cargo test --locked --package tussock-sched --test loom --target-dir target/loom
+}
+
+dev_tests() {
+    step "the Compose file is valid" docker-compose config --quiet
+    step "a missing conda is explained" scripts/test-dev.sh conda
+    step "./dev up serves, and ends cleanly on SIGTERM" scripts/test-dev.sh up
+}
 
 host_tests() {
     ensure_engine
@@ -77,7 +87,7 @@ host_tests() {
 }
 
 browser_tests() {
-    install_system_packages chromium chromium
+    install_test_packages
     ensure_engine
     step "browser tests" scripts/web.sh test
 }
@@ -92,17 +102,19 @@ area=${1:-all}
 case $area in
 all)
     # Ask for everything that may need a password before the long wait.
-    install_system_packages qemu-system-arm qemu-system-arm chromium chromium
+    install_test_packages
     ensure_engine
     # The same targets as the tests, so that no crate is compiled with two sets of features.
     set_up --workspace --bins --tests
     lint
     os_tests
     scripts/web.sh build
+    dev_tests
     host_tests --workspace
     browser_tests
     ;;
 lint) set_up && lint ;;
+dev) set_up && dev_tests ;;
 os) install_environment && os_tests ;;
 browser) set_up && browser_tests ;;
 kernel)
@@ -115,7 +127,7 @@ loop)
     ;;
 *)
     [[ -n ${packages[$area]-} ]] ||
-        fail "there is no area \`$area\`. The areas are: lint os loop browser ${!packages[*]}."
+        fail "there is no area \`$area\`. The areas are: lint dev os loop browser ${!packages[*]}."
     set_up && host_tests --package "${packages[$area]}"
     ;;
 esac

@@ -109,8 +109,8 @@ impl Explainer<'_> {
         let last = compiled.next_back().and_then(|line| line.split(' ').next());
         let mut tasks = self.staged.manifest.tasks.iter();
         match tasks.find(|task| Some(task.crate_name().as_str()) == last) {
-            _ if self.files.get(BUILD_SCRIPT).is_some() => BUILD_SCRIPT.to_owned(),
             Some(task) => task.file(),
+            None if self.files.get(BUILD_SCRIPT).is_some() => BUILD_SCRIPT.to_owned(),
             None => self.main_file(),
         }
     }

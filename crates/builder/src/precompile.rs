@@ -2,7 +2,7 @@
 
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -10,6 +10,7 @@ use tussock_board_spec::Board;
 use tussock_project::{Files, ProjectPath};
 use tussock_sandbox::{Limits, Sandbox};
 use tussock_toolchain::{CargoSetting, Precompile, Store, Toolchain};
+use walkdir::WalkDir;
 
 use crate::Error;
 use crate::cargo_manifest::CARGO_TOML;
@@ -61,11 +62,32 @@ async fn compile(
             }
             Ok(())
         };
-        ensure!(session.ask(&request, keep).await? == Outcome::Succeeded, "\n{log}");
+        // Some crates are for one architecture, but the default board must take them all.
+        let required = dependencies.is_empty() || board.name == tussock_board_spec::DEFAULT;
+        ensure!(session.ask(&request, keep).await? == Outcome::Succeeded || !required, "\n{log}");
     }
     let save = |reply| save(reply, into).map_err(|error| Error::Service(format!("{error:#}")));
     let outcome = session.ask(&Request::FetchCompiled, save).await?;
     ensure!(outcome == Outcome::Succeeded, "a compiled file is too large");
+    remove_failed_units(into)
+}
+
+/// Cargo would try such a unit again in a build, and could not write over what is left of it here.
+fn remove_failed_units(folder: &Path) -> Result<()> {
+    let paths = WalkDir::new(folder).contents_first(true).into_iter();
+    let paths: Vec<PathBuf> = paths.map(|entry| Ok(entry?.into_path())).collect::<Result<_>>()?;
+    // A unit's folder is `.fingerprint/NAME-HASH`, and gets a JSON file once the unit has compiled.
+    let units =
+        paths.iter().filter(|it| it.parent().is_some_and(|up| up.ends_with(".fingerprint")));
+    let is_record = |path: &&PathBuf| path.extension().is_some_and(|ending| ending == "json");
+    let failed =
+        units.filter(|unit| !paths.iter().filter(is_record).any(|it| it.starts_with(unit)));
+    let hashes: Vec<&str> = failed.filter_map(|unit| unit.to_str()?.rsplit('-').next()).collect();
+    for path in &paths {
+        if hashes.iter().any(|hash| path.to_string_lossy().contains(hash)) {
+            if path.is_dir() { fs::remove_dir(path)? } else { fs::remove_file(path)? }
+        }
+    }
     Ok(())
 }
 
@@ -92,8 +114,13 @@ fn crates_request(dependencies: &str, board: &Board) -> Request {
         ("absent/src/lib.rs", ""),
     ];
     let target = format!("--target={}", board.target);
-    let arguments =
-        ["--config=patch.crates-io.tussock.path='absent'", "build", "--release", &target];
+    let arguments = [
+        "--config=patch.crates-io.tussock.path='absent'",
+        "build",
+        "--release",
+        "--keep-going",
+        &target,
+    ];
     let files = files.map(|(path, text)| (path.to_owned(), text.into()));
     cargo_request(files, arguments.map(str::to_owned).into(), [])
 }
@@ -121,4 +148,21 @@ fn save(reply: Reply, into: &Path) -> Result<()> {
         fs::set_permissions(&path, Permissions::from_mode(if executable { 0o755 } else { 0o644 }))?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_is_kept_of_a_crate_that_did_not_compile() {
+        let kept = [".fingerprint/nb-a1b2c3d4e5/lib-nb.json", "deps/libnb-a1b2c3d4e5.rlib"];
+        let failed = [".fingerprint/cortex-m-f6e5d4c3b2/output", "deps/cortex_m-f6e5d4c3b2.d"];
+        let folder = tempfile::tempdir().unwrap();
+        let files = Files::from_texts(kept.iter().chain(&failed).map(|path| (path, "")));
+        files.unwrap().write_folder(folder.path()).unwrap();
+        remove_failed_units(folder.path()).unwrap();
+        assert!(kept.iter().all(|path| folder.path().join(path).exists()));
+        assert!(!failed.iter().any(|path| folder.path().join(path).exists()));
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::{env, fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -58,18 +58,22 @@ pub fn assemble(store: &Store, inputs: &Inputs) -> Result<()> {
     let targets: BTreeSet<_> = tussock_board_spec::all().iter().map(|it| &it.target).collect();
     let recipe = Command::new(program("tussock-sysroot")).arg("--recipe").output()?;
     ensure!(recipe.status.success(), "tussock-sysroot gave no recipe");
-    let mut sysroots = Vec::new();
-    for target in targets {
+    let sysroot = |target: &str| {
         let key = Key::new("sysroot").bytes(&rust).bytes(target).bytes(&recipe.stdout);
-        sysroots.push(store.layer(
-            key,
-            &format!("Compiling core and alloc for {target}"),
-            |root| {
-                let mut command = Command::new(program("tussock-sysroot"));
-                command.args(["--target", target, "--out"]).arg(root.join("opt/tussock/sysroot"));
-                run(command.env("PATH", inputs.path()?))
-            },
-        )?);
+        store.layer(key, &format!("Compiling core and alloc for {target}"), |root| {
+            let mut command = Command::new(program("tussock-sysroot"));
+            command.args(["--target", target, "--out"]).arg(root.join("opt/tussock/sysroot"));
+            run(command.env("PATH", inputs.path()?))
+        })
+    };
+    // Compiling `core` keeps only one processor busy.
+    let mut sysroots = Vec::new();
+    for pair in Vec::from_iter(targets).chunks(2) {
+        let made: Result<Vec<String>> = thread::scope(|scope| {
+            let jobs: Vec<_> = pair.iter().map(|target| scope.spawn(|| sysroot(target))).collect();
+            jobs.into_iter().map(|job| job.join().expect("making a layer does not panic")).collect()
+        });
+        sysroots.extend(made?);
     }
     let crates = vendor::layer(store, inputs)?;
 

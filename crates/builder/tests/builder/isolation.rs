@@ -1,5 +1,6 @@
 //! Builds that misbehave, in both kinds of sandbox.
 
+use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
 use tussock_builder::{Error, Event, LIMITS};
@@ -96,9 +97,11 @@ async fn a_planted_file_and_variable_cannot_be_read() {
         assert!(printed.contains("result: ok. 1 passed"), "{printed}");
         return;
     }
-    let folder = tempfile::tempdir().unwrap();
-    let planted = folder.path().join("planted");
-    std::fs::write(&planted, "planted-marker").unwrap();
+    // Not in `/tmp`, which a sandbox would cover even if it showed the rest of the machine.
+    let file = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let planted = file.path();
+    std::fs::write(planted, "planted-marker").unwrap();
+    std::fs::set_permissions(planted, std::fs::Permissions::from_mode(0o644)).unwrap();
 
     let reads_everything = script(&format!(
         "let mut seen = std::fs::read_to_string({planted:?}).unwrap_or_default();

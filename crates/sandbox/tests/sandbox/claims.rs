@@ -1,10 +1,11 @@
+use std::os::unix::fs::PermissionsExt;
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tussock_sandbox::{Command, Kind, Limit, Limits, Process, Sandbox, Status};
 
-use crate::fixture::{MIB, ROOMY, eventually, run, start};
+use crate::fixture::{IMAGE_VARIABLE, MIB, ROOMY, eventually, run, start};
 
 async fn assert_exceeds(sandbox: &Sandbox, script: &str, limits: Limits, name: &str) {
     match run(sandbox, script, limits).await.1 {
@@ -124,11 +125,19 @@ pub async fn there_is_no_network(sandbox: &Sandbox) {
     assert!(routes.lines().count() <= 1, "there is more than a heading: {routes}");
 }
 
+/// Not `/tmp`, which a sandbox would cover with its own even if it showed the rest of the machine.
+fn shared_folder() -> &'static str {
+    // The user who runs a copy of these tests cannot write to the checkout.
+    if env::var_os(IMAGE_VARIABLE).is_some() { "/var/tmp" } else { env!("CARGO_TARGET_TMPDIR") }
+}
+
 pub async fn the_machines_files_and_variables_are_out_of_reach(sandbox: &Sandbox) {
-    let planted = tempfile::NamedTempFile::new().unwrap();
+    let planted = tempfile::NamedTempFile::new_in(shared_folder()).unwrap();
     fs::write(&planted, "planted").unwrap();
-    let script = format!("! cat {} && compgen -e", planted.path().display());
-    let variables = assert_succeeds(sandbox, &script, ROOMY).await;
+    fs::set_permissions(&planted, fs::Permissions::from_mode(0o644)).unwrap();
+    let (variables, exit) =
+        run(sandbox, &format!("cat {:?}; compgen -e", planted.path()), ROOMY).await;
+    assert!(exit.stderr.contains("No such file"), "{exit:?}");
     let variables: Vec<&str> = variables.lines().collect();
     assert_eq!(variables, ["HOME", "PATH", "PWD", "SHLVL"]);
 }
