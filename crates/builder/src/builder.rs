@@ -94,7 +94,11 @@ impl Builder {
             Err(error) => return Err(transcript.conclude(Some(error))),
         };
         match report::read(&elf, board) {
-            Ok(report) => Ok(Firmware { elf, board, report }),
+            Ok(report) => {
+                let stacks = crate::stacks::read(&elf);
+                transcript.report_stacks(&stacks)?;
+                Ok(Firmware { elf, board, report, stacks })
+            }
             Err(problem) => Err(transcript.refuse(&problem)),
         }
     }

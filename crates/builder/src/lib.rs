@@ -14,6 +14,7 @@ mod remedy;
 mod report;
 mod rustc_json;
 mod session;
+mod stacks;
 mod staging;
 mod transcript;
 #[doc(hidden)]
@@ -22,6 +23,7 @@ pub mod worker;
 pub use builder::{Builder, LIMITS};
 pub use error::Error;
 pub use precompile::complete_toolchain;
+pub use stacks::StackUse;
 pub use staging::stage;
 use tussock_api::build::{BuildReport, Diagnostic};
 use tussock_board_spec::Board;
@@ -44,6 +46,8 @@ pub struct Firmware {
     pub board: &'static Board,
     /// What it takes of that board.
     pub report: BuildReport,
+    /// What each task and handler needs of its stack.
+    pub stacks: Vec<StackUse>,
 }
 
 impl std::fmt::Debug for Firmware {

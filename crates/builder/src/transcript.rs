@@ -12,7 +12,7 @@ use crate::explain::Explainer;
 use crate::protocol::Reply;
 use crate::rustc_json::{CargoMessage, Message};
 use crate::staging::{MAIN, Staged};
-use crate::{Error, Event};
+use crate::{Error, Event, StackUse};
 
 const MAX_LOG_BYTES: usize = 1 << 20;
 /// Each line counts as at least this much, so that a flood of empty ones ends too.
@@ -115,6 +115,17 @@ impl<'a, F: FnMut(Event)> Transcript<'a, F> {
                 })
             }
         }
+    }
+
+    pub fn report_stacks(&mut self, stacks: &[StackUse]) -> Result<(), Error> {
+        for stack in stacks {
+            self.log(&stack.to_string())?;
+            let Explainer { files, staged, .. } = self.explainer;
+            if let Some(warning) = stack.warning(files, &staged.manifest) {
+                self.send(warning);
+            }
+        }
+        Ok(())
     }
 
     pub fn refuse(&mut self, problem: &Problem) -> Error {

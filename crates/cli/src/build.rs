@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use tussock_api::build::{BuildReport, Diagnostic, FailureKind};
-use tussock_builder::{Builder, Event, Firmware};
+use tussock_builder::{Builder, Event, Firmware, StackUse};
 use tussock_project::{Files, find_board};
 use tussock_sandbox::Sandbox;
 use tussock_toolchain::Toolchain;
@@ -35,6 +35,7 @@ enum Line<'a> {
         elf: &'a str,
         #[serde(flatten)]
         report: &'a BuildReport,
+        stacks: &'a [StackUse],
     },
 }
 
@@ -44,7 +45,7 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     let (elf, report) = (&*elf.to_string_lossy(), &firmware.report);
     if arguments.json {
         let mut lines = json_lines(&warnings);
-        output::push_json(&mut lines, &Line::Built { elf, report });
+        output::push_json(&mut lines, &Line::Built { elf, report, stacks: &firmware.stacks });
         return output::print(&lines);
     }
     let share = |used: u32, capacity: u32| {

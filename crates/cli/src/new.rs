@@ -3,7 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{self, PathBuf};
 
-use tussock_project::{find_board, templates};
+use tussock_project::{Manifest, find_board, templates};
 
 use crate::failure::Failure;
 use crate::output;
@@ -16,23 +16,26 @@ pub struct Arguments {
     /// The template to copy
     #[arg(long, value_name = "NAME", default_value = "empty")]
     template: String,
-    /// The board that the project is for
-    #[arg(long, default_value = tussock_board_spec::DEFAULT)]
-    board: String,
+    /// The board that the project is for, in place of the template's own
+    #[arg(long)]
+    board: Option<String>,
     /// Accepted for uniformity; this command prints no results
     #[arg(long, hide = true)]
     json: bool,
 }
 
 fn list_templates() -> String {
-    let line = |each: &templates::Template| format!("\n  {:<10} {}", each.name, each.description);
+    let line = |each: &templates::Template| format!("\n  {:<15} {}", each.name, each.description);
     format!("Templates:{}", templates::all().iter().map(line).collect::<String>())
 }
 
 pub fn run(Arguments { dir, template, board, json: _ }: Arguments) -> Result<(), Failure> {
     let template = templates::find(&template)
         .map_err(|unknown| Failure::Input(format!("{unknown}\n\n{}", list_templates())))?;
-    let board = find_board(&board).map_err(Failure::input)?;
+    let board = match board {
+        Some(name) => find_board(&name).map_err(Failure::input)?,
+        None => Manifest::read(&template.files()).map_err(Failure::ours)?.board,
+    };
     let shown = dir.display();
     let unusable = |error| {
         Failure::Input(format!("Cannot make a project in {shown}: {error}. Name another folder."))

@@ -3,10 +3,13 @@
 #![no_std]
 #![forbid(unsafe_code)]
 
+extern crate alloc;
+
 pub mod button;
 pub mod console;
 pub mod interrupt;
 pub mod led;
+pub mod software_timer;
 pub mod timer;
 
 use tussock_boards::kernel_lines;

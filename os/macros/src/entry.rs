@@ -70,6 +70,7 @@ fn firmware(options: &Options, call: &TokenStream, has_code: bool) -> Result<Tok
         })
     });
     let files = files.collect::<Result<Vec<_>>>()?;
+    let indices = 0..files.len() + usize::from(has_code);
     Ok(quote! {
         // Has cargo compile this again when the list changes.
         const _: Option<&str> = option_env!("TUSSOCK_TASKS");
@@ -84,6 +85,15 @@ fn firmware(options: &Options, call: &TokenStream, has_code: bool) -> Result<Tok
 
         const __TUSSOCK_PLAN: &[::tussock::__private::Declared] = &[#main #(#files),*];
         const _: extern "C-unwind" fn(*const ()) = __tussock_entry;
+
+        // Nothing calls this. The linker stage reads it.
+        #[unsafe(no_mangle)]
+        extern "C" fn __tussock_declared_stacks() {
+            #({
+                let task = &__TUSSOCK_PLAN[#indices];
+                ::tussock::__private::note_stack(task.name, task.stack, task.entry);
+            })*
+        }
 
         ::core::arch::global_asm!(
             ".global __tussock_planned_bytes, __tussock_planned_tasks",

@@ -59,6 +59,7 @@ pub fn expand(arguments: TokenStream, function: &ItemFn) -> Result<TokenStream> 
             #[unsafe(export_name = #vector)]
             #[unsafe(link_section = ".tussock.slack")]
             extern "C" fn __tussock_vector() {
+                ::tussock::__private::note_stack(#label, #stack, __tussock_handler);
                 unsafe { __HANDLER.run(|| __acknowledge(__LINE), __tussock_handler) }
             }
         };

@@ -87,6 +87,7 @@ pub mod task {
 pub mod time {
     pub use core::time::Duration;
 
+    pub use tussock_capsules::software_timer::Timer;
     pub use tussock_kernel::time::{Instant, Periodic, sleep, sleep_until};
 }
 
@@ -99,7 +100,10 @@ pub mod __private {
     pub use tussock_capsules::interrupt::acknowledge;
     pub use tussock_kernel::TRACES;
     pub use tussock_kernel::handler::Handler;
-    pub use tussock_kernel::task::declared::{Declared, planned_bytes, reset_statics};
+    pub use tussock_kernel::task::declared::{
+        Declared, planned_bytes, record_bytes, reset_statics,
+    };
+    pub use tussock_kernel::task::note_stack;
 }
 
 /// The drivers forbid the attributes that these need.

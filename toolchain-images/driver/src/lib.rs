@@ -10,6 +10,7 @@ mod graph;
 mod ir;
 pub mod link;
 mod plan;
+mod report;
 pub mod sysroot;
 mod tools;
 pub mod wrapper;

@@ -6,7 +6,8 @@ use tussock_abi::check::{Check, Class, fixed_slack_bytes};
 use crate::arch::Arch;
 use crate::assembly::Listing;
 use crate::graph::{Depth, Graph, Node};
-use crate::ir::{Function, Mark, Module, OVERFLOW_HANDLER, TASK_CRATE_PREFIX};
+use crate::ir::{Function, Mark, Module, Note, OVERFLOW_HANDLER, TASK_CRATE_PREFIX};
+use crate::report::Stack;
 
 /// What `compiler_builtins` may need for copying memory and for arithmetic, and what its maths and any C may need.
 /// These are native code without checks.
@@ -33,6 +34,7 @@ pub struct Plan {
     pub has_table: bool,
     /// The crates of the files in `tasks/`.
     pub task_crates: Vec<String>,
+    pub stacks: Vec<Stack>,
 }
 
 /// Who calls a function that is not itself marked.
@@ -102,6 +104,7 @@ impl Plan {
             slack,
             has_table: module.unwinds(),
             task_crates: module.task_crates(),
+            stacks: program.stacks(&covered),
         })
     }
 }
@@ -186,6 +189,31 @@ impl<'a, 'm> Program<'a, 'm> {
             _ => Cover::Program,
         };
         all().map(cover).collect()
+    }
+
+    /// What each task and handler needs of the stack that it declares. The kernel's part is in the
+    /// slack, and a panic's in the reserve.
+    fn stacks(&self, covered: &[Cover]) -> Vec<Stack> {
+        let is_free =
+            |at| self.is_panicking(at) || self.is_kernel_entry(at) || covered[at] != Cover::Program;
+        let stack = |note: Note| {
+            let entry = &self.module.functions[self.module.resolve(note.entry)?];
+            let entry = self.functions.iter().position(|function| function.name == entry.name)?;
+            let depth = self.graph.depth(entry, &is_free);
+            let debug_info = &self.module.debug_info;
+            let place =
+                note.location.and_then(|at| debug_info.place_in(at, |name| self.is_project(name)));
+            Some(Stack {
+                name: note.name.unwrap_or_default(),
+                declared: note.stack,
+                worst_case: depth.bytes,
+                recursion: depth.recursion.map(|at| self.describe(at)),
+                indirect_call: depth.indirect_call.map(|at| self.describe(at)),
+                line: place.as_ref().map(|place| place.line),
+                file: place.map(|place| place.file),
+            })
+        };
+        self.module.notes().into_iter().filter_map(stack).collect()
     }
 
     fn bounded_depth(&self, entry: usize) -> Result<Depth> {

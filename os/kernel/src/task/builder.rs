@@ -154,6 +154,7 @@ impl<'a> Builder<'a> {
                 ManuallyDrop::into_inner((&raw const (*task.cast::<Spawned<F>>()).closure).read())()
             }
         }
+        self.note(run::<F>);
         self.start(Policy::Once, run::<F>, Some(discard::<F>), body)
     }
 
@@ -172,7 +173,13 @@ impl<'a> Builder<'a> {
         }
         let policy = if self.restarts_concurrently { Policy::Concurrent } else { Policy::Reuse };
         let discard = needs_drop::<F>().then_some(discard::<F> as Entry);
+        self.note(run::<F, R>);
         self.start(policy, run::<F, R>, discard, body).map(JoinHandle::without_result)
+    }
+
+    #[inline(always)]
+    fn note(&self, entry: Entry) {
+        super::note_stack(self.name, self.stack.max(self.stack_limit), entry);
     }
 
     #[inline(always)]

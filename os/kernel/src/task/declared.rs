@@ -40,6 +40,13 @@ pub const fn planned_bytes(tasks: &[Declared]) -> usize {
     if total > 1 << 30 { 1 << 30 } else { total }
 }
 
+/// The heap that the idle tasks and that many others take besides their stacks. The allocator adds at
+/// most 32 bytes to each allocation.
+pub const fn record_bytes(tasks: usize) -> usize {
+    (tussock_boards::CORES + tasks) * (size_of::<Instance>() + 32)
+        + tasks * (size_of::<Task>() + 32)
+}
+
 pub(crate) fn start_all(starts_at: u64) {
     for task in __TUSSOCK_TASKS {
         let mut builder = Builder::new(task.name).priority(task.priority).stack(task.stack);

@@ -57,6 +57,7 @@ pub fn rewrite(listing: &Listing, plan: &Plan, arch: Arch) -> Result<String> {
     }
     out.push_str(&editor.table);
     editor.shapes.write(&mut out)?;
+    crate::report::write(&plan.stacks, &mut out)?;
     writeln!(out, "\t.globl __tussock_slack\n\t.set __tussock_slack, {}", plan.slack)?;
     Ok(out)
 }

@@ -4,6 +4,8 @@ use std::cell::{OnceCell, RefCell};
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 
+use super::syntax::unescape;
+
 /// A line of source.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Place {
@@ -140,20 +142,4 @@ impl<'a> DebugInfo<'a> {
                 .collect()
         })
     }
-}
-
-/// LLVM writes a byte that is not plain ASCII as a backslash and two hex digits.
-fn unescape(text: &str) -> String {
-    let mut bytes = Vec::new();
-    let mut rest = text.as_bytes();
-    while let Some((&first, after)) = rest.split_first() {
-        let digits = after
-            .get(..2)
-            .and_then(|digits| str::from_utf8(digits).ok())
-            .filter(|_| first == b'\\');
-        let escaped = digits.and_then(|digits| u8::from_str_radix(digits, 16).ok());
-        bytes.push(escaped.unwrap_or(first));
-        rest = if escaped.is_some() { &after[2..] } else { after };
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -3,6 +3,7 @@
 mod dead_ends;
 mod debug_info;
 mod fence;
+mod notes;
 mod signature;
 mod syntax;
 
@@ -12,6 +13,7 @@ use std::fmt::Write;
 use anyhow::{Context, Result, ensure};
 
 pub use self::debug_info::DebugInfo;
+pub use self::notes::Note;
 use self::syntax::{Call, attachment, name_after, split_top_level};
 use crate::arch::Arch;
 use crate::tools::RUST_VERSION;
@@ -186,6 +188,16 @@ impl<'a> Module<'a> {
         list.is_some_and(|list| list.split(' ').any(|word| word == attribute))
     }
 
+    /// The function that a name stands for, which may be an alias of it.
+    pub fn resolve(&self, name: &str) -> Option<usize> {
+        let target = |item: &Item<'a>| {
+            let Item::Global(line) = item else { return None };
+            let (_, definition) = name_after(line, '@').filter(|(alias, _)| *alias == name)?;
+            self.index_of(name_after(definition.split_once(" alias ")?.1, '@')?.0)
+        };
+        self.index_of(name).or_else(|| self.items.iter().find_map(target))
+    }
+
     pub fn index_of(&self, name: &str) -> Option<usize> {
         self.by_name.get(name).copied()
     }
@@ -280,7 +292,8 @@ pub fn edit(module: &Module, arch: Arch) -> Result<String> {
                 let fenced =
                     module.unwinds().then(|| fence::apply(function, body, module)).flatten();
                 writeln!(out, "{}", header(function, *index, fenced.is_some()))?;
-                out.push_str(fenced.as_deref().unwrap_or(body));
+                let lines = fenced.as_deref().unwrap_or(body).split_inclusive('\n');
+                out.extend(lines.filter(|line| !notes::is_note(line)));
                 out.push('}');
             }
         }

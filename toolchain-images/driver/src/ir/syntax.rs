@@ -53,6 +53,22 @@ pub fn section(suffix: &str) -> Option<&str> {
     suffix.split_once(" section \"")?.1.split('"').next()
 }
 
+/// LLVM writes a byte that is not plain ASCII as a backslash and two hex digits.
+pub fn unescape(text: &str) -> String {
+    let mut bytes = Vec::new();
+    let mut rest = text.as_bytes();
+    while let Some((&first, after)) = rest.split_first() {
+        let digits = after
+            .get(..2)
+            .and_then(|digits| str::from_utf8(digits).ok())
+            .filter(|_| first == b'\\');
+        let escaped = digits.and_then(|digits| u8::from_str_radix(digits, 16).ok());
+        bytes.push(escaped.unwrap_or(first));
+        rest = if escaped.is_some() { &after[2..] } else { after };
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
 /// The label that a line defines, with its quotes.
 pub fn label(line: &str) -> Option<&str> {
     match line.strip_prefix('"') {
