@@ -22,6 +22,8 @@ struct Span {
 
 pub struct Lane {
     pub name: String,
+    /// A task has a lane on each core that it has run on.
+    core: u8,
     pub role: Role,
     priority: u32,
     /// In order, and never overlapping.
@@ -80,22 +82,26 @@ impl Timeline {
         let name = &event.name;
         match event.detail {
             Detail::Switch { core, ns } => {
-                let lane = self.lane(name, if name == "idle" { Role::Idle } else { Role::Task });
+                let lane =
+                    self.lane(name, core, if name == "idle" { Role::Idle } else { Role::Task });
                 self.transition(core, exact(ns), |core| core.task = lane);
             }
             Detail::HandlerEnter { core, ns } => {
-                let lane = self.lane(name, Role::Handler);
+                let lane = self.lane(name, core, Role::Handler);
                 self.transition(core, exact(ns), |core| {
                     core.handlers.extend(lane.filter(|_| core.handlers.len() < NESTING_LIMIT));
                 });
             }
             Detail::HandlerExit { core, ns } => {
-                let lane = self.lane(name, Role::Handler);
+                let lane = self.lane(name, core, Role::Handler);
                 self.transition(core, exact(ns), |core| core.handlers.retain(|&l| Some(l) != lane));
             }
             Detail::Usage { role, priority, .. } => {
-                if let Some(index) = self.lane(name, role) {
-                    (self.lanes[index].role, self.lanes[index].priority) = (role, priority);
+                if self.lanes.iter().all(|lane| lane.name != *name) {
+                    self.lane(name, 0, role);
+                }
+                for lane in self.lanes.iter_mut().filter(|lane| lane.name == *name) {
+                    (lane.role, lane.priority) = (role, priority);
                 }
             }
             Detail::Fault { .. } => self.mark(time, name, MarkKind::Fault),
@@ -127,20 +133,26 @@ impl Timeline {
         edges.flatten().filter(|&edge| edge < time).max().unwrap_or(0)
     }
 
-    /// Handlers, then tasks from the most urgent, then idle.
+    /// Core by core: handlers, then tasks from the most urgent, then idle.
     pub fn lanes(&self) -> Vec<&Lane> {
         let mut lanes: Vec<_> = self.lanes.iter().collect();
-        lanes.sort_by_key(|lane| (rank(lane.role, lane.priority), &lane.name));
+        lanes.sort_by_key(|lane| (lane.core, rank(lane.role, lane.priority), &lane.name));
         lanes
     }
 
-    fn lane(&mut self, name: &str, role: Role) -> Option<usize> {
-        let known = self.lanes.iter().position(|lane| lane.name == name);
+    /// The lane's name, after its core's number once the board has shown more than one core.
+    pub fn label(&self, lane: &Lane) -> String {
+        let has_cores = self.lanes.iter().any(|lane| lane.core != 0);
+        if has_cores { format!("{} · {}", lane.core, lane.name) } else { lane.name.clone() }
+    }
+
+    fn lane(&mut self, name: &str, core: u8, role: Role) -> Option<usize> {
+        let known = self.lanes.iter().position(|lane| lane.name == name && lane.core == core);
         if known.is_some() || self.lanes.len() == NAME_LIMIT {
             return known;
         }
         let (name, spans) = (name.into(), VecDeque::new());
-        self.lanes.push(Lane { name, role, priority: 0, spans, running_since: None });
+        self.lanes.push(Lane { name, core, role, priority: 0, spans, running_since: None });
         Some(self.lanes.len() - 1)
     }
 
@@ -308,5 +320,23 @@ mod tests {
                 prop_assert!(lane.busy(start, start + width, timeline.now) <= width);
             }
         }
+    }
+
+    #[test]
+    fn each_core_has_lanes_of_its_own() {
+        let mut timeline = Timeline::default();
+        for (t_us, name, core) in
+            [(0, "a", 0), (0, "idle", 1), (4, "idle", 0), (4, "a", 1), (10, "idle", 1)]
+        {
+            timeline.apply(&Event {
+                t_us,
+                name: name.into(),
+                detail: Detail::Switch { core, ns: 0 },
+            });
+        }
+        let busy = |lane: &&Lane| (timeline.label(lane), lane.busy(0, 10_000, 10_000));
+        let lanes: Vec<_> = timeline.lanes().iter().map(busy).collect();
+        let expected = [("0 · a", 4000), ("0 · idle", 6000), ("1 · a", 6000), ("1 · idle", 4000)];
+        assert_eq!(lanes, expected.map(|(label, busy)| (label.to_owned(), busy)));
     }
 }

@@ -34,7 +34,8 @@ pub fn TimelineView(IdeProps { ide }: &IdeProps) -> Html {
             false => *view = Viewport::default(),
         });
     });
-    let names: Vec<AttrValue> = lanes.iter().map(|lane| lane.name.clone().into()).collect();
+    let names: Vec<AttrValue> =
+        lanes.iter().map(|lane| dashboard.timeline.label(lane).into()).collect();
     html! {
         <section class="timeline" aria-label="Timeline">
             <div class="pane-head">
