@@ -15,15 +15,16 @@
 //! | `//@ file PATH FILE` | Adds `programs/parts/FILE` to the project |
 //! | `//@ refused` | It must not build, and the transcript is its errors |
 
+pub mod count;
 mod program;
 mod transcript;
 
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use tussock_api::build::Severity;
 use tussock_board_spec::Board;
-use tussock_builder::{Builder, Event};
+use tussock_builder::{Builder, Event, Firmware};
 use tussock_sandbox::{Kind, Sandbox};
 use tussock_toolchain::Toolchain;
 
@@ -43,20 +44,23 @@ impl Bench {
     }
 
     /// The firmware, or else the errors. A warning counts as an error.
-    pub async fn build(
+    async fn build(
         &self,
         program: &Program,
         board: &Board,
-    ) -> Result<Result<Vec<u8>, Vec<String>>> {
+    ) -> Result<Result<Firmware, Vec<String>>> {
         let mut errors = Vec::new();
         let keep = |event| match event {
+            // Many of these programs overflow on purpose.
+            Event::Diagnostic(it)
+                if it.level == Severity::Warning && it.message.contains("bytes of stack") => {}
             Event::Diagnostic(it) if matches!(it.level, Severity::Error | Severity::Warning) => {
                 errors.push(format!("{}:{}: {}", it.file, it.line, it.message.replace('\n', " ")));
             }
             _ => {}
         };
         match self.builder.build(&program.files()?, Some(&board.name), keep).await {
-            Ok(firmware) if errors.is_empty() => Ok(Ok(firmware.elf)),
+            Ok(firmware) if errors.is_empty() => Ok(Ok(firmware)),
             Err(error) if errors.is_empty() => Err(error.into()),
             _ => Ok(Err(errors)),
         }
@@ -66,7 +70,15 @@ impl Bench {
     pub async fn check(&self, program: &Program, board: &'static Board) -> Result<()> {
         match self.build(program, board).await? {
             Ok(_) if program.is_refused() => bail!("it must not build, and it did"),
-            Ok(elf) => self.check_firmware(program, board, &elf).await,
+            Ok(firmware) => {
+                let events =
+                    tussock_sim::simulate(&self.sandbox, board, &firmware.elf, program.script()?)
+                        .await?;
+                transcript::compare(
+                    &program.expected(),
+                    &transcript::render(&events, &program.shown()),
+                )
+            }
             Err(errors) if program.is_refused() => {
                 transcript::compare(&program.expected(), &errors)
             }
@@ -74,14 +86,12 @@ impl Bench {
         }
     }
 
-    pub async fn check_firmware(
-        &self,
-        program: &Program,
-        board: &'static Board,
-        elf: &[u8],
-    ) -> Result<()> {
-        let events = tussock_sim::simulate(&self.sandbox, board, elf, program.script()?).await?;
-        transcript::compare(&program.expected(), &transcript::render(&events, &program.shown()))
+    /// The firmware of a program that must build cleanly.
+    pub async fn firmware(&self, program: &Program, board: &str) -> Result<Firmware> {
+        let board = tussock_board_spec::find(board).context("there is no such board")?;
+        self.build(program, board)
+            .await?
+            .map_err(|errors| anyhow!("{}: {}", program.name, errors.join("\n")))
     }
 }
 

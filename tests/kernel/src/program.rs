@@ -32,6 +32,16 @@ impl Program {
         Ok(Program { name, source: fs::read_to_string(path)? })
     }
 
+    /// One of `programs/measured/`, which are not run for their output.
+    pub fn measured(name: &str) -> Result<Self> {
+        Self::read(&folder().join("measured").join(format!("{name}.rs")))
+    }
+
+    /// The same program with one more directive, which overrides its own.
+    pub fn with(&self, directive: &str) -> Self {
+        Program { name: self.name.clone(), source: format!("//@ {directive}\n{}", self.source) }
+    }
+
     /// Every program of the suite, in order of name.
     pub fn all() -> Result<Vec<Self>> {
         let mut paths =

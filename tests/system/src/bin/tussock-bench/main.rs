@@ -1,12 +1,13 @@
 //! `tussock-bench [AREA]` prints each figure of an area, or of all, as a line of JSON.
 
 mod edit_loop;
+mod kernel;
 
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-const AREAS: &[&str] = &["loop"];
+const AREAS: &[&str] = &["loop", "kernel"];
 
 #[tokio::main]
 async fn main() -> Result<()> {
@@ -15,6 +16,9 @@ async fn main() -> Result<()> {
     ensure!(AREAS.iter().any(|name| wants(name)), "the areas are: {}", AREAS.join(", "));
     if wants("loop") {
         edit_loop::run().await?;
+    }
+    if wants("kernel") {
+        kernel::run().await?;
     }
     Ok(())
 }

@@ -1,9 +1,13 @@
 //! Runs every program on every emulated board.
 
+mod checks;
+
 use std::sync::Arc;
 
 use libtest_mimic::{Arguments, Trial};
 use tussock_kernel_tests::{Bench, Program};
+
+type Check = fn(&checks::Build) -> anyhow::Result<()>;
 
 fn main() -> anyhow::Result<std::process::ExitCode> {
     let runtime = Arc::new(tokio::runtime::Runtime::new()?);
@@ -18,6 +22,19 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
                     .map_err(|error| format!("{error:#}").into())
             }));
         }
+    }
+    let checks: [(&str, Check); 3] = [
+        ("the_counter_counts_a_loop_of_known_length_and_a_masked_stretch", checks::counter),
+        ("only_the_fatal_path_of_a_cortex_m4_image_masks_interrupts", checks::masking),
+        ("the_report_gives_each_stack_and_marks_recursion_and_pointers", checks::report),
+    ];
+    for (name, check) in checks {
+        let (runtime, bench) = (runtime.clone(), bench.clone());
+        let build =
+            move |program: &Program| runtime.block_on(bench.firmware(program, "virtual-m4"));
+        trials.push(Trial::test(name, move || {
+            check(&build).map_err(|error| format!("{error:#}").into())
+        }));
     }
     Ok(libtest_mimic::run(&Arguments::from_args(), trials).exit_code())
 }

@@ -1,0 +1,165 @@
+//! Counts the instructions that firmware executes on a Cortex-M, from QEMU's single-step log.
+//!
+//! A program marks places with the hint `dbg #n`, which does nothing and is not counted. Exception
+//! entry and return count nothing, and an instruction that an IT block skips counts one. The programs
+//! are the project's own, so QEMU runs outside the sandbox.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
+use tussock_builder::Firmware;
+
+/// The mark that ends a run.
+pub const END: u8 = 15;
+
+/// A program that has not ended by then never will.
+const MAX_STEPS: usize = 20_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Instruction {
+    Mark(u8),
+    /// `cpsid`, or a write to PRIMASK, BASEPRI or FAULTMASK, whatever it writes.
+    Masks,
+    Unmasks,
+    Other,
+}
+
+impl Instruction {
+    /// The Thumb instruction that `code` starts with, and its length.
+    pub fn decode(code: &[u8]) -> Option<(Self, usize)> {
+        let half = |index: usize| Some(u16::from_le_bytes(*code.get(2 * index..)?.first_chunk()?));
+        let first = half(0)?;
+        if first >> 11 < 0b11101 {
+            let instruction = match first & 0xfffc {
+                0xb670 => Instruction::Masks,
+                0xb660 => Instruction::Unmasks,
+                _ => Instruction::Other,
+            };
+            return Some((instruction, 2));
+        }
+        let instruction = match (first, half(1)?) {
+            (0xf3af, second @ 0x80f0..=0x80ff) => Instruction::Mark(second as u8 & 15),
+            (0xf380..=0xf38f, 0x8810..=0x8813) => Instruction::Masks,
+            _ => Instruction::Other,
+        };
+        Some((instruction, 4))
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    pub core: u8,
+    pub address: u32,
+    pub instruction: Instruction,
+}
+
+/// Every instruction up to the mark [`END`].
+pub struct Run {
+    pub steps: Vec<Step>,
+}
+
+impl Run {
+    pub fn of(firmware: &Firmware) -> Result<Self> {
+        let emulator = firmware.board.emulator.as_ref().context("the board has no emulator")?;
+        let mut image = tempfile::NamedTempFile::new()?;
+        image.write_all(&firmware.elf)?;
+        let mut qemu = Command::new(&emulator.program)
+            .args(["-M", &emulator.machine, "-nodefaults", "-display", "none", "-singlestep"])
+            .args(["-icount", &format!("shift={},sleep=off", emulator.icount_shift)])
+            .args(["-d", "exec,nochain", "-D", "/dev/stdout", "-kernel"])
+            .arg(image.path())
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let log = BufReader::new(qemu.stdout.take().context("its output is piped")?);
+        let steps = Self::read(log, &firmware.elf);
+        qemu.kill()?;
+        qemu.wait()?;
+        Ok(Run { steps: steps? })
+    }
+
+    fn read(log: impl BufRead, elf: &[u8]) -> Result<Vec<Step>> {
+        let file = object::File::parse(elf)?;
+        let text = file.section_by_name(".text").context("the firmware has no code")?;
+        let (start, code) = (text.address() as u32, text.data()?);
+        let mut steps = Vec::new();
+        for line in log.lines() {
+            let line = line?;
+            let Some((core, rest)) =
+                line.strip_prefix("Trace ").and_then(|rest| rest.split_once(':'))
+            else {
+                // These say that the instruction just logged did not run after all.
+                if line.starts_with("Stopped execution") || line.starts_with("cpu_io_recompile") {
+                    steps.pop();
+                }
+                continue;
+            };
+            let address =
+                u32::from_str_radix(rest.split('/').nth(1).context("a step has no address")?, 16)?;
+            let decoded =
+                code.get(address.wrapping_sub(start) as usize..).and_then(Instruction::decode);
+            let (instruction, _) = decoded.with_context(|| format!("{address:#x} is not code"))?;
+            if instruction == Instruction::Mark(END) {
+                return Ok(steps);
+            }
+            ensure!(steps.len() < MAX_STEPS, "the program does not end");
+            steps.push(Step { core: core.parse()?, address, instruction });
+        }
+        bail!("QEMU ended before the program did")
+    }
+
+    /// The lengths of the stretches from a step that `starts` names up to the next mark `to`.
+    pub fn stretches(&self, starts: impl Fn(&Step) -> bool, to: u8) -> Vec<usize> {
+        let (mut lengths, mut length) = (Vec::new(), None);
+        for step in &self.steps {
+            if step.instruction == Instruction::Mark(to) {
+                lengths.extend(length.take());
+            }
+            if starts(step) {
+                length = Some(0);
+            }
+            if !matches!(step.instruction, Instruction::Mark(_)) {
+                length = length.map(|length| length + 1);
+            }
+        }
+        lengths
+    }
+
+    /// The median stretch between two marks, which leaves out the first rounds' warming up.
+    pub fn between(&self, from: u8, to: u8) -> Result<usize> {
+        median(self.stretches(|step| step.instruction == Instruction::Mark(from), to))
+    }
+
+    /// The most instructions that ran after one that masks interrupts, through the one that unmasks them.
+    pub fn longest_masked(&self) -> usize {
+        let (mut longest, mut length) = (0, None);
+        for step in &self.steps {
+            length = length.map(|length| length + 1);
+            longest = longest.max(length.unwrap_or(0));
+            match step.instruction {
+                Instruction::Masks => length = length.or(Some(0)),
+                Instruction::Unmasks => length = None,
+                _ => {}
+            }
+        }
+        longest
+    }
+}
+
+pub fn median(mut lengths: Vec<usize>) -> Result<usize> {
+    lengths.sort_unstable();
+    lengths.get(lengths.len() / 2).copied().context("the program never passed those marks")
+}
+
+/// A symbol's value, without the Thumb bit of a function.
+pub fn symbol(firmware: &Firmware, name: &str) -> Result<u32> {
+    let file = object::File::parse(&*firmware.elf)?;
+    let symbol = file
+        .symbols()
+        .find(|symbol| symbol.name() == Ok(name))
+        .context(format!("no symbol {name}"))?;
+    Ok(symbol.address() as u32 & !u32::from(symbol.kind() == SymbolKind::Text))
+}

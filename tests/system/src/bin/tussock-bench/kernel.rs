@@ -1,0 +1,42 @@
+//! The `kernel` area: instructions counted under QEMU, and sizes. `docs/performance.md` has the method.
+
+use anyhow::Result;
+use tussock_kernel_tests::count::{Run, median, symbol};
+use tussock_kernel_tests::{Bench, Program};
+
+use crate::report;
+
+const M4: &str = "virtual-m4";
+
+pub async fn run() -> Result<()> {
+    let bench = Bench::new().await?;
+    let count = |name, value: usize| report(name, value as f64, "instructions");
+    let half = |name, value: usize| report(name, value as f64 / 2.0, "instructions");
+    let run = async |program: &Program, board| Run::of(&bench.firmware(program, board).await?);
+
+    let operations = Program::measured("operations")?;
+    let firmware = bench.firmware(&operations, M4).await?;
+    let (plain, vector) =
+        (Run::of(&firmware)?, symbol(&firmware, "__tussock_interrupt_SOFTWARE0")?);
+    half("kernel.switch", plain.between(1, 1)?);
+    half("kernel.semaphore_switch", plain.between(2, 2)?);
+    count("kernel.irq_to_task", median(plain.stretches(|step| step.address == vector, 3))?);
+    count("kernel.mutex", plain.between(6, 7)?);
+    count("kernel.channel", plain.between(7, 8)?);
+    count("kernel.masked", run(&Program::measured("busy")?, M4).await?.longest_masked());
+    count("kernel.restart", run(&Program::measured("restart")?, M4).await?.between(1, 2)?);
+
+    let traced = run(&operations.with("features stack-checks multicore trace"), M4).await?;
+    half("kernel.trace_event", traced.between(1, 1)? - plain.between(1, 1)?);
+
+    let blink = bench.firmware(&Program::measured("blink")?, M4).await?;
+    let statics =
+        symbol(&blink, "__tussock_bss_end")? - symbol(&blink, "__tussock_handler_stack_top")?;
+    report("kernel.blink_flash", blink.report.flash_bytes.into(), "bytes");
+    report("kernel.blink_ram", (statics + symbol(&blink, "record_bytes")?).into(), "bytes");
+
+    let single = operations.with("features stack-checks");
+    let (on, off) = (plain.between(4, 5)?, run(&single, M4).await?.between(4, 5)?);
+    report("kernel.smp_overhead", on as f64 / off as f64, "ratio");
+    Ok(())
+}
