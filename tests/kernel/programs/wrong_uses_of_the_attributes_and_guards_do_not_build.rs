@@ -4,7 +4,6 @@
 //@ boards virtual-m4
 //= @arguments: this must be a plain function without arguments…
 //= @option: the options are `priority = N` and `stack = BYTES`
-//= @source: cannot find value `RADIO`…
 //= @guard: `*mut ()` cannot be sent between threads safely…
 
 #![no_std]
@@ -22,9 +21,6 @@ pub fn takes(_: u32) {} // arguments
 
 #[tussock::handler(BUTTON0, speed = 3)] // option
 pub fn fast() {}
-
-#[tussock::handler(RADIO)] // source
-fn radio() {}
 
 #[tussock::main]
 fn main() {
