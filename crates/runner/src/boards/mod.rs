@@ -4,6 +4,7 @@ mod runs;
 
 use std::time::{Duration, Instant};
 
+use futures_util::stream::SplitStream;
 use futures_util::{SinkExt, StreamExt};
 use reqwest::{Method, Upgraded};
 use tokio::sync::mpsc;
@@ -75,6 +76,16 @@ async fn dial(client: &Client) -> Result<Socket, Failure> {
     Ok(Socket::from_raw_socket(response.upgrade().await?, Role::Client, Some(config)).await)
 }
 
+/// The server orders a run to stop once it has stored its end. Hanging up sooner could lose that.
+async fn await_stops(stream: &mut SplitStream<Socket>, mut runs: usize) {
+    while runs > 0
+        && let Some(Ok(message)) = stream.next().await
+    {
+        let order = ToAgent::decode(&message.into_data());
+        runs -= usize::from(matches!(order, Ok(ToAgent::Stop { .. })));
+    }
+}
+
 /// Serves one connection, until shutdown or until it fails for the reason that is returned.
 async fn converse(
     socket: Socket,
@@ -99,7 +110,10 @@ async fn converse(
         loop {
             let message = tokio::select! {
                 () = shutdown.cancelled() => {
-                    post(runs.farewell());
+                    let farewell = runs.farewell();
+                    let stopping = farewell.len();
+                    post(farewell);
+                    let _ = timeout(GOODBYE, await_stops(&mut stream, stopping)).await;
                     return Ok(());
                 }
                 () = tokio::time::sleep_until(deadline) => return Err("it fell silent".to_owned()),
