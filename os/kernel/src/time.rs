@@ -47,6 +47,7 @@ pub(crate) fn set_alarm(deadline: u64) {
 
 /// Rounded up. A duration too long to count is for ever.
 #[inline]
+#[allow(clippy::modulo_one)]
 pub const fn to_ticks(duration: Duration) -> u64 {
     let nanos = duration.subsec_nanos();
     let part = (nanos % NANOS_PER_STEP * TICKS_PER_STEP).div_ceil(NANOS_PER_STEP);
@@ -58,6 +59,8 @@ pub(crate) const fn millis(count: u32) -> u64 {
     count as u64 * (TICK_HZ / 1000) as u64
 }
 
+// On most boards a step is one tick.
+#[allow(clippy::modulo_one)]
 fn to_duration(ticks: u64) -> Duration {
     let fraction = (ticks % u64::from(TICK_HZ)) as u32;
     let nanos = fraction / TICKS_PER_STEP * NANOS_PER_STEP

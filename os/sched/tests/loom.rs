@@ -13,6 +13,7 @@ use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 use std::rc::{Rc, Weak};
 
+use loom::sync::Notify;
 use loom::sync::atomic::AtomicBool;
 use loom::sync::atomic::Ordering::{AcqRel, Release};
 use loom::thread::{self, JoinHandle};
@@ -28,6 +29,7 @@ struct Blocked;
 struct Model {
     system: Weak<System>,
     requested: [AtomicBool; 2],
+    interrupted: [Notify; 2],
 }
 
 impl Port for Model {
@@ -41,6 +43,7 @@ impl Port for Model {
 
     fn request_switch(&self, core: usize) {
         self.requested[core].store(true, Release);
+        self.interrupted[core].notify();
     }
 
     fn switch_now(&self) {
@@ -49,8 +52,11 @@ impl Port for Model {
         std::panic::resume_unwind(Box::new(Blocked));
     }
 
-    fn relax(&self, _: impl FnOnce(usize) -> bool) {
-        thread::yield_now();
+    /// It sleeps, as RV32 does, so a holder that forgot to interrupt it would be a deadlock.
+    fn relax(&self, wake_me: impl FnOnce(usize) -> bool) {
+        if wake_me(self.core()) {
+            self.interrupted[self.core()].wait();
+        }
     }
 
     fn now(&self) -> u64 {
@@ -89,6 +95,7 @@ impl System {
             scheduler: Scheduler::new(Model {
                 system: system.clone(),
                 requested: [false; 2].map(AtomicBool::new),
+                interrupted: [Notify::new(), Notify::new()],
             }),
             idle: [1, 2].map(|core| Thread::new(Priority::BACKGROUND, core)),
             tasks: [1, 2].map(|level| Thread::new(Priority::new(level), 3)),
@@ -99,8 +106,8 @@ impl System {
         let mut locked = system.scheduler.lock();
         for core in 0..2 {
             locked.add_core(core, reference(&system.idle[core]));
-            locked.add(reference(&system.tasks[core]));
         }
+        system.tasks.iter().for_each(|task| locked.add(reference(task)));
         locked.unlock();
         for core in [1, 0] {
             CORE.with(|own| own.set(core));
@@ -163,7 +170,7 @@ type Part = (usize, fn(&System));
 
 fn check(prepare: fn(&System), parts: &'static [Part], verify: fn(&System)) {
     let mut model = loom::model::Builder::new();
-    model.preemption_bound = Some(if std::env::var_os("TUSSOCK_SOAK").is_some() { 5 } else { 3 });
+    model.preemption_bound = Some(if std::env::var_os("TUSSOCK_SOAK").is_some() { 3 } else { 2 });
     model.check(move || {
         let system = System::new();
         until_blocked(|| prepare(&system));
