@@ -11,7 +11,12 @@ pub const DEFAULT: &str = "virtual-m4";
 /// The version of the format that this crate reads.
 pub const FORMAT: u32 = 1;
 
-const SOURCES: &[&str] = &[include_str!("../../virtual-m4/board.toml")];
+const SOURCES: &[&str] = &[
+    include_str!("../../virtual-m4/board.toml"),
+    include_str!("../../virtual-m33-dual/board.toml"),
+    include_str!("../../virtual-rv32-dual/board.toml"),
+    include_str!("../../microbit-v1/board.toml"),
+];
 
 /// Every built-in board.
 pub fn all() -> &'static [Board] {

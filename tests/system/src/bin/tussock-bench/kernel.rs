@@ -1,12 +1,13 @@
 //! The `kernel` area: instructions counted under QEMU, and sizes. `docs/performance.md` has the method.
 
-use anyhow::Result;
-use tussock_kernel_tests::count::{Run, median, symbol};
+use anyhow::{Context, Result, ensure};
+use tussock_kernel_tests::count::{Instruction, Run, Step, median, symbol};
 use tussock_kernel_tests::{Bench, Program};
 
 use crate::report;
 
 const M4: &str = "virtual-m4";
+const DUAL: &str = "virtual-m33-dual";
 
 pub async fn run() -> Result<()> {
     let bench = Bench::new().await?;
@@ -38,5 +39,35 @@ pub async fn run() -> Result<()> {
     let single = operations.with("features stack-checks");
     let (on, off) = (plain.between(4, 5)?, run(&single, M4).await?.between(4, 5)?);
     report("kernel.smp_overhead", on as f64 / off as f64, "ratio");
+    let (dual_on, dual_off) =
+        (run(&operations, DUAL).await?.between(4, 5)?, run(&single, DUAL).await?.between(4, 5)?);
+    eprintln!(
+        "a preempting switch: {on} over {off} on {M4}, and {dual_on} over {dual_off} on {DUAL}"
+    );
+
+    report(
+        "kernel.smp_speedup",
+        speedup(&run(&Program::measured("matrix")?, DUAL).await?)?,
+        "ratio",
+    );
     Ok(())
+}
+
+fn speedup(run: &Run) -> Result<f64> {
+    let at = |mark| {
+        run.steps
+            .iter()
+            .position(|step| step.instruction == Instruction::Mark(mark))
+            .context("no mark")
+    };
+    let (alone, shared) = (&run.steps[at(1)?..at(2)?], &run.steps[at(2)?..at(3)?]);
+    let marks = shared.iter().filter(|step| matches!(step.instruction, Instruction::Mark(5 | 6)));
+    let marks: Vec<_> = marks.map(|step| (step.instruction, step.core)).collect();
+    let overlap =
+        matches!(marks[..], [(Instruction::Mark(5), a), (Instruction::Mark(5), b), ..] if a != b);
+    ensure!(overlap, "the halves do not overlap: {marks:?}");
+    let busiest = |steps: &[Step]| {
+        (0..2).map(|core| steps.iter().filter(|step| step.core == core).count()).max()
+    };
+    Ok(busiest(alone).unwrap_or(0) as f64 / busiest(shared).unwrap_or(1) as f64)
 }

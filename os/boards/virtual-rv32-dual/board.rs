@@ -1,0 +1,2 @@
+/// The chip on this board.
+pub type Hardware = tussock_chips::virt::Virt;
