@@ -1,7 +1,7 @@
 //! Arm's MPS2 board as QEMU models it: the AN386 image with a Cortex-M4, or with the `an521` feature
 //! the AN521 image with two Cortex-M33, which stay in the secure state. Both have CMSDK timers and UARTs.
 
-use tussock_arch::Processor;
+use tussock_arch::{Cpu, HIGHEST_LEVEL, Processor};
 
 use crate::register::Register;
 use crate::{Chip, Peripherals};
@@ -25,6 +25,8 @@ const DOORBELLS: Register = DEVICES.plus(0x3000);
 const CORE_NUMBER: Register = DEVICES.plus(0x1_f000);
 const SECOND_VECTORS: Register = DEVICES.plus(0x2_1114);
 const HELD_CORES: Register = DEVICES.plus(0x2_1118);
+/// The non-secure watchdog.
+const HOST_ALARM_LINE: u8 = 1;
 
 mod timer {
     pub const CONTROL: usize = 0x0;
@@ -73,6 +75,8 @@ impl Chip for Mps2 {
         }
         MPU.plus(0x4).write(0b101);
         if core != 0 {
+            // The host's alarm for this core, which has no NMI. The host supplies the handler.
+            Processor::enable(HOST_ALARM_LINE, HIGHEST_LEVEL);
             return;
         }
         for device in [COUNTER, ALARM] {

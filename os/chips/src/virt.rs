@@ -94,6 +94,21 @@ fn __tussock_collect_interrupts(cause: usize) -> u32 {
             }
             u32::from(has_input) << line::INPUT
         }
+        5 => {
+            // The host's alarm. It stops the hart at the load, and sets `stimecmp` (0x14d) afresh. QEMU
+            // moves time on to the next deadline at a stop, so that is first made three ticks away.
+            // SAFETY: nothing else uses that timer, and the load is from the host's words.
+            unsafe {
+                asm!(
+                    "csrw 0x14d, {due}",
+                    "lw zero, 4 * 33({edges})",
+                    edges = in(reg) 0x8020_0000_u32,
+                    due = in(reg) TIME.read().wrapping_add(3),
+                    options(nostack),
+                )
+            };
+            0
+        }
         7 => {
             COMPARE.plus(8 * Processor::hart() + 4).write(u32::MAX);
             1 << line::ALARM

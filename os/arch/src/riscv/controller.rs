@@ -62,6 +62,19 @@ pub fn collect(cause: usize) {
     own().pending.fetch_or(lines, AcqRel);
 }
 
+/// An emulator ends a hart's turn with the supervisor's timer. A hart that waits for another with
+/// interrupts masked, as at boot, has to look for that itself.
+#[inline(always)]
+pub fn answer_host() {
+    const CAUSE: usize = 5;
+    let pending: usize;
+    // SAFETY: it only reads a register.
+    unsafe { asm!("csrr {}, mip", out(reg) pending, options(nostack)) };
+    if pending & 1 << CAUSE != 0 {
+        __tussock_collect_interrupts(CAUSE);
+    }
+}
+
 /// Runs `code` unmasked, with only more urgent handlers able to start.
 ///
 /// # Safety

@@ -15,8 +15,8 @@ use crate::Cpu;
 /// The bit of `mstatus` that lets interrupts through.
 const UNMASKED: usize = 1 << 3;
 
-/// Software, timer and external interrupts.
-const SOURCES: usize = 1 << 3 | 1 << 7 | 1 << 11;
+/// Software, timer and external interrupts, and the supervisor's timer, which is an emulator's alarm.
+const SOURCES: usize = 1 << 3 | 1 << 5 | 1 << 7 | 1 << 11;
 
 /// What a trap saves: the address in place of x0, and then x1 to x31.
 #[repr(C, align(8))]
@@ -102,6 +102,9 @@ impl Cpu for Processor {
                 asm!("wfi", options(nostack));
             }
             asm!("csrs mstatus, {}", in(reg) status & UNMASKED, options(nostack));
+        }
+        if status & UNMASKED == 0 {
+            controller::answer_host();
         }
     }
 
