@@ -1,22 +1,24 @@
 //! A loaded board that runs for a slice of board time and then stands still.
 
-use std::collections::VecDeque;
+use std::time::{Duration, Instant};
 
 use tussock_api::agent::Input;
 use tussock_board_spec::Board;
 
 use super::Result;
+use super::cores::Cores;
 use super::gdb::{Access, Watch};
 use super::image::{ERASED, Image};
+use super::inputs::Inputs;
 use super::machine::{self, Machine};
 use super::qemu::{PATIENCE, Qemu, Wait};
 use super::rtt::{self, Ring};
 use crate::protocol::{Error, Poll};
 
-/// One byte at 115,200 baud.
-const CONSOLE_BYTE_NANOS: u64 = 87_000;
-/// Console input beyond this is dropped until the board has caught up.
-const MAX_CONSOLE_BYTES: usize = 65_536;
+/// How often a running core is checked for having masked its alarm, in the host's time.
+const CHECK_INTERVAL: Duration = Duration::from_millis(100);
+/// Stops in a row with no board time between them, past which the clock is taken to be broken.
+const MAX_TIMELESS_STOPS: u32 = 1000;
 /// How long a control block may be invalid, as it is while the kernel sets it up afresh.
 const DAMAGE_NANOS: u64 = 50_000_000;
 /// Wider than a record's padding, which the kernel need not write.
@@ -26,8 +28,9 @@ pub type Sink<'a> = dyn FnMut(Poll) -> Result<()> + 'a;
 
 pub struct Emulator {
     board: &'static Board,
-    spec: &'static tussock_board_spec::Emulator,
-    machine: &'static dyn Machine,
+    machine: Box<dyn Machine>,
+    cores: Cores,
+    inputs: Inputs,
     qemu: Qemu,
     block: Option<u32>,
     /// Where the board's RAM is in QEMU's own memory.
@@ -35,18 +38,12 @@ pub struct Emulator {
     /// Board time in nanoseconds.
     now: u64,
     booted: u64,
-    stopwatch: u32,
-    /// Whether the alarm has rung and the machine has yet to reach its watch.
-    ringing: bool,
     rings: Option<[Ring; 3]>,
     /// Since when the control block has been invalid, as it is at power-on.
     damaged_since: Option<u64>,
     guards: [Option<Watch>; 3],
     /// The guard that stopped the last slice.
     tripped: Option<u32>,
-    edges: Vec<u32>,
-    console: VecDeque<u8>,
-    next_byte_due: u64,
 }
 
 impl Emulator {
@@ -54,24 +51,21 @@ impl Emulator {
         let Some(spec) = &board.emulator else {
             return Err(Error::Firmware(format!("The board {} has no emulator.", board.name)));
         };
+        let machine = machine::find(&spec.machine)?;
         let mut emulator = Emulator {
             board,
-            spec,
-            machine: machine::find(&spec.machine)?,
-            qemu: Qemu::start(spec)?,
+            qemu: Qemu::start(spec, machine.arguments())?,
+            machine,
+            cores: Cores::new(board.cores),
+            inputs: Inputs::new(board, spec),
             block: image.rtt,
             host_ram: None,
             now: 0,
             booted: 0,
-            stopwatch: 0,
-            ringing: false,
             rings: None,
             damaged_since: Some(0),
             guards: [None; 3],
             tripped: None,
-            edges: vec![0; board.buttons.len()],
-            console: VecDeque::new(),
-            next_byte_due: 0,
         };
         emulator.load(image).map_err(|error| emulator.qemu.explain(error))?;
         Ok(emulator)
@@ -79,12 +73,18 @@ impl Emulator {
 
     fn load(&mut self, image: &Image) -> Result<()> {
         let Board { flash, ram, .. } = self.board;
-        self.qemu.qtest.fill(flash.origin, flash.size, ERASED)?;
-        self.qemu.qtest.write(flash.origin, &image.flash)?;
+        self.machine.erase(&mut self.qemu, flash)?;
+        // Flash that has a controller takes only whole words.
+        let mut words = image.flash.clone();
+        words.resize(words.len().next_multiple_of(4), ERASED);
+        self.qemu.qtest.write(flash.origin, &words)?;
         self.qemu.qtest.write(ram.origin, &noise(ram.size))?;
         self.host_ram = self.qemu.host_address(ram.origin)?;
-        self.qemu.gdb.attach()?;
-        self.qemu.gdb.watch(self.machine.alarm_watch())?;
+        self.qemu.gdb.attach(self.board.cores)?;
+        let cores = 0..usize::from(self.board.cores);
+        let mut alarms: Vec<_> = cores.map(|core| self.machine.alarm_watch(core)).collect();
+        alarms.dedup();
+        alarms.into_iter().try_for_each(|alarm| self.qemu.gdb.watch(alarm))?;
         self.qemu.gdb.watch(self.machine.upset_watch())?;
         self.reset()
     }
@@ -106,81 +106,113 @@ impl Emulator {
     pub fn apply(&mut self, input: Input) -> Result<()> {
         match input {
             Input::Reset => self.reset()?,
-            Input::Console(bytes) => {
-                let room = MAX_CONSOLE_BYTES - self.console.len();
-                self.console.extend(bytes.into_iter().take(room));
-            }
-            Input::Button { name, pressed } => {
-                let buttons = &self.board.buttons;
-                let Some(index) = buttons.iter().position(|button| button.name == name) else {
-                    let board = &self.board.name;
-                    return Err(Error::Firmware(format!(
-                        "The board {board} has no button {name}."
-                    )));
-                };
-                if (self.edges[index] & 1 == 1) != pressed {
-                    self.edges[index] = self.edges[index].wrapping_add(1);
-                    let word = self.spec.input_edges + 4 * buttons[index].pin;
-                    self.qemu.qtest.write_words(&[(word, self.edges[index])])?;
-                    self.machine.raise_interrupt(&mut self.qemu, self.spec.input_irq)?;
-                }
-            }
+            Input::Console(bytes) => self.inputs.type_bytes(bytes),
+            Input::Button { name, pressed } => self.inputs.set_button(&name, pressed)?,
         }
         Ok(())
     }
 
     fn reset(&mut self) -> Result<()> {
         self.qemu.gdb.monitor("system_reset")?;
-        (self.booted, self.ringing) = (self.now, false);
-        self.machine.stopwatch(&mut self.qemu, &mut self.stopwatch)?;
+        self.qemu.gdb.select(0)?;
+        (self.booted, self.cores) = (self.now, Cores::new(self.board.cores));
+        self.inputs.after_reset();
         self.machine.prepare(&mut self.qemu)
     }
 
-    /// Runs for `nanos` or less, or for twice as long if the core sleeps: QEMU may then skip to the
-    /// alarm's next period before it rings. If the board locks up, `last_words` gets what its rings
-    /// still hold.
+    /// Runs for about `nanos` or less, or for twice as long if a core sleeps: QEMU may then skip to the
+    /// alarm's next period before it rings. A core that masks its alarm runs for longer. If the board
+    /// locks up, `last_words` gets what its rings still hold.
     pub fn run(&mut self, nanos: u64, last_words: &mut Sink) -> Result<()> {
         self.run_slice(nanos, last_words).map_err(|error| self.qemu.explain(error))
     }
 
     fn run_slice(&mut self, nanos: u64, last_words: &mut Sink) -> Result<()> {
-        let nanos = nanos.min(self.feed_console()?);
-        let slice = if self.ringing { 0 } else { self.machine.set_alarm(&mut self.qemu, nanos)? };
-        self.qemu.gdb.resume()?;
-        let watch = self.wait(last_words)?;
-        let measured = self.machine.stopwatch(&mut self.qemu, &mut self.stopwatch)?;
-        if watch == Some(self.machine.alarm_watch().address) {
-            // The bounds hold even if the firmware has tampered with the stopwatch.
-            (self.now, self.ringing) = (self.now + measured.clamp(slice, 2 * slice), false);
-            return self.machine.dismiss_alarm(&mut self.qemu);
+        let end =
+            self.now + nanos.min(self.inputs.feed(&*self.machine, &mut self.qemu, self.now)?);
+        let mut progress = (self.now, 0);
+        while self.now < end {
+            progress = (self.now, if progress.0 == self.now { progress.1 + 1 } else { 0 });
+            if progress.1 > MAX_TIMELESS_STOPS {
+                return Err(self.tampered("The board's clock has stopped"));
+            }
+            if let Some(core) = self.cores.before_choice() {
+                self.settle(core, last_words)?;
+            }
+            let Some((core, turn)) = self.cores.next(&*self.machine, &mut self.qemu)? else {
+                self.skip_sleep(end - self.now, last_words)?;
+                continue;
+            };
+            self.machine.set_alarm(&mut self.qemu, core, turn.min(end - self.now))?;
+            self.qemu.gdb.resume()?;
+            let watch = self.wait(core, last_words)?;
+            let at_alarm = watch == Some(self.machine.alarm_watch(core).address);
+            let elapsed = self.machine.elapsed(&mut self.qemu, at_alarm)?;
+            self.now += elapsed;
+            self.cores.ran(&*self.machine, &mut self.qemu, elapsed, at_alarm)?;
+            if watch == Some(self.machine.upset_watch().address) {
+                return self.pass_upset(core, last_words);
+            }
+            if !at_alarm {
+                self.tripped = watch;
+                break;
+            }
         }
-        let left = self.machine.alarm_left(&mut self.qemu)?.unwrap_or(slice);
-        (self.now, self.ringing) = (self.now + slice.saturating_sub(left), left == 0);
-
-        let upset = self.machine.upset_watch();
-        if watch != Some(upset.address) {
-            self.tripped = watch;
-            return Ok(());
-        }
-        self.qemu.gdb.unwatch(upset)?;
-        self.qemu.gdb.step()?;
-        self.wait(last_words)?;
-        self.qemu.gdb.watch(upset)?;
-        match self.machine.alarm_left(&mut self.qemu)? {
-            Some(_) => self.machine.prepare(&mut self.qemu),
-            // The step may have ended before the reset or after it. Another leaves no doubt.
-            None => self.reset(),
-        }
+        Ok(())
     }
 
-    fn wait(&mut self, last_words: &mut Sink) -> Result<Option<u32>> {
-        match self.qemu.wait()? {
+    /// Moves board time on to the next timer's deadline, or by `nanos`, while every core sleeps. The
+    /// first core stands at its alarm's watch, so all that it does when let run is to stop there again.
+    fn skip_sleep(&mut self, nanos: u64, last_words: &mut Sink) -> Result<()> {
+        self.qemu.gdb.select(0)?;
+        self.machine.set_deadline(&mut self.qemu, nanos)?;
+        self.qemu.gdb.resume()?;
+        self.wait(0, last_words)?;
+        self.now += self.machine.elapsed(&mut self.qemu, true)?;
+        Ok(())
+    }
+
+    /// Timers that fall due at a stop may or may not have rung, by the luck of QEMU's threads. A step
+    /// rings them, and moves neither time nor a core that stands at its alarm's watch.
+    fn settle(&mut self, core: usize, last_words: &mut Sink) -> Result<()> {
+        self.qemu.gdb.select(core)?;
+        self.qemu.gdb.step()?;
+        self.wait(core, last_words).map(drop)
+    }
+
+    fn pass_upset(&mut self, core: usize, last_words: &mut Sink) -> Result<()> {
+        if self.machine.is_resetting(&mut self.qemu)? {
+            return self.reset();
+        }
+        let upset = self.machine.upset_watch();
+        self.qemu.gdb.unwatch(upset)?;
+        self.qemu.gdb.step()?;
+        self.wait(core, last_words)?;
+        self.qemu.gdb.watch(upset)?;
+        self.machine.repair(&mut self.qemu)
+    }
+
+    /// Waits for `core` to stop, and gives the address of the watch that stopped it. One that ignores its
+    /// alarm from one check to the next is stopped wherever it is.
+    fn wait(&mut self, core: usize, last_words: &mut Sink) -> Result<Option<u32>> {
+        let (start, mut was_held_up) = (Instant::now(), false);
+        let outcome = loop {
+            match self.qemu.wait(CHECK_INTERVAL)? {
+                Wait::TimedOut if start.elapsed() < PATIENCE => {}
+                outcome => break outcome,
+            }
+            if was_held_up {
+                self.qemu.gdb.interrupt()?;
+            } else {
+                was_held_up = self.machine.is_held_up(&mut self.qemu, core)?;
+            }
+        };
+        match outcome {
             Wait::Stopped => self.qemu.gdb.stop_reason(),
-            Wait::TimedOut => Err(Error::Firmware(format!(
-                "The board did not answer for {} s. Its firmware must leave the watchdog and the \
-                 NMI vector alone, because the emulator keeps time with them.",
-                PATIENCE.as_secs()
-            ))),
+            Wait::TimedOut => {
+                Err(self
+                    .tampered(&format!("The board did not answer for {} s", PATIENCE.as_secs())))
+            }
             Wait::LockedUp { address } => {
                 if let Some(poll) = self.salvage() {
                     last_words(poll)?;
@@ -194,29 +226,20 @@ impl Emulator {
         }
     }
 
+    fn tampered(&self, symptom: &str) -> Error {
+        let borrowed = self.machine.borrowed();
+        Error::Firmware(format!(
+            "{symptom}. Its firmware must leave {borrowed} alone, because the emulator keeps time \
+             with them."
+        ))
+    }
+
     fn salvage(&self) -> Option<Poll> {
         let (ram, host_ram) = (&self.board.ram, self.host_ram?);
         let read = |address: u32, length: u32| {
             self.qemu.read_host(host_ram + u64::from(address - ram.origin), length as usize)
         };
         rtt::sample(self.block?, ram, read).ok()?.map(|(_, poll)| poll)
-    }
-
-    /// Types a byte if one is due. Returns how long the board may run before the next.
-    fn feed_console(&mut self) -> Result<u64> {
-        if self.now >= self.next_byte_due
-            && !self.console.is_empty()
-            && self.machine.console_has_room(&mut self.qemu)?
-            && let Some(byte) = self.console.pop_front()
-        {
-            self.qemu.type_byte(byte)?;
-            // QEMU has taken the byte by the time that it answers a later request.
-            self.machine.console_has_room(&mut self.qemu)?;
-            self.next_byte_due = self.now + CONSOLE_BYTE_NANOS;
-        }
-        // A port that had no room is tried again after whatever slice comes next.
-        let is_typing = !self.console.is_empty() && self.next_byte_due > self.now;
-        Ok(if is_typing { self.next_byte_due - self.now } else { u64::MAX })
     }
 
     /// Empties the rings.

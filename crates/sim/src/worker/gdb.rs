@@ -28,22 +28,71 @@ pub enum Access {
 pub struct Gdb {
     socket: UnixStream,
     received: Vec<u8>,
+    /// QEMU's name for each core.
+    threads: Vec<String>,
+    selected: usize,
 }
 
 impl Gdb {
     pub fn new(socket: UnixStream) -> Result<Self> {
         socket.set_read_timeout(Some(PATIENCE))?;
-        Ok(Gdb { socket, received: Vec::new() })
+        Ok(Gdb { socket, received: Vec::new(), threads: Vec::new(), selected: 0 })
     }
 
     pub fn socket(&self) -> BorrowedFd<'_> {
         self.socket.as_fd()
     }
 
-    /// QEMU lets a debugger write single registers only once it has asked for their description.
-    pub fn attach(&mut self) -> Result<()> {
-        self.send("qXfer:features:read:target.xml:0,1")?;
-        self.reply().map(drop)
+    /// Finds the cores, and selects the first.
+    pub fn attach(&mut self, cores: u8) -> Result<()> {
+        // QEMU lets a debugger at single registers only once it has asked for their description.
+        self.describe("target.xml")?;
+        self.ask("qSupported:multiprocess+")?;
+        // A core in a cluster of its own is a process of its own. Otherwise this is refused.
+        for process in 2..=cores {
+            self.ask(&format!("vAttach;{process:x}"))?;
+        }
+        let mut reply = self.ask("qfThreadInfo")?;
+        while let Some(threads) = reply.strip_prefix('m') {
+            self.threads.extend(threads.split(',').map(str::to_owned));
+            reply = self.ask("qsThreadInfo")?;
+        }
+        if self.threads.len() != usize::from(cores) {
+            return Err(Error::Service(format!("QEMU's machine does not have {cores} cores")));
+        }
+        self.order(&format!("Hg{}", self.threads[0]))
+    }
+
+    /// The start of one of QEMU's descriptions of registers.
+    pub fn describe(&mut self, file: &str) -> Result<String> {
+        self.ask(&format!("qXfer:features:read:{file}:0,400"))
+    }
+
+    /// Chooses the core whose registers and view of memory are meant, and which alone will run.
+    pub fn select(&mut self, core: usize) -> Result<()> {
+        if std::mem::replace(&mut self.selected, core) == core {
+            return Ok(());
+        }
+        self.order(&format!("Hg{}", self.threads[core]))
+    }
+
+    /// Reads memory or a device, or gives `None` if there is nothing at `address`.
+    pub fn read(&mut self, address: u32, length: u32) -> Result<Option<Vec<u8>>> {
+        // A refusal has an odd length.
+        Ok(hex::decode(self.ask(&format!("m{address:x},{length:x}"))?).ok())
+    }
+
+    pub fn read_word(&mut self, address: u32) -> Result<u32> {
+        self.ask_word(&format!("m{address:x},4"))
+    }
+
+    /// Writes to memory, even if it is read-only. Devices ignore it.
+    pub fn write(&mut self, address: u32, bytes: &[u8]) -> Result<()> {
+        self.order(&format!("M{address:x},{:x}:{}", bytes.len(), hex::encode(bytes)))
+    }
+
+    pub fn register(&mut self, number: u32) -> Result<u32> {
+        self.ask_word(&format!("p{number:x}"))
     }
 
     pub fn watch(&mut self, watch: Watch) -> Result<()> {
@@ -59,18 +108,27 @@ impl Gdb {
     }
 
     pub fn resume(&mut self) -> Result<()> {
-        self.send("c")
+        self.send(&format!("vCont;c:{}", self.threads[self.selected]))
     }
 
     /// Runs one instruction, with interrupts and timers held.
     pub fn step(&mut self) -> Result<()> {
-        self.send("s")
+        self.send(&format!("vCont;s:{}", self.threads[self.selected]))
+    }
+
+    /// Stops the machine wherever it is. One that has stopped already ignores this.
+    pub fn interrupt(&mut self) -> Result<()> {
+        Ok(self.socket.write_all(&[3])?)
     }
 
     /// After a resume or a step: the address of the watch that stopped the machine, if one did.
     pub fn stop_reason(&mut self) -> Result<Option<u32>> {
         let reply = self.reply()?;
         let address = reply.split_once("watch:").and_then(|(_, rest)| rest.split(';').next());
+        if address.is_none() {
+            // After an interrupt, QEMU selects whichever core stopped last of its own accord.
+            self.order(&format!("Hg{}", self.threads[self.selected]))?;
+        }
         Ok(address.and_then(|hex| u32::from_str_radix(hex, 16).ok()))
     }
 
@@ -103,9 +161,20 @@ impl Gdb {
         Ok(())
     }
 
-    fn order(&mut self, packet: &str) -> Result<()> {
+    fn ask(&mut self, packet: &str) -> Result<String> {
         self.send(packet)?;
-        match self.reply()? {
+        self.reply()
+    }
+
+    fn ask_word(&mut self, packet: &str) -> Result<u32> {
+        let (reply, mut bytes) = (self.ask(packet)?, [0; 4]);
+        hex::decode_to_slice(&reply, &mut bytes)
+            .map_err(|_| Error::Service(format!("QEMU answered `{reply}` to `{packet}`")))?;
+        Ok(u32::from_le_bytes(bytes))
+    }
+
+    fn order(&mut self, packet: &str) -> Result<()> {
+        match self.ask(packet)? {
             reply if reply == "OK" => Ok(()),
             reply => Err(Error::Service(format!("QEMU answered `{reply}` to `{packet}`"))),
         }

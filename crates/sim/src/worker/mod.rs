@@ -4,9 +4,11 @@
 //! nothing to do with the host's. The worker lets it run one slice of board time after another, and
 //! does everything else while it stands still.
 
+mod cores;
 mod emulator;
 mod gdb;
 mod image;
+mod inputs;
 mod machine;
 mod pace;
 mod qemu;

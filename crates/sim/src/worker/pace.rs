@@ -13,6 +13,9 @@ use crate::protocol::Poll;
 const SHORTEST_SLICE_NANOS: u64 = 20_000;
 /// Also the most board time that a burst of logs can lose to a ring's guard.
 const LONGEST_SLICE_NANOS: u64 = 10_000_000;
+/// A small ring trips its guard often, so there the loss is kept smaller.
+const SMALL_RING_BYTES: u32 = 1024;
+const SMALL_RING_SLICE_NANOS: u64 = 1_000_000;
 /// One burst is often followed by another, so for a while afterwards slices stay this short.
 const WARY_SLICE_NANOS: u64 = 500_000;
 const WARY_NANOS: u64 = 2_000_000_000;
@@ -55,10 +58,15 @@ pub fn exact(
         if emulator.guard_rings()? {
             (slice, wary_until) = (SHORTEST_SLICE_NANOS, emulator.now() + WARY_NANOS);
         }
-        let longest =
-            if emulator.now() < wary_until { WARY_SLICE_NANOS } else { LONGEST_SLICE_NANOS };
         slice = match emulator.rings() {
             Some(rings) => {
+                let longest = if emulator.now() < wary_until {
+                    WARY_SLICE_NANOS
+                } else if rings.iter().any(|ring| ring.size <= SMALL_RING_BYTES) {
+                    SMALL_RING_SLICE_NANOS
+                } else {
+                    LONGEST_SLICE_NANOS
+                };
                 let eighths =
                     |(ring, bytes): (&Ring, &Vec<u8>)| 8 * bytes.len() / ring.size as usize;
                 match rings.iter().zip(&poll).map(eighths).max() {

@@ -44,7 +44,7 @@ pub struct Qemu {
 
 impl Qemu {
     /// Starts a halted machine with empty memory.
-    pub fn start(emulator: &Emulator) -> Result<Self> {
+    pub fn start(emulator: &Emulator, arguments: &[&str]) -> Result<Self> {
         let (gdb, their_gdb) = UnixStream::pair()?;
         let (qtest, their_qtest) = UnixStream::pair()?;
         // On a lock-up QEMU writes to stderr, then to its log, and then aborts. A log that is a full
@@ -58,6 +58,7 @@ impl Qemu {
 
         let mut child = Command::new(&emulator.program)
             .args(["-M", &emulator.machine, "-S", "-nodefaults", "-no-user-config"])
+            .args(arguments)
             .args(["-display", "none", "-accel", "tcg,tb-size=16"])
             .args(["-icount", &format!("shift={},sleep=off", emulator.icount_shift)])
             .args(["-sandbox", "on,elevateprivileges=deny,spawn=deny"])
@@ -90,8 +91,8 @@ impl Qemu {
     }
 
     /// Waits until the running machine has something to tell the debugger.
-    pub fn wait(&mut self) -> Result<Wait> {
-        let deadline = Instant::now() + PATIENCE;
+    pub fn wait(&mut self, patience: Duration) -> Result<Wait> {
+        let deadline = Instant::now() + patience;
         while !self.gdb.has_reply() {
             let left = deadline.saturating_duration_since(Instant::now());
             let timeout = Timespec::try_from(left).map_err(Error::service)?;

@@ -40,6 +40,12 @@ impl Qtest {
         Ok(())
     }
 
+    /// Sets the level of one of a device's input lines.
+    pub fn drive(&mut self, device: &str, line: u32, high: bool) -> Result<()> {
+        let level = u8::from(high);
+        self.ask(&format!("set_irq_in {device} unnamed-gpio-in {line} {level}\n")).map(drop)
+    }
+
     pub fn fill(&mut self, address: u32, length: u32, byte: u8) -> Result<()> {
         self.ask(&format!("memset {address:#x} {length} {byte}\n")).map(drop)
     }

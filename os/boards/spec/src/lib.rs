@@ -164,9 +164,10 @@ pub struct Emulator {
     pub icount_shift: u8,
     /// The address of 32 words, one per pin, which stand in for the GPIO block that QEMU lacks. The
     /// host adds one to a pin's word for each edge, so the low bit is the level (1 is pressed), and a
-    /// click shorter than the board's reaction is not lost.
-    pub input_edges: u32,
-    /// The interrupt that the host makes pending after it has changed one of those words.
+    /// click shorter than the board's reaction is not lost. Without them the host drives the machine's
+    /// own pins, low for pressed.
+    pub input_edges: Option<u32>,
+    /// The interrupt that the host makes pending after it has changed one of those words or pins.
     pub input_irq: u32,
 }
 

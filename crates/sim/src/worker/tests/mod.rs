@@ -1,5 +1,7 @@
 //! The worker against the real QEMU.
 
+mod counters;
+mod machines;
 mod programs;
 
 use std::sync::mpsc;
