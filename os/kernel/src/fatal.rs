@@ -57,9 +57,11 @@ pub(crate) fn out_of_memory() -> ! {
 }
 
 #[unsafe(no_mangle)]
-#[unsafe(link_section = ".tussock.slack")]
 #[allow(improper_ctypes_definitions)]
 extern "C" fn __tussock_fatal_exception(exception: &Exception) -> ! {
+    if !crate::TRACES {
+        fatal_reset(None, Failure::new(Cause::Memory, &[], Backtrace::only(0)));
+    }
     let mut message = Text::new();
     message.push(exception.description);
     if let Some(target) = exception.target {

@@ -64,7 +64,8 @@ impl Handler {
                 tussock_runtime::set_limit(0);
             }
             let started = trace::handler_enters(&self.meter, acknowledge());
-            if !self.context.stack.run(tussock_runtime::stack_pointer(), body, ptr::null()) {
+            if !self.context.stack.run::<false>(tussock_runtime::stack_pointer(), body, ptr::null())
+            {
                 critical::abandon();
             }
             if TRACES {
@@ -111,16 +112,19 @@ pub fn raise(line: u8) {
         Processor::raise(line);
     } else {
         FORWARDED[usize::from(line / 32) % 4].set_bits(1 << (line % 32));
-        tussock_sched::Port::request_switch(&SCHEDULER.port, 0);
+        tussock_sched::Port::ring(&SCHEDULER.port, 0);
     }
 }
 
 #[cfg(feature = "dual-core")]
 pub(crate) fn raise_forwarded() {
-    for (first, word) in (0..).step_by(32).zip(&FORWARDED).filter(|_| crate::port::core() == 0) {
+    if crate::port::core() != 0 {
+        return;
+    }
+    for (index, word) in FORWARDED.iter().enumerate().filter(|(_, word)| word.load() != 0) {
         let mut lines = word.swap(0);
         while lines != 0 {
-            Processor::raise(first + lines.trailing_zeros() as u8);
+            Processor::raise(32 * index as u8 + lines.trailing_zeros() as u8);
             lines &= lines - 1;
         }
     }

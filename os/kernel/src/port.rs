@@ -17,7 +17,6 @@ pub(crate) static SCHEDULER: Scheduler<Machine> = Scheduler::new(Machine);
 
 impl Port for Machine {
     const CORES: usize = CORES;
-    const MULTICORE: bool = cfg!(feature = "multicore");
     const SLICE_TICKS: u64 = TICK_HZ as u64 / 100;
 
     #[inline(always)]
@@ -26,9 +25,13 @@ impl Port for Machine {
     }
 
     #[inline(always)]
-    fn request_switch(&self, core: usize) {
-        // A task may move to another core at any moment, so it cannot take a short cut for its own.
-        if CORES == 1 { Processor::request_switch() } else { Hardware::ring(core) }
+    fn request_switch(&self) {
+        Processor::request_switch();
+    }
+
+    #[inline(always)]
+    fn ring(&self, core: usize) {
+        Hardware::ring(core);
     }
 
     #[inline(always)]
@@ -75,7 +78,12 @@ pub(crate) fn core() -> usize {
 /// Takes the lock for a task. For a handler it only tries.
 #[inline(always)]
 pub(crate) fn hold() -> Option<Kernel<'static>> {
-    SCHEDULER.try_lock().or_else(|| (!Context::current().is_handler).then(|| SCHEDULER.lock()))
+    SCHEDULER.hold(is_task)
+}
+
+#[inline(always)]
+pub(crate) fn is_task() -> bool {
+    !Context::current().is_handler
 }
 
 #[inline(always)]

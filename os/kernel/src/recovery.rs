@@ -96,6 +96,9 @@ impl Host for KernelHost {
 
 #[inline(always)]
 fn describe<T>(cause: Cause, backtrace: Backtrace, then: impl FnOnce(Failure) -> T) -> T {
+    if !TRACES {
+        return then(Failure::new(payload::Cause::Panic, &[], backtrace));
+    }
     let mut text = Text::new();
     let (cause, message, location) = match cause {
         Cause::Panic { message, location } => (payload::Cause::Panic, message, location),

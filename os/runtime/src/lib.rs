@@ -69,7 +69,7 @@ pub trait Host {
     fn is_critical() -> bool;
     /// A failure has happened, and will be unwound unless [`Host::fatal`] follows.
     fn report(cause: Cause, backtrace: Backtrace);
-    /// Unwinding starts now.
+    /// Unwinding starts now. Without [`Host::REPORTS`], [`Host::fatal`] may still follow.
     fn begin_unwinding();
     /// A failure cannot be unwound.
     fn fatal(cause: Cause, backtrace: Backtrace) -> !;

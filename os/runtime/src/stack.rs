@@ -84,16 +84,18 @@ impl Stack {
     /// # Safety
     /// This is the host's current stack. `top` is not below the stack pointer, and the memory from
     /// there down through the size, the reserve and the slack is free. The call itself is sound.
+    /// Without `MAY_GROW`, the stack has no growth.
     #[inline(always)]
-    pub unsafe fn run(
+    pub unsafe fn run<const MAY_GROW: bool>(
         &self,
         top: usize,
         body: unsafe extern "C-unwind" fn(*const ()),
         data: *const (),
     ) -> bool {
         self.top.set(top);
+        let depth = if MAY_GROW { self.used().min(self.size) } else { self.used() };
         // SAFETY: as above.
-        unsafe { arch::__tussock_call(data, body, top - self.used.load(Relaxed).min(self.size)) };
+        unsafe { arch::__tussock_call(data, body, top - depth) };
         if self.state() == State::Running {
             return true;
         }

@@ -65,22 +65,36 @@ pub fn raise(cause: &Cause) -> ! {
 pub unsafe fn begin<H: Host>(registers: &mut Registers, cause: Cause) -> ! {
     let stack = H::stack();
     let backtrace = || Backtrace::new(stack, registers, None);
-    if stack.state() == State::Unwinding || !backtrace().reaches_catch() {
+    if stack.state() == State::Unwinding || !crate::UNWINDS {
         H::fatal(cause, backtrace());
     }
-    // A failure that is pending has had its report, and this is merely where it unwinds.
-    if stack.state() != State::Pending {
-        H::report(cause, backtrace());
+    // Only a report must know beforehand how this ends, so without one the host waits for no walk.
+    if !H::REPORTS {
+        announce::<H>();
+    }
+    if !backtrace().reaches_catch() {
+        H::fatal(cause, backtrace());
+    }
+    if H::REPORTS {
+        // A failure that is pending has had its report, and this is merely where it unwinds.
+        if stack.state() != State::Pending {
+            H::report(cause, backtrace());
+        }
+        announce::<H>();
     }
     // SAFETY: the walk has just shown that unwinding ends well.
-    unsafe { start::<H>(registers) }
+    unsafe { resume::<H>(registers) }
+}
+
+fn announce<H: Host>() {
+    H::stack().set_state(State::Unwinding);
+    H::begin_unwinding();
 }
 
 /// # Safety
 /// `registers` are those of a live frame at a call, from which a walk reaches the catch.
 pub(crate) unsafe fn start<H: Host>(registers: &mut Registers) -> ! {
-    H::stack().set_state(State::Unwinding);
-    H::begin_unwinding();
+    announce::<H>();
     // SAFETY: the same.
     unsafe { resume::<H>(registers) }
 }

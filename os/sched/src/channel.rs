@@ -95,24 +95,37 @@ impl<T, const N: usize> Ring<T, N> {
         true
     }
 
-    /// Makes one `attempt`, a push or a pop, and wakes whoever waits if it succeeds. `locked` is absent
-    /// for a handler that found the lock taken.
+    /// Makes one `attempt`, a push or a pop, and wakes whoever waits if it succeeds.
     #[inline(always)]
     pub fn try_once<P: Port>(
         &self,
         scheduler: &Scheduler<P>,
-        locked: Option<Locked<P>>,
+        is_thread: impl FnOnce() -> bool,
+        attempt: impl FnOnce() -> bool,
+    ) -> bool {
+        let Some(locked) = scheduler.hold(is_thread) else {
+            return self.try_unlocked(scheduler, attempt);
+        };
+        if attempt() {
+            self.announce(locked);
+            return true;
+        }
+        locked.unlock();
+        false
+    }
+
+    /// For a handler that found the lock taken.
+    #[cold]
+    #[inline(never)]
+    fn try_unlocked<P: Port>(
+        &self,
+        scheduler: &Scheduler<P>,
         attempt: impl FnOnce() -> bool,
     ) -> bool {
         let done = attempt();
-        match locked {
-            Some(locked) if done => self.announce(locked),
-            Some(locked) => locked.unlock(),
-            None if done => {
-                self.changes.word.add(1);
-                scheduler.defer(RECHECK);
-            }
-            None => {}
+        if done {
+            self.changes.word.add(1);
+            scheduler.defer(RECHECK);
         }
         done
     }

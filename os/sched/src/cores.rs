@@ -1,12 +1,13 @@
 //! Which ready thread goes to which core.
 
 use crate::list::queue;
+use crate::scheduler::other_than;
 use crate::{Locked, Port, Priority, ThreadRef};
 
 impl<P: Port> Locked<'_, P> {
     #[inline(always)]
     pub(crate) fn may_run(&self, thread: ThreadRef, core: usize) -> bool {
-        !P::MULTICORE || thread.affinity.get(&self.key) & 1 << core != 0
+        P::CORES == 1 || thread.affinity.get(&self.key) & 1 << core != 0
     }
 
     #[inline(always)]
@@ -30,6 +31,9 @@ impl<P: Port> Locked<'_, P> {
     /// The core that should give way to a ready thread, if one should.
     #[inline(always)]
     fn core_for(&self, thread: ThreadRef) -> Option<usize> {
+        if P::CORES == 1 {
+            return (self.urgency(0) < thread.priority(&self.key)).then_some(0);
+        }
         let allowed = (0..P::CORES).filter(|&core| self.may_run(thread, core));
         let core =
             allowed.reduce(
@@ -43,13 +47,11 @@ impl<P: Port> Locked<'_, P> {
     /// core, which does less urgent work. Otherwise the pinned one would starve beside an idle core.
     #[inline(always)]
     fn can_make_room(&self, thread: ThreadRef, core: usize) -> bool {
-        self.urgency(core) != Priority::STARTING
-            && (0..P::CORES).any(|other| {
-                other != core
-                    && !self.may_run(thread, other)
-                    && self.may_run(self.running(core), other)
-                    && self.urgency(other) < thread.priority(&self.key)
-            })
+        let other = other_than(core);
+        !self.may_run(thread, other)
+            && self.urgency(other) < thread.priority(&self.key)
+            && self.may_run(self.running(core), other)
+            && self.urgency(core) != Priority::STARTING
     }
 
     /// After a switch, finds a core for the thread that it left or for the next in line. Each switch
@@ -75,10 +77,11 @@ impl<P: Port> Locked<'_, P> {
         let (key, ready) = (&self.key, queue(&self.scheduler.ready));
         let current = self.running(core);
         let priority = current.priority(key);
-        let next = ready.take(key, |thread| {
+        let is_due = |thread: ThreadRef| {
             self.may_run(thread, core)
                 && (thread.priority(key) > priority || self.can_make_room(thread, core))
-        });
+        };
+        let next = if P::CORES == 1 { ready.pop_if(key, is_due) } else { ready.take(key, is_due) };
         let Some(next) = next else { return self.rotate(core) };
         if priority != Priority::IDLE {
             // A thread that is preempted keeps its turn.

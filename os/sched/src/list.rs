@@ -50,7 +50,15 @@ impl<F: Fn(&Thread) -> &Link + Copy> List<'_, F> {
 
     #[inline(always)]
     pub fn pop(self, key: &Key) -> Option<ThreadRef> {
-        self.take(key, |_| true)
+        self.pop_if(key, |_| true)
+    }
+
+    /// Takes out the first thread, if `wanted` names it.
+    #[inline(always)]
+    pub fn pop_if(self, key: &Key, wanted: impl Fn(ThreadRef) -> bool) -> Option<ThreadRef> {
+        let thread = self.0.get(key).filter(|&thread| wanted(thread))?;
+        self.0.set(key, self.1(&thread).get(key));
+        Some(thread)
     }
 
     /// Says whether `thread` was in the list.

@@ -13,6 +13,9 @@ const HELD: usize = 1;
 
 /// The low bit says that it is held. Each bit above is a core whose switch handler found it held, and
 /// which the holder therefore asks to try again. The word is 0 whenever the lock is free.
+///
+/// With one core, whoever interrupts has given the lock back by the time that the interrupted code goes
+/// on, so plain loads and stores are enough.
 pub(crate) struct Lock(Word);
 
 /// Proof that the lock is held. A program has one scheduler, so any key fits any cell.
@@ -34,17 +37,27 @@ impl Lock {
         }
     }
 
-    /// It may fail although the lock is free.
+    /// With several cores, it may fail although the lock is free.
     #[inline(always)]
-    pub fn try_acquire(&self) -> Option<Key> {
+    pub fn try_acquire(&self, cores: usize) -> Option<Key> {
+        if cores == 1 {
+            return (self.0.load() == 0).then(|| self.seize());
+        }
         self.0.try_replace(0, HELD).then_some(Key(PhantomData))
     }
 
-    /// Takes the lock, or has its holder interrupt `core` after releasing it.
+    /// Takes the lock for a thread on the only core, which finds it free whenever it runs.
     #[inline(always)]
-    pub fn acquire_or_queue(&self, core: usize) -> Option<Key> {
+    pub fn seize(&self) -> Key {
+        self.0.store(HELD);
+        Key(PhantomData)
+    }
+
+    /// Takes the lock, or has its holder interrupt `core` as it releases it.
+    #[inline(always)]
+    pub fn acquire_or_queue(&self, core: usize, cores: usize) -> Option<Key> {
         loop {
-            if let Some(key) = self.try_acquire() {
+            if let Some(key) = self.try_acquire(cores) {
                 return Some(key);
             }
             if self.queue(core) {
@@ -53,16 +66,28 @@ impl Lock {
         }
     }
 
-    /// If the lock is held, has its holder interrupt `core` after releasing it.
+    /// If the lock is held, has its holder interrupt `core` as it releases it.
     #[inline(always)]
     pub fn queue(&self, core: usize) -> bool {
         self.0.update(|word| (word != 0).then_some(word | 2 << core)).is_ok()
     }
 
-    /// Gives the cores to interrupt, a bit each.
+    /// Releases it unless a core has queued. It may fail although none has.
     #[inline(always)]
-    pub fn release(&self, _: Key) -> usize {
-        self.0.swap(0) >> 1
+    pub fn try_release(&self, key: Key) -> Result<(), Key> {
+        if self.0.try_replace(HELD, 0) { Ok(()) } else { Err(key) }
+    }
+
+    /// Empties the queue, and gives its cores, a bit each.
+    #[inline(always)]
+    pub fn take_queued(&self, _: &Key) -> usize {
+        self.0.swap(HELD) >> 1
+    }
+
+    /// With one core, nobody queues.
+    #[inline(always)]
+    pub fn release_alone(&self, _: Key) {
+        self.0.store(0);
     }
 }
 

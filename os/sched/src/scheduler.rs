@@ -11,23 +11,25 @@ pub const MAX_CORES: usize =
 /// A deadline that never comes.
 pub const NEVER: u64 = u64::MAX;
 
-/// Work for the switch handler: a wait queue's word has changed, or the alarm has rung.
+/// Work for the switch handler: a wait queue's word has changed, the alarm has rung, or the only core's
+/// switch handler found the lock held.
 pub(crate) const RECHECK: usize = 1;
 pub(crate) const ALARM: usize = 2;
+const RETRY: usize = 4;
 
 /// What the scheduler needs of a machine.
 pub trait Port {
     /// The cores that run threads.
     const CORES: usize;
-    /// Whether threads have affinities and are balanced over the cores.
-    const MULTICORE: bool;
     /// How long threads of equal priority take turns for.
     const SLICE_TICKS: u64;
 
     /// The core that runs the caller.
     fn core(&self) -> usize;
-    /// Has that core's switch handler run as soon as no other handler does.
-    fn request_switch(&self, core: usize);
+    /// Has the caller's core run its switch handler as soon as no other handler runs.
+    fn request_switch(&self);
+    /// The same for another core.
+    fn ring(&self, core: usize);
     /// Saves the calling thread, which holds the lock, and then calls [`Scheduler::finish_blocking`].
     /// It returns when the thread runs again.
     fn switch_now(&self);
@@ -72,7 +74,7 @@ pub struct Locked<'a, P> {
     pub(crate) scheduler: &'a Scheduler<P>,
     /// Opens the cells that the lock guards.
     pub key: Key,
-    /// The cores to interrupt, a bit each. That waits until the lock is free for their switch handlers.
+    /// The cores to interrupt when it is released, a bit each.
     pub(crate) wanted: usize,
 }
 
@@ -106,20 +108,27 @@ impl<P: Port> Scheduler<P> {
     /// Takes the lock for a thread. A handler must not call this: it may have interrupted the holder.
     #[inline(always)]
     pub fn lock(&self) -> Locked<'_, P> {
+        if P::CORES == 1 {
+            return self.locked(self.lock.seize());
+        }
         loop {
-            if let Some(key) = self.lock.try_acquire() {
-                return self.locked(key);
+            if let Some(locked) = self.try_lock() {
+                return locked;
             }
-            if P::CORES > 1 {
-                self.port.relax(|core| self.lock.queue(core));
-            }
+            self.port.relax(|core| self.lock.queue(core));
         }
     }
 
     /// Takes the lock if that needs no wait. Anyone may call this.
     #[inline(always)]
     pub fn try_lock(&self) -> Option<Locked<'_, P>> {
-        self.lock.try_acquire().map(|key| self.locked(key))
+        self.lock.try_acquire(P::CORES).map(|key| self.locked(key))
+    }
+
+    /// Takes the lock for a thread. For a handler it only tries.
+    #[inline(always)]
+    pub fn hold(&self, is_thread: impl FnOnce() -> bool) -> Option<Locked<'_, P>> {
+        self.try_lock().or_else(|| (P::CORES > 1 && is_thread()).then(|| self.lock()))
     }
 
     /// The thread on the caller's core, for a caller that cannot take the lock.
@@ -135,7 +144,7 @@ impl<P: Port> Scheduler<P> {
     #[inline(always)]
     pub(crate) fn defer(&self, work: usize) {
         self.work.set_bits(work);
-        self.port.request_switch(self.port.core());
+        self.port.request_switch();
     }
 
     /// The port's alarm handler calls this.
@@ -150,14 +159,49 @@ impl<P: Port> Scheduler<P> {
     #[inline(always)]
     pub fn preempt(&self, on_alarm: impl FnOnce(&mut Locked<P>, u64)) -> Option<ThreadRef> {
         let core = self.port.core();
-        let mut locked = self.locked(self.lock.acquire_or_queue(core)?);
+        let key = match P::CORES {
+            1 => self.lock.try_acquire(1).or_else(|| self.retry_later()),
+            _ => self.lock.acquire_or_queue(core, P::CORES),
+        };
+        let mut locked = self.locked(key?);
         if self.work.load() != 0 {
             locked.wanted = self.catch_up(on_alarm) & !(1 << core);
         }
         let next = locked.take_turn(core);
-        locked.rebalance();
-        locked.unlock();
+        if P::CORES == 1 {
+            // Whoever has left work meanwhile has also asked for this handler again.
+            self.lock.release_alone(locked.key);
+        } else {
+            locked.rebalance();
+            locked.unlock();
+        }
         next
+    }
+
+    /// The other core is rung first, since a thread may be switched out for long once the lock is free.
+    /// If that core then finds it still held, it queues again. If the caller is moved to another core before its
+    /// own request, the switch handler that it wanted has already run.
+    #[inline(never)]
+    fn ring_and_release(&self, mut key: Key, mut wanted: usize) {
+        let own = self.port.core();
+        loop {
+            if wanted & !(1 << own) != 0 {
+                self.port.ring(other_than(own));
+            }
+            wanted &= 1 << own;
+            let Err(kept) = self.lock.try_release(key) else { break };
+            wanted |= self.lock.take_queued(&kept);
+            key = kept;
+        }
+        if wanted != 0 {
+            self.port.request_switch();
+        }
+    }
+
+    #[inline(always)]
+    fn retry_later(&self) -> Option<Key> {
+        self.work.set_bits(RETRY);
+        None
     }
 
     /// Gives the cores to interrupt.
@@ -202,20 +246,17 @@ impl<'a, P: Port> Locked<'a, P> {
     /// Releases the lock, and has every core switch that should.
     #[inline(always)]
     pub fn unlock(self) {
-        let wanted = self.scheduler.lock.release(self.key) | self.wanted;
-        if wanted == 0 {
+        let Scheduler { lock, work, port, .. } = self.scheduler;
+        if P::CORES == 1 {
+            lock.release_alone(self.key);
+            if self.wanted != 0 || work.load() != 0 {
+                port.request_switch();
+            }
             return;
         }
-        let port = &self.scheduler.port;
-        if P::CORES == 1 {
-            return port.request_switch(0);
-        }
-        // The caller's own core is last, because its switch handler may not return here for long.
-        let own = port.core();
-        for core in (1..=P::CORES).map(|step| (own + step) % P::CORES) {
-            if wanted & 1 << core != 0 {
-                port.request_switch(core);
-            }
+        let released = if self.wanted == 0 { lock.try_release(self.key) } else { Err(self.key) };
+        if let Err(key) = released {
+            self.scheduler.ring_and_release(key, self.wanted);
         }
     }
 
@@ -300,6 +341,13 @@ impl<'a, P: Port> Locked<'a, P> {
         queue(&self.scheduler.ready).push(&self.key, self.current());
         self.block();
     }
+}
+
+/// Of two cores, the one that is not `core`.
+#[inline(always)]
+pub(crate) const fn other_than(core: usize) -> usize {
+    const { assert!(MAX_CORES <= 2) };
+    (core ^ 1) % MAX_CORES
 }
 
 #[cfg(not(loom))]

@@ -9,24 +9,24 @@ use crate::{Key, LockCell, NEVER};
 
 /// A higher one is more urgent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Priority(i16);
+pub struct Priority(u16);
 
 impl Priority {
     /// Below every task.
-    pub(crate) const IDLE: Priority = Priority(-2);
+    pub(crate) const IDLE: Priority = Priority(0);
     /// Above every task, for a core that is not yet ready to run one.
-    pub(crate) const STARTING: Priority = Priority(i16::MAX);
+    pub(crate) const STARTING: Priority = Priority(u16::MAX);
     /// For work that may use only the time that no task wants.
-    pub const BACKGROUND: Priority = Priority(-1);
+    pub const BACKGROUND: Priority = Priority(1);
 
     /// A task's priority.
     pub const fn new(level: u8) -> Self {
-        Priority(level as i16)
+        Priority(level as u16 + 2)
     }
 
     /// The level of a task's priority.
     pub const fn level(self) -> u8 {
-        self.0 as u8
+        self.0.wrapping_sub(2) as u8
     }
 }
 

@@ -34,14 +34,17 @@ struct Model {
 
 impl Port for Model {
     const CORES: usize = 2;
-    const MULTICORE: bool = true;
     const SLICE_TICKS: u64 = 10;
 
     fn core(&self) -> usize {
         CORE.with(Cell::get)
     }
 
-    fn request_switch(&self, core: usize) {
+    fn request_switch(&self) {
+        self.ring(self.core());
+    }
+
+    fn ring(&self, core: usize) {
         self.requested[core].store(true, Release);
         self.interrupted[core].notify();
     }
@@ -282,7 +285,7 @@ fn a_value_that_a_handler_sends_while_a_task_blocks_for_one_wakes_it() {
     fn send(system: &System) {
         // SAFETY: the value is initialised.
         let push = || unsafe { system.ring.push(&MaybeUninit::new(7)) };
-        assert!(system.ring.try_once(&system.scheduler, system.scheduler.try_lock(), push));
+        assert!(system.ring.try_once(&system.scheduler, || false, push));
     }
     check(|_| {}, &[(0, receive), (0, send)], |system| assert_eq!(system.settle(), [true, true]));
 }

@@ -35,8 +35,10 @@ impl Arch {
 
     /// The feature that keeps the limit register free on Arm. On RISC-V that register is never
     /// allocated, but the unwind table needs distances that the linker will not change.
+    ///
+    /// Addresses on Arm come from literal pools: one instruction and not two, in less flash.
     pub fn feature(self) -> &'static str {
-        if self == Arch::RiscV { "-relax" } else { "+reserve-r9" }
+        if self == Arch::RiscV { "-relax" } else { "+reserve-r9,+no-movt" }
     }
 
     pub fn code_generation_flags(self, module: &Module) -> Vec<String> {

@@ -36,6 +36,7 @@ impl core::error::Error for TimedOut {}
 
 /// Why a kernel entry did not wait to the end. It cannot panic itself, so [`outcome`] does.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(usize)]
 pub(crate) enum Refusal {
     TimedOut = 1,
     Watchdog,

@@ -183,7 +183,8 @@ impl Instance {
         let top = tussock_runtime::stack_pointer().max(self.stack_top() - RUN_BYTES);
         // SAFETY: the instance's memory has the stack below `top`, and an entry takes its task.
         unsafe {
-            let succeeded = self.context.stack.run(top, entry, ptr::from_ref(self.task()).cast());
+            let succeeded =
+                self.context.stack.run::<true>(top, entry, ptr::from_ref(self.task()).cast());
             tussock_runtime::set_limit(0);
             critical::abandon();
             succeeded

@@ -14,9 +14,9 @@ use tussock_wire::trace::{Kind, Origin};
 use super::MAX_NAME_BYTES;
 use super::ring::{self, Ring};
 
-/// Four buckets to each power of two, or one where RAM is scarce. They reach 2^25 ticks.
+/// Four buckets to each power of two, or one where RAM is scarce.
 const PRECISION: u32 = if RAM_BYTES >= 64 << 10 { 2 } else { 0 };
-const BUCKETS: usize = bucket(1 << 25, PRECISION) as usize;
+const BUCKETS: usize = bucket(u32::MAX, PRECISION) as usize + 1;
 
 /// A number that one context changes and the summary reads.
 pub(super) struct Gauge(AtomicU32);
@@ -43,13 +43,16 @@ impl Gauge {
 
     #[inline(always)]
     pub fn raise_to(&self, value: u32) {
-        self.set(self.get().max(value));
+        if value > self.get() {
+            self.set(value);
+        }
     }
 }
 
 pub(super) struct Histogram {
     max_ticks: Gauge,
-    has_changed: Gauge,
+    /// How many samples it had when it was last sent.
+    sent: Gauge,
     counts: [Gauge; BUCKETS],
 }
 
@@ -57,26 +60,28 @@ impl Histogram {
     const fn new() -> Self {
         Histogram {
             max_ticks: Gauge::new(0),
-            has_changed: Gauge::new(0),
+            sent: Gauge::new(0),
             counts: [const { Gauge::new(0) }; BUCKETS],
         }
     }
 
     #[inline(always)]
     pub fn record(&self, ticks: u32) {
-        self.counts[(bucket(ticks, PRECISION) as usize).min(BUCKETS - 1)].add(1);
+        // SAFETY: there is a bucket for every number.
+        unsafe { self.counts.get_unchecked(bucket(ticks, PRECISION) as usize) }.add(1);
         self.max_ticks.raise_to(ticks);
-        self.has_changed.set(1);
     }
 
     pub fn send(&self, origin: Origin, metric: Metric) {
-        if self.has_changed.get() == 0 {
-            return;
-        }
-        self.has_changed.set(0);
         let max_ticks = self.max_ticks.get();
         let last = (bucket(max_ticks, PRECISION) as usize).min(BUCKETS - 1);
-        let first = self.counts.iter().position(|count| count.get() != 0).unwrap_or(0).min(last);
+        let first = (0..last).find(|&index| self.counts[index].get() != 0).unwrap_or(last);
+        let counts = self.counts.get(first..last + 1).unwrap_or_default();
+        let samples = counts.iter().fold(0, |sum: u32, count| sum.wrapping_add(count.get()));
+        if samples == self.sent.get() {
+            return;
+        }
+        self.sent.set(samples);
         let latency = Latency {
             metric: metric as u32,
             precision: PRECISION,
@@ -84,9 +89,7 @@ impl Histogram {
             max_ticks,
         };
         // SAFETY: a gauge is a word. One that changes meanwhile gives its old or its new count.
-        let counts = unsafe {
-            slice::from_raw_parts(ptr::from_ref(&self.counts[first]).cast(), last + 1 - first)
-        };
+        let counts = unsafe { slice::from_raw_parts(counts.as_ptr().cast(), counts.len()) };
         Ring(Channel::Control).write(
             Kind::Latency,
             origin,

@@ -7,7 +7,8 @@ mod meter;
 mod ring;
 mod summary;
 
-use tussock_boards::{CORES, RAM_BYTES};
+use tussock_boards::{CORES, Hardware, RAM_BYTES};
+use tussock_chips::Chip;
 use tussock_sched::{Key, LockCell};
 use tussock_wire::rtt::Channel;
 use tussock_wire::trace::payload::{self, Outcome, Reset};
@@ -38,7 +39,7 @@ static CHARGED_UNTIL: [LockCell<u32>; CORES] = [const { LockCell::new(0) }; CORE
 /// What a context keeps for the trace.
 pub(crate) struct Recorder {
     meter: *const Meter,
-    /// When it was woken, if it has not run since. The low bit is set, to tell that from 0.
+    /// The kernel's counter when it was woken, if it has not run since. The low bit is set, to tell that from 0.
     woke_at: LockCell<u32>,
     stage: log::Stage,
 }
@@ -67,10 +68,7 @@ impl Recorder {
 
     #[inline(always)]
     pub fn woke(&self, key: &Key, deadline: Option<u64>) {
-        self.woke_at.set(
-            key,
-            deadline.map_or_else(ring::ticks, |ticks| ring::from_kernel_ticks(ticks) as u32) | 1,
-        );
+        self.woke_at.set(key, deadline.map_or_else(Hardware::counter, |ticks| ticks as u32) | 1);
     }
 
     pub fn failed(&self) {
@@ -98,7 +96,7 @@ pub(crate) unsafe fn start(after_fault: bool) {
 /// The meter that the idle tasks share.
 pub(crate) fn idle_meter(key: &Key) -> *const Meter {
     withdraw(key, &IDLE);
-    CHARGED_UNTIL.iter().for_each(|until| until.set(key, ring::ticks()));
+    CHARGED_UNTIL.iter().for_each(|until| until.set(key, Hardware::counter()));
     // SAFETY: it is a static.
     unsafe { enrol(key, &IDLE) };
     &IDLE
@@ -115,16 +113,20 @@ fn note_stack(context: &Context) {
     context.recorder.meter().stack_used.raise_to(context.stack.used() as u32);
 }
 
-#[inline(never)]
+#[inline(always)]
 pub(crate) fn switched(key: &Key, core: usize, from: &Recorder, to: &Recorder) {
-    let now = ring::ticks();
+    let (now, meter) = (Hardware::counter(), to.meter());
     charge(key, core, from, now);
     let woke_at = to.woke_at.get(key);
     if woke_at != 0 {
         to.woke_at.set(key, 0);
-        to.meter().response.record(now.wrapping_sub(woke_at - 1));
+        meter.response.record(now.wrapping_sub(woke_at - 1));
     }
-    Ring(Channel::Timeline).mark(Kind::Switch, to.meter().origin(), now);
+    Ring(Channel::Timeline).mark(
+        Kind::Switch,
+        meter.origin(),
+        ring::from_kernel_ticks(now.into()) as u32,
+    );
 }
 
 /// Gives the time, for [`handler_leaves`].
@@ -230,7 +232,7 @@ pub(crate) fn restarted(context: &Context, count: u32) {
 pub(crate) fn exited(key: &Key, context: &Context) {
     let meter = context.recorder.meter();
     note_stack(context);
-    charge(key, crate::port::core(), &context.recorder, ring::ticks());
+    charge(key, crate::port::core(), &context.recorder, Hardware::counter());
     meter.send();
     withdraw(key, meter);
     Ring(Channel::Control).write(Kind::Exit, meter.origin(), ring::ticks(), [&[], &[]], &[]);

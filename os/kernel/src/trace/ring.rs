@@ -11,7 +11,7 @@ use tussock_boards::{Hardware, TRACE_BYTES};
 use tussock_chips::Chip;
 use tussock_sched::Word;
 use tussock_wire::rtt::{Channel, ID};
-use tussock_wire::trace::{Header, Kind, Origin, SEQUENCE_SHIFT, payload};
+use tussock_wire::trace::{HEADER_BYTES, Header, Kind, Origin, SEQUENCE_SHIFT, payload};
 
 use crate::port::core;
 use crate::time;
@@ -138,7 +138,8 @@ impl Ring {
 
     #[inline(always)]
     fn buffer(self) -> *mut u32 {
-        let before = [0, TRACE_BYTES[0], TRACE_BYTES[0] + TRACE_BYTES[1]][self.0 as usize];
+        // The timeline is first, where a short offset reaches it.
+        let before = [TRACE_BYTES[2] + TRACE_BYTES[1], TRACE_BYTES[2], 0][self.0 as usize];
         // SAFETY: the rings lie one behind the other in `words`.
         unsafe { (&raw mut (*block()).words).cast::<u32>().byte_add(before) }
     }
@@ -171,12 +172,43 @@ impl Ring {
         self.free_words(self.state().load()) > self.mask() / 2
     }
 
-    /// Writes a record without a payload.
+    /// Writes a record without a payload. Every switch and interrupt pays for this, so it has a short way
+    /// for when there is no other writer, no loss to report, and room before the end of the ring.
     #[inline(always)]
     pub fn mark(self, kind: Kind, origin: Origin, ticks: u32) {
+        let (descriptor, state) = (self.descriptor(), self.state().load());
+        // A writer's count makes this larger than any ring.
+        let at = state % ONE_RECORD;
+        let end = 4 * at + HEADER_BYTES;
+        let claimed = state.wrapping_add(HEADER_BYTES / 4 + ONE_WRITER + ONE_RECORD);
+        if end >= TRACE_BYTES[self.0 as usize]
+            || end.wrapping_sub(descriptor.read_offset.load()) < HEADER_BYTES
+            || self.lost().load() != 0
+            || !self.state().try_replace(state, claimed)
+        {
+            return self.mark_slowly(kind, origin, ticks);
+        }
+        let first = Header::first_word(kind as u8, core() as u8, 0) | (state - at) as u32;
+        // SAFETY: these three words are claimed, and inside the ring.
+        unsafe { self.buffer().add(at).cast::<[u32; 3]>().write([first, ticks, origin.0]) };
+        descriptor.write_offset.store(end);
+        if !self.state().try_replace(claimed, claimed - ONE_WRITER) {
+            self.publish_slowly();
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn mark_slowly(self, kind: Kind, origin: Origin, ticks: u32) {
         if self.is_caught_up() && self.claim_or_count(kind, origin, ticks, 0).is_some() {
             self.publish();
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn publish_slowly(self) {
+        self.publish();
     }
 
     /// Writes a record whose payload is each of `words` and then each of `tails`.

@@ -118,7 +118,7 @@ fn step(kernel: &Kernel) -> MeterRef {
             key,
             core,
             &Instance::of(kernel.running(core)).context.recorder,
-            ring::ticks(),
+            time::ticks() as u32,
         );
     }
     for context in kernel.threads().map(|thread| &Instance::of(thread).context) {

@@ -30,7 +30,11 @@ fn edited(rest: &str) -> String {
 fn the_limit_register_is_reserved_and_marks_leave_the_functions() {
     let text =
         edited("define void @f() #0 section \".tussock.sealed\" align 4 !dbg !3 {\n  ret void\n}");
-    assert!(text.contains(r#""frame-pointer"="none" "target-features"="+vfp4d16sp,+reserve-r9""#));
+    assert!(
+        text.contains(
+            r#""frame-pointer"="none" "target-features"="+vfp4d16sp,+reserve-r9,+no-movt""#
+        )
+    );
     assert!(text.contains("@f() #0 section \".text.rust.3\" align 4 !dbg !3 {"));
 }
 
