@@ -8,6 +8,7 @@
 //! | `//= TEXT` | The next line of the transcript. `…` stands for any text, and `@LABEL` for the line that ends in `// LABEL` |
 //! | `//@ for MS` | Board time to run for, 1,000 ms if not given. `soak-for` replaces it in a soak |
 //! | `//@ show KINDS` | The kinds of event in the transcript: `log fault restart` if not given |
+//! | `//@ fold` | Equal lines in a row become one, which ends in ` (N times)` |
 //! | `//@ boards NAMES`, `//@ cores N` | Only on those boards, or on boards with that many cores |
 //! | `//@ press MS BUTTON`, `//@ type MS TEXT` | Input at that time. `\r` and `\n` are escapes |
 //! | `//@ cargo LINE`, `//@ manifest LINE` | A line for the end of `Cargo.toml` or `Tussock.toml` |
@@ -74,10 +75,9 @@ impl Bench {
                 let events =
                     tussock_sim::simulate(&self.sandbox, board, &firmware.elf, program.script()?)
                         .await?;
-                transcript::compare(
-                    &program.expected(),
-                    &transcript::render(&events, &program.shown()),
-                )
+                let lines = transcript::render(&events, &program.shown());
+                let lines = if program.folds() { transcript::fold(&lines) } else { lines };
+                transcript::compare(&program.expected(), &lines)
             }
             Err(errors) if program.is_refused() => {
                 transcript::compare(&program.expected(), &errors)

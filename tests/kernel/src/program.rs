@@ -20,9 +20,11 @@ fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("programs")
 }
 
+/// Each part is told whether this is a soak.
 fn part(name: &str) -> Result<String> {
-    fs::read_to_string(folder().join("parts").join(name))
-        .with_context(|| format!("cannot read the part {name}"))
+    let text = fs::read_to_string(folder().join("parts").join(name))
+        .with_context(|| format!("cannot read the part {name}"))?;
+    Ok(format!("{text}\n#[allow(dead_code)]\npub const SOAK: bool = {};\n", is_soak()))
 }
 
 impl Program {
@@ -62,6 +64,10 @@ impl Program {
         self.directives("refused").next().is_some()
     }
 
+    pub(crate) fn folds(&self) -> bool {
+        self.directives("fold").next().is_some()
+    }
+
     pub fn runs_on(&self, board: &Board) -> bool {
         self.directives("boards").all(|names| names.split(' ').any(|name| name == board.name))
             && self.directives("cores").all(|cores| cores == board.cores.to_string())
@@ -81,10 +87,9 @@ impl Program {
             "{package}[dependencies]\ntussock = {{ version = \"0.1\"{features} }}\n{}",
             lines("cargo")
         );
-        let support = format!("{}\npub const SOAK: bool = {};\n", part("support.rs")?, is_soak());
         let mut texts = vec![
             ("src/main.rs", self.source.clone()),
-            ("src/parts/support.rs", support),
+            ("src/parts/support.rs", part("support.rs")?),
             ("Cargo.toml", cargo),
             ("Tussock.toml", format!("board = \"virtual-m4\"\n{}", lines("manifest"))),
         ];

@@ -28,6 +28,14 @@ pub fn render(events: &[Event], shown: &[&str]) -> Vec<String> {
     events.iter().filter_map(line).collect()
 }
 
+pub fn fold(lines: &[String]) -> Vec<String> {
+    let folded = |run: &[String]| match run.len() {
+        1 => run[0].clone(),
+        count => format!("{} ({count} times)", run[0]),
+    };
+    lines.chunk_by(PartialEq::eq).map(folded).collect()
+}
+
 fn matches(pattern: &str, line: &str) -> bool {
     let Some((front, rest)) = pattern.split_once('…') else { return pattern == line };
     line.strip_prefix(front).is_some_and(|line| {

@@ -6,3 +6,4 @@ mod project;
 mod service;
 mod sim;
 mod symbols;
+mod templates;

@@ -100,3 +100,7 @@ pub fn message(event: &Event) -> Option<&str> {
 pub fn messages(events: &[Event]) -> Vec<&str> {
     events.iter().filter_map(message).collect()
 }
+
+pub fn count(events: &[Event], wanted: impl Fn(&Detail) -> bool) -> usize {
+    events.iter().filter(|event| wanted(&event.detail)).count()
+}

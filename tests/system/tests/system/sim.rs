@@ -1,33 +1,11 @@
-//! `tussock sim` on the templates, on the programs that the manual promises, and on bad firmware.
+//! `tussock sim` on the programs that the manual promises and on bad firmware.
 
 use std::collections::BTreeSet;
 use std::fs;
 
 use tussock_api::event::{Cause, Detail, Event, Metric};
-use tussock_project::templates;
 
-use crate::project::{Project, message, messages};
-
-fn count(events: &[Event], wanted: impl Fn(&Detail) -> bool) -> usize {
-    events.iter().filter(|event| wanted(&event.detail)).count()
-}
-
-/// The sandbox has no network, so this also shows that the templates need none.
-#[test]
-fn every_template_builds_without_warnings_boots_once_and_logs() {
-    for template in templates::all() {
-        let ran = Project::new(&template.name).run("sim", &["--for", "1s", "--json"]).expect(0);
-        assert!(!ran.stderr.contains("warning"), "{}", ran.stderr);
-        let events = ran.events();
-        assert!(matches!(events[0].detail, Detail::Boot { .. }), "{}", template.name);
-        assert_eq!(
-            count(&events, |each| matches!(each, Detail::Boot { .. } | Detail::Gap { .. })),
-            1
-        );
-        assert!(!messages(&events).is_empty(), "{}", template.name);
-        assert!(events.is_sorted_by_key(|event| event.t_us));
-    }
-}
+use crate::project::{Project, count, message, messages};
 
 #[test]
 fn the_program_for_every_board_counts_in_board_time_and_stops_on_time() {
