@@ -72,7 +72,7 @@ lint() {
 os_tests() {
     step "tests in os/" inside os cargo test --locked --no-fail-fast
     step "loom" inside os env RUSTFLAGS='--cfg loom' \
-        cargo test --locked --package tussock-sched --test loom --target-dir target/loom
+        cargo test --locked --package tussock-sched --tests --target-dir target/loom
 }
 
 dev_tests() {

@@ -42,12 +42,13 @@ SECTIONS {
   /* The handlers' stacks come first, so that unchecked code that overruns one faults and corrupts
      nothing. The kernel's part holds the boot, the switch handler or a driver, and a fatal exception. */
   .handler_stack (NOLOAD) : ALIGN(16) {
-    . += @OTHER_CORES@ * 2 * __tussock_slack;
-    . = ALIGN(16);
-    __tussock_second_stack_top = .;
+    __tussock_fatal_stack_floor = . + __tussock_slack / 2;
     . += 2 * __tussock_slack + @HANDLER_BYTES@;
     . = ALIGN(16);
     __tussock_handler_stack_top = .;
+    . += @OTHER_CORES@ * 2 * __tussock_slack;
+    . = ALIGN(16);
+    __tussock_second_stack_top = .;
   } > RAM
 
   /* The trace, and what the kernel remembers through a reset. */

@@ -97,6 +97,7 @@ impl Builder {
             Ok(report) => {
                 let stacks = crate::stacks::read(&elf);
                 transcript.report_stacks(&stacks)?;
+                transcript.report_masking(&elf)?;
                 Ok(Firmware { elf, board, report, stacks })
             }
             Err(problem) => Err(transcript.refuse(&problem)),

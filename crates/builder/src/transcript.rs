@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use object::read::elf::ElfFile32;
+use object::{Endianness, Object};
 use tussock_api::build::{Diagnostic, Severity};
 use tussock_project::{Files, Problem};
 use tussock_sandbox::{Limit, Limits};
@@ -124,6 +126,18 @@ impl<'a, F: FnMut(Event)> Transcript<'a, F> {
             if let Some(warning) = stack.warning(files, &staged.manifest) {
                 self.send(warning);
             }
+        }
+        Ok(())
+    }
+
+    /// Says so if the firmware has the kernel's critical sections, which the linker otherwise drops.
+    pub fn report_masking(&mut self, elf: &[u8]) -> Result<(), Error> {
+        let file = ElfFile32::<Endianness>::parse(elf);
+        if file.is_ok_and(|file| file.symbol_by_name("__tussock_enter_critical_section").is_some())
+        {
+            self.log(
+                "This firmware uses critical sections, which mask interrupts while they last",
+            )?;
         }
         Ok(())
     }

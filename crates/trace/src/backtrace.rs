@@ -45,7 +45,9 @@ pub fn decode(payload: &[u8], symbols: Option<&Symbols>) -> Option<Detail> {
     let message = match (text(message), cause) {
         (message, _) if !message.is_empty() => message,
         (_, Cause::Panic) => "panicked".to_owned(),
-        (_, Cause::StackOverflow) => "a call needed more stack than was left".to_owned(),
+        (_, Cause::StackOverflow) => {
+            format!("it needs more than its {} bytes of stack", fault.stack_bytes)
+        }
         (_, Cause::Memory) => "the processor refused an access or an instruction".to_owned(),
         (_, Cause::Budget) => "it used more time than it may".to_owned(),
     };

@@ -4,10 +4,9 @@
 //! drops them unless something calls them.
 
 use tussock_arch::{Cpu, Processor};
-use tussock_boards::CORES;
 use tussock_sched::Word;
 
-use crate::port::core;
+use crate::port::{SCHEDULER, core};
 
 /// The core that is inside, plus one, and how deeply.
 static OWNER: Word = Word::new(0);
@@ -21,14 +20,36 @@ extern "C" fn __tussock_enter_critical_section() -> usize {
     let was_masked = Processor::interrupts_masked();
     Processor::mask_interrupts();
     if OWNER.load() != core() + 1 {
-        while CORES > 1 && !OWNER.replace_if(0, core() + 1) {
+        while !try_enter() {
+            if !was_masked {
+                // SAFETY: no section has begun.
+                unsafe { Processor::unmask_interrupts() };
+            }
             Processor::relax(|| false);
+            Processor::mask_interrupts();
         }
-        OWNER.store(core() + 1);
         WAS_MASKED.store(was_masked.into());
     }
     DEPTH.store(DEPTH.load() + 1);
     0
+}
+
+/// A handler on the first core may wait for a section while it has interrupted the holder of the kernel's
+/// lock. So the other core must never wait for that lock from inside one, and takes it first.
+#[inline(always)]
+fn try_enter() -> bool {
+    let claim = || OWNER.replace_if(0, core() + 1);
+    if core() == 0 {
+        return claim();
+    }
+    let Some(kernel) = SCHEDULER.try_lock() else { return false };
+    let is_claimed = claim();
+    if is_claimed {
+        kernel.lend()
+    } else {
+        kernel.unlock()
+    }
+    is_claimed
 }
 
 #[unsafe(no_mangle)]
@@ -38,6 +59,10 @@ unsafe extern "C" fn __tussock_leave_critical_section() {
     if DEPTH.load() == 0 {
         let was_masked = WAS_MASKED.load() != 0;
         OWNER.store(0);
+        if core() != 0 {
+            // SAFETY: entering took the loan, and a masked task stays on its core.
+            unsafe { SCHEDULER.end_loan() };
+        }
         if !was_masked {
             // SAFETY: the outermost section has ended.
             unsafe { Processor::unmask_interrupts() };

@@ -65,7 +65,7 @@ extern "C" fn __tussock_fatal_exception(exception: &Exception) -> ! {
     let mut message = Text::new();
     message.push(exception.description);
     if let Some(target) = exception.target {
-        message.push(" at 0x").push_number::<16>(target);
+        message.push(" at 0x").push_address(target);
     }
     // In a helper such as `memcpy`, or after a wild jump, the caller is the one to look at.
     let in_program = is_checked_code(exception.address);

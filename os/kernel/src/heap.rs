@@ -12,7 +12,7 @@ use tussock_boards::RAM_BYTES;
 use tussock_sched::{Key, Word};
 
 use crate::context::Context;
-use crate::port::{SCHEDULER, hold};
+use crate::port::SCHEDULER;
 
 /// Size classes: a power of two each, up to all of RAM, and each split in four.
 const CLASSES: usize = (RAM_BYTES / GRANULARITY).next_power_of_two().ilog2() as usize;
@@ -57,7 +57,7 @@ pub fn size() -> usize {
 #[inline(never)]
 #[unsafe(link_section = ".tussock.sealed")]
 pub fn used() -> usize {
-    if let Some(kernel) = hold() {
+    if let Some(kernel) = SCHEDULER.hold() {
         catch_up(&kernel.key);
         kernel.unlock();
     }

@@ -25,6 +25,11 @@ impl Port for Machine {
     }
 
     #[inline(always)]
+    fn is_thread(&self) -> bool {
+        !Context::current().is_handler
+    }
+
+    #[inline(always)]
     fn request_switch(&self) {
         Processor::request_switch();
     }
@@ -73,17 +78,6 @@ impl Port for Machine {
 #[inline(always)]
 pub(crate) fn core() -> usize {
     if CORES == 1 { 0 } else { Hardware::core() }
-}
-
-/// Takes the lock for a task. For a handler it only tries.
-#[inline(always)]
-pub(crate) fn hold() -> Option<Kernel<'static>> {
-    SCHEDULER.hold(is_task)
-}
-
-#[inline(always)]
-pub(crate) fn is_task() -> bool {
-    !Context::current().is_handler
 }
 
 #[inline(always)]

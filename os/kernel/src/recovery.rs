@@ -12,7 +12,7 @@ use crate::fatal::fatal_reset;
 use crate::port::{Kernel, SCHEDULER, core};
 use crate::task::{Instance, Policy};
 use crate::time::{self, millis};
-use crate::trace::{self, Failure, Text};
+use crate::trace::{self, Failure};
 use crate::{TRACES, heap};
 
 /// A task that has run this long without failing starts its next streak afresh.
@@ -99,14 +99,9 @@ fn describe<T>(cause: Cause, backtrace: Backtrace, then: impl FnOnce(Failure) ->
     if !TRACES {
         return then(Failure::new(payload::Cause::Panic, &[], backtrace));
     }
-    let mut text = Text::new();
     let (cause, message, location) = match cause {
         Cause::Panic { message, location } => (payload::Cause::Panic, message, location),
-        Cause::Overflow => {
-            text.push("it needs more than its ")
-                .push_number::<10>(Context::current().stack.capacity());
-            (payload::Cause::StackOverflow, text.push(" bytes of stack").bytes(), None)
-        }
+        Cause::Overflow => (payload::Cause::StackOverflow, &[][..], None),
         Cause::OutOfStack => {
             let message = "it overflowed where it cannot unwind, and had no memory for more stack";
             (payload::Cause::StackOverflow, message.as_bytes(), None)
@@ -115,7 +110,8 @@ fn describe<T>(cause: Cause, backtrace: Backtrace, then: impl FnOnce(Failure) ->
             (payload::Cause::Budget, "it did not check in with its watchdog".as_bytes(), None)
         }
     };
-    then(Failure { location, ..Failure::new(cause, message, backtrace) })
+    let stack_bytes = Context::current().stack.capacity();
+    then(Failure { location, stack_bytes, ..Failure::new(cause, message, backtrace) })
 }
 
 /// Starts the task again at once, and leaves this instance to unwind in the background. If that cannot
@@ -171,8 +167,7 @@ pub(crate) fn supervise(kernel: &mut Kernel, now: u64) {
             instance.watched_until.set(&kernel.key, NEVER);
             kernel.set_priority(thread, instance.task().priority.get(&kernel.key));
         } else if HAS_WATCHDOGS.load() != 0 {
-            bite(kernel, thread);
-            look_by(kernel, now + WATCHDOG_REMINDER);
+            bite(kernel, thread, now);
         }
     });
 }
@@ -182,13 +177,17 @@ pub(crate) static HAS_WATCHDOGS: tussock_sched::Word = tussock_sched::Word::new(
 
 /// Fails a task whose watchdog has run out: at its wait if it waits, or else at its next call. One that
 /// runs on without either cannot be unwound.
-fn bite(kernel: &mut Kernel, thread: ThreadRef) {
+fn bite(kernel: &mut Kernel, thread: ThreadRef, now: u64) {
     let instance = Instance::of(thread);
     let running_on = (0..tussock_boards::CORES).find(|&core| kernel.running(core) == thread);
     if running_on.is_some_and(|other| other != core()) {
         // Its registers are not saved. Have its own core look next.
+        NEXT_LOOK.set(&kernel.key, now);
+        kernel.wake_by(now + WATCHDOG_REMINDER);
         return kernel.ring_alarm_on(running_on.unwrap_or(0));
     }
+    instance.watched_until.set(&kernel.key, now + WATCHDOG_REMINDER);
+    look_by(kernel, now + WATCHDOG_REMINDER);
     // SAFETY: the task is switched out, or saved by this switch handler, and the lock keeps it so.
     let registers = unsafe { &mut *instance.registers() };
     let reminders = instance.reminders.get(&kernel.key) + u8::from(running_on.is_some());

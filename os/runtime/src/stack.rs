@@ -103,6 +103,23 @@ impl Stack {
         false
     }
 
+    /// Calls a function that only drops. As in a landing pad, it may use the reserve and stacklets.
+    ///
+    /// # Safety
+    /// As for [`Self::run`].
+    pub unsafe fn clean_up(
+        &self,
+        top: usize,
+        body: unsafe extern "C-unwind" fn(*const ()),
+        data: *const (),
+    ) {
+        self.top.set(top);
+        self.set_state(State::Unwinding);
+        // SAFETY: as above.
+        unsafe { arch::__tussock_call(data, body, self.floor()) };
+        self.set_state(State::Running);
+    }
+
     /// The bytes that it may use.
     pub const fn capacity(&self) -> usize {
         self.size + self.growth

@@ -100,10 +100,9 @@ impl<T, const N: usize> Ring<T, N> {
     pub fn try_once<P: Port>(
         &self,
         scheduler: &Scheduler<P>,
-        is_thread: impl FnOnce() -> bool,
         attempt: impl FnOnce() -> bool,
     ) -> bool {
-        let Some(locked) = scheduler.hold(is_thread) else {
+        let Some(locked) = scheduler.hold() else {
             return self.try_unlocked(scheduler, attempt);
         };
         if attempt() {

@@ -58,7 +58,8 @@ impl<P: Port> Locked<'_, P> {
     /// asks for at most one more, until none is due.
     #[inline(always)]
     pub(crate) fn rebalance(&mut self) {
-        if P::CORES > 1 {
+        if P::CORES > 1 && self.scheduler.ready.get(&self.key).is_some() {
+            self.share_time();
             self.reconsider();
         }
     }

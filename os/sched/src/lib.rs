@@ -7,7 +7,7 @@
 //! is taken, it leaves its effect in the object's own word and asks the switch handler to look at the
 //! waiting tasks again. Those requests merge, so nothing can overflow.
 
-#![cfg_attr(not(test), no_std)]
+#![cfg_attr(not(any(test, loom)), no_std)]
 #![allow(unsafe_code)]
 
 mod channel;
@@ -27,6 +27,8 @@ pub use self::mutex::RawMutex;
 pub use self::scheduler::{Locked, MAX_CORES, NEVER, Port, Scheduler};
 pub use self::thread::{Priority, Thread, ThreadRef};
 pub use self::wait::{Interruption, WaitQueue, Want};
+#[cfg(loom)]
+pub use self::word::AROUND_ACCESS;
 pub use self::word::Word;
 
 /// Declares a function that is `const` except under loom, whose atomics cannot be made in one.

@@ -10,6 +10,8 @@ use loom::cell::Cell;
 use crate::Word;
 
 const HELD: usize = 1;
+/// Shifted left by a core, it says that the lock is lent to that core.
+const LENT: usize = 1 << 4;
 
 /// The low bit says that it is held. Each bit above is a core whose switch handler found it held, and
 /// which the holder therefore asks to try again. The word is 0 whenever the lock is free.
@@ -82,6 +84,24 @@ impl Lock {
     #[inline(always)]
     pub fn take_queued(&self, _: &Key) -> usize {
         self.0.swap(HELD) >> 1
+    }
+
+    pub fn lend(&self, _: Key, core: usize) {
+        self.0.set_bits(LENT << core);
+    }
+
+    pub fn end_loan(&self, core: usize) {
+        self.0.clear_bits(LENT << core);
+    }
+
+    #[inline(always)]
+    pub fn is_lent(&self) -> bool {
+        self.0.load() >= LENT
+    }
+
+    #[inline(always)]
+    pub fn borrow(&self, core: usize) -> Option<Key> {
+        (self.0.load() & LENT << core != 0).then_some(Key(PhantomData))
     }
 
     /// With one core, nobody queues.

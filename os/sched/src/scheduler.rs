@@ -26,6 +26,8 @@ pub trait Port {
 
     /// The core that runs the caller.
     fn core(&self) -> usize;
+    /// Whether the caller is a thread, and not a handler.
+    fn is_thread(&self) -> bool;
     /// Has the caller's core run its switch handler as soon as no other handler runs.
     fn request_switch(&self);
     /// The same for another core.
@@ -115,6 +117,9 @@ impl<P: Port> Scheduler<P> {
             if let Some(locked) = self.try_lock() {
                 return locked;
             }
+            if let Some(key) = self.lock.borrow(self.port.core()) {
+                return self.locked(key);
+            }
             self.port.relax(|core| self.lock.queue(core));
         }
     }
@@ -127,8 +132,18 @@ impl<P: Port> Scheduler<P> {
 
     /// Takes the lock for a thread. For a handler it only tries.
     #[inline(always)]
-    pub fn hold(&self, is_thread: impl FnOnce() -> bool) -> Option<Locked<'_, P>> {
-        self.try_lock().or_else(|| (P::CORES > 1 && is_thread()).then(|| self.lock()))
+    pub fn hold(&self) -> Option<Locked<'_, P>> {
+        self.try_lock().or_else(|| (P::CORES > 1 && self.port.is_thread()).then(|| self.lock()))
+    }
+
+    /// Releases the lock after [`Locked::lend`].
+    ///
+    /// # Safety
+    /// The caller is the thread that called that.
+    pub unsafe fn end_loan(&self) {
+        self.lock.end_loan(self.port.core());
+        // SAFETY: so it holds the lock.
+        self.locked(unsafe { Key::assume() }).unlock();
     }
 
     /// The thread on the caller's core, for a caller that cannot take the lock.
@@ -190,6 +205,9 @@ impl<P: Port> Scheduler<P> {
             }
             wanted &= 1 << own;
             let Err(kept) = self.lock.try_release(key) else { break };
+            if self.lock.is_lent() {
+                break;
+            }
             wanted |= self.lock.take_queued(&kept);
             key = kept;
         }
@@ -258,6 +276,12 @@ impl<'a, P: Port> Locked<'a, P> {
         if let Err(key) = released {
             self.scheduler.ring_and_release(key, self.wanted);
         }
+    }
+
+    /// Keeps the lock for a thread that has masked interrupts, in such a way that the thread can go on
+    /// taking and releasing it, until [`Scheduler::end_loan`].
+    pub fn lend(self) {
+        self.scheduler.lock.lend(self.key, self.scheduler.port.core());
     }
 
     /// Gives up the core and the lock until the calling thread is ready again. Other cores that should

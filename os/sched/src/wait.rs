@@ -103,7 +103,7 @@ impl<P: Port> Scheduler<P> {
     #[inline(always)]
     pub fn give_token(&self, tokens: &WaitQueue, limit: usize) -> bool {
         let add = || tokens.word.update(|count| (count < limit).then(|| count + 1)).is_ok();
-        let Some(mut locked) = self.try_lock() else {
+        let Some(mut locked) = self.hold() else {
             let added = add();
             self.defer(RECHECK);
             return added;
@@ -119,11 +119,11 @@ impl<P: Port> Scheduler<P> {
         given
     }
 
-    /// Wakes up to `most` of the waiters that the word now satisfies. Anyone may call this. When the
-    /// lock is taken, all of them are woken.
+    /// Wakes up to `most` of the waiters that the word now satisfies. Anyone may call this. When a
+    /// handler finds the lock taken, all of them are woken.
     #[inline(always)]
     pub fn signal(&self, changed: &WaitQueue, most: usize) {
-        match self.try_lock() {
+        match self.hold() {
             Some(mut locked) => {
                 locked.poll(changed, most);
                 locked.unlock();

@@ -17,10 +17,20 @@ const fn between_cores(ordering: Ordering) -> Ordering {
     if cfg!(any(feature = "multicore", not(target_os = "none"))) { ordering } else { Relaxed }
 }
 
+#[cfg(loom)]
+loom::thread_local! {
+    /// Runs before and after each access, so that a model can interrupt there.
+    pub static AROUND_ACCESS: core::cell::Cell<fn()> = core::cell::Cell::new(|| {});
+}
+
 #[inline(always)]
 fn in_order<T>(access: impl FnOnce() -> T) -> T {
+    #[cfg(loom)]
+    AROUND_ACCESS.with(core::cell::Cell::get)();
     compiler_fence(SeqCst);
     let result = access();
+    #[cfg(loom)]
+    AROUND_ACCESS.with(core::cell::Cell::get)();
     compiler_fence(SeqCst);
     result
 }

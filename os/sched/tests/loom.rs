@@ -40,6 +40,11 @@ impl Port for Model {
         CORE.with(Cell::get)
     }
 
+    /// Whatever does not call `lock` itself plays a handler, which is the harder case.
+    fn is_thread(&self) -> bool {
+        false
+    }
+
     fn request_switch(&self) {
         self.ring(self.core());
     }
@@ -285,7 +290,26 @@ fn a_value_that_a_handler_sends_while_a_task_blocks_for_one_wakes_it() {
     fn send(system: &System) {
         // SAFETY: the value is initialised.
         let push = || unsafe { system.ring.push(&MaybeUninit::new(7)) };
-        assert!(system.ring.try_once(&system.scheduler, || false, push));
+        assert!(system.ring.try_once(&system.scheduler, push));
     }
     check(|_| {}, &[(0, receive), (0, send)], |system| assert_eq!(system.settle(), [true, true]));
+}
+
+#[test]
+fn a_core_that_has_been_lent_the_lock_wakes_a_task_and_keeps_the_other_core_out() {
+    fn give_on_loan(system: &System) {
+        system.scheduler.lock().lend();
+        system.queue.word.add(1);
+        let mut locked = system.scheduler.lock();
+        locked.poll(&system.queue, 1);
+        locked.unlock();
+        assert!(system.scheduler.try_lock().is_none());
+        // SAFETY: it was lent above.
+        unsafe { system.scheduler.end_loan() };
+    }
+    check(
+        |_| {},
+        &[(0, System::take_token), (1, give_on_loan)],
+        |system| assert_eq!((system.settle(), system.queue.word.load()), ([true, true], 0)),
+    );
 }

@@ -18,7 +18,7 @@ use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
 use support::{nap, task};
-use tussock::board::TIMER;
+use tussock::board::{CORES, TIMER};
 use tussock::time::Duration;
 
 const MAGIC: u32 = 0xb007_0000;
@@ -47,7 +47,7 @@ fn main() {
         unsafe { boots.read_volatile() }.checked_sub(MAGIC).filter(|&boot| boot < 9).unwrap_or(0);
     unsafe { boots.write_volatile(MAGIC + boot + 1) };
     for index in 0..2 {
-        let churner = task("churner", 1).stack(96).affinity(u8::MAX);
+        let churner = task("churner", 1).stack(96).affinity(1 << (index % CORES as u32));
         churner.spawn_restartable(move || churn(index)).unwrap();
     }
     nap(2);

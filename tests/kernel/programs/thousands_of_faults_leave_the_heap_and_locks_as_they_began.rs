@@ -1,5 +1,6 @@
 //! Panics and overflows by turns, each with two locks and some heap held, under a more urgent periodic
 //! task. A soak has 10,000. The failing task is started anew after three, before it would back off.
+//! With two cores it runs on either, so an old run unwinds while its successor runs.
 
 //@ for 6000
 //@ soak-for 120000
@@ -59,7 +60,13 @@ fn main() {
     let periodic = task("periodic", 5).stack(128).spawn_restartable(periodic).unwrap();
     let heap = settled_heap();
     for _ in 0..FAULTS / 3 {
-        task("victim", 2).stack(192).spawn_restartable(victim).unwrap().join().unwrap();
+        task("victim", 2)
+            .stack(192)
+            .affinity(u8::MAX)
+            .spawn_restartable(victim)
+            .unwrap()
+            .join()
+            .unwrap();
         nap(3);
     }
     nap(50);

@@ -2,6 +2,7 @@
 //! ends, and the clock does not run backwards while an interrupt keeps reading it too.
 
 //@ for 450000
+//@ quick-boards virtual-m4
 //@ show log
 //= main: on time true, backwards 0, the longest sleep ended false
 

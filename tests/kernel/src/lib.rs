@@ -10,6 +10,7 @@
 //! | `//@ show KINDS` | The kinds of event in the transcript: `log fault restart` if not given |
 //! | `//@ fold` | Equal lines in a row become one, which ends in ` (N times)` |
 //! | `//@ boards NAMES`, `//@ cores N` | Only on those boards, or on boards with that many cores |
+//! | `//@ quick-boards NAMES` | Outside a soak, only on those boards |
 //! | `//@ press MS BUTTON`, `//@ type MS TEXT` | Input at that time. `\r` and `\n` are escapes |
 //! | `//@ cargo LINE`, `//@ manifest LINE` | A line for the end of `Cargo.toml` or `Tussock.toml` |
 //! | `//@ features NAMES` | Replaces the default features of `tussock` |

@@ -69,7 +69,10 @@ impl Program {
     }
 
     pub fn runs_on(&self, board: &Board) -> bool {
-        self.directives("boards").all(|names| names.split(' ').any(|name| name == board.name))
+        let quick = self.directives("quick-boards").filter(|_| !is_soak());
+        self.directives("boards")
+            .chain(quick)
+            .all(|names| names.split(' ').any(|name| name == board.name))
             && self.directives("cores").all(|cores| cores == board.cores.to_string())
     }
 

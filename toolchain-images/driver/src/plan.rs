@@ -66,7 +66,7 @@ impl Plan {
 
         let mut unchecked =
             program.graph.nodes.iter().map(|node| node.native_bytes).max().unwrap_or(0);
-        let (mut treatments, mut shared) = (Vec::new(), 0);
+        let (mut treatments, mut before_panic) = (Vec::new(), 0);
         for (at, function) in program.functions.iter().enumerate() {
             let need = match function.mark {
                 _ if !has_checks => None,
@@ -77,7 +77,11 @@ impl Plan {
                 }
                 _ if covered[at] == Cover::Kernel => None,
                 _ if covered[at] == Cover::Shared => {
-                    shared = shared.max(program.bounded_depth(at)?.bytes);
+                    let depth = program.bounded_depth(at)?;
+                    if program.may_panic(at) {
+                        before_panic = before_panic.max(depth.bytes);
+                    }
+                    unchecked = unchecked.max(depth.with_native_bytes);
                     None
                 }
                 _ => Some(program.graph.nodes[at].frame_bytes).filter(|&bytes| bytes > 0),
@@ -98,7 +102,8 @@ impl Plan {
             });
         }
         // A shared function may panic, and so enter the run time from inside the slack.
-        let slack = (fixed_slack_bytes(module.has_fpu()) + shared + unchecked).next_multiple_of(8);
+        let slack =
+            (fixed_slack_bytes(module.has_fpu()) + before_panic + unchecked).next_multiple_of(8);
         Ok(Plan {
             treatments,
             slack,
@@ -154,6 +159,11 @@ impl<'a, 'm> Program<'a, 'm> {
         let function = self.functions[at];
         function.no_return && matches!(self.crate_of(at), "core" | "alloc")
             || function.name.ends_with("rust_begin_unwind")
+    }
+
+    fn may_panic(&self, at: usize) -> bool {
+        let callers = self.graph.reach([at].into_iter(), &|_| false);
+        (0..callers.len()).any(|callee| callers[callee].is_some() && self.is_panicking(callee))
     }
 
     fn class(&self, at: usize) -> Class {
@@ -260,8 +270,10 @@ impl<'a, 'm> Program<'a, 'm> {
 }
 
 fn native_bytes(symbol: &str) -> u32 {
-    // The run time's assembly, and names that the link script gives to checked functions.
-    const OUR_OWN: [&str; 4] = ["__tussock_", "_Unwind_Resume", "_defmt_", "_critical_section_"];
+    // The run time's assembly, the Cortex-M0's atomics, and names that the link script gives to checked
+    // functions.
+    const OUR_OWN: [&str; 5] =
+        ["__tussock_", "__sync_", "_Unwind_Resume", "_defmt_", "_critical_section_"];
     let name = symbol.trim_start_matches("__aeabi_");
     match symbol {
         _ if OUR_OWN.iter().any(|prefix| symbol.starts_with(prefix)) => 0,

@@ -146,3 +146,13 @@ fn plain_cargo_builds_a_staged_project_outside_the_sandbox() {
     let target = &Manifest::read(&files).unwrap().board.target;
     assert!(folder.path().join("target").join(target).join("release/recovery").exists());
 }
+
+#[tokio::test]
+async fn the_log_says_when_a_firmware_has_critical_sections() {
+    for (body, expected) in [("critical_section::with(|_| {});", true), ("", false)] {
+        let (cargo, main) = (manifest("critical-section = '1'"), program(body));
+        let built = build(&project(&[("Cargo.toml", &cargo), ("src/main.rs", &main)])).await;
+        built.firmware();
+        assert_eq!(built.log.iter().any(|line| line.contains("mask interrupts")), expected);
+    }
+}

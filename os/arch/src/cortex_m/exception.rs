@@ -18,12 +18,13 @@ unsafe extern "C" {
 }
 
 /// # Safety
-/// `frame` is where the processor pushed its registers.
+/// `frame` is where the processor pushed its registers, or null.
 #[unsafe(no_mangle)]
 #[unsafe(link_section = ".tussock.slack")]
 unsafe extern "C" fn __tussock_describe_fatal_exception(frame: *const [usize; 8]) -> ! {
     // ARMv6-M does not say what was wrong.
     let status = if cfg!(target_feature = "thumb2") { read(FAULT_STATUS) } else { 0 };
+    let status = if frame.is_null() { STACKING_FAILED } else { status };
     // SAFETY: the frame is there unless the status says otherwise.
     let pushed = (status & STACKING_FAILED == 0).then(|| unsafe { *frame });
     let [.., return_address, address, state] = pushed.unwrap_or_default();

@@ -150,16 +150,24 @@ __tussock_second_vectors:
     TUSSOCK_ENTRY __tussock_svc
     TUSSOCK_SWITCH __tussock_finish_blocking
 
-    @ Bit 2 of the return value says which stack has the processor's frame.
+    @ Bit 2 of the return value says which stack has the processor's frame. If the handlers' stack has
+    @ run out, there is no frame, and this needs a stack that works.
     TUSSOCK_ENTRY __tussock_exception
     mrs r0, msp
     mov r1, lr
     lsls r1, r1, #29
     bpl 1f
     mrs r0, psp
-1:  movs r1, #0
+1:  ldr r1, =__tussock_fatal_stack_floor
+    cmp sp, r1
+    bhs 2f
+    ldr r1, =__tussock_handler_stack_top
+    mov sp, r1
+    movs r0, #0
+2:  movs r1, #0
     mov r9, r1
     bl __tussock_describe_fatal_exception
+    .ltorg
 "#,
     has_fpu = const HAS_FPU as u32,
     thumb2 = const cfg!(target_feature = "thumb2") as u32,

@@ -59,6 +59,8 @@ fn fatal_exception([address, return_address]: [usize; 2], cause: usize, in_handl
 
 global_asm!(
     r#"
+    .option arch, +a
+
     # The harts start at the first address of flash. The link script adds the vectors behind this.
     .section .vectors,"ax",@progbits
     .global __tussock_reset
@@ -121,9 +123,12 @@ __tussock_start:
     .endr
     .endm
 
-    # Returns to machine mode with interrupts on, whatever a nested trap has left in mstatus.
+    # Returns to machine mode with interrupts on, whatever a nested trap has left in mstatus. The store
+    # to a dead word ends any reservation, which `mret` need not do.
     .macro TUSSOCK_PREPARE_RETURN address
     csrw mepc, \address
+    addi t0, sp, -4
+    sc.w zero, zero, (t0)
     li t0, 0x1880
     csrs mstatus, t0
     .endm
@@ -153,7 +158,13 @@ __tussock_trap_entry:
     lw t0, 20 - {size}(gp)
     mret
 
-1:  csrrw t0, mscratch, zero
+    # An exception in a handler is fatal, and may be that its stack has run out.
+1:  csrr t0, mcause
+    bltz t0, 2f
+    la t0, __tussock_fatal_stack_floor
+    bgeu sp, t0, 2f
+    la sp, __tussock_handler_stack_top
+2:  csrrw t0, mscratch, zero
     addi sp, sp, -80
     TUSSOCK_HANDLER_REGISTERS sw
     csrr t0, mepc

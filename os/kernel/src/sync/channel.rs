@@ -8,7 +8,7 @@ use core::time::Duration;
 use tussock_sched::{NEVER, Ring};
 
 use super::{TimedOut, Waited, may_wait, outcome};
-use crate::port::{SCHEDULER, is_task};
+use crate::port::SCHEDULER;
 use crate::time::deadline_after;
 
 /// A queue of at most `N` values, for any number of senders and receivers. It needs no heap.
@@ -104,13 +104,13 @@ impl<T, const N: usize> Channel<T, N> {
     #[unsafe(link_section = ".tussock.sealed")]
     unsafe fn offer(&self, value: &MaybeUninit<T>) -> bool {
         // SAFETY: the caller's promise.
-        self.0.try_once(&SCHEDULER, is_task, move || unsafe { self.0.push(value) })
+        self.0.try_once(&SCHEDULER, move || unsafe { self.0.push(value) })
     }
 
     #[inline(never)]
     #[unsafe(link_section = ".tussock.sealed")]
     fn poll(&self, into: &mut MaybeUninit<T>) -> bool {
-        self.0.try_once(&SCHEDULER, is_task, move || self.0.pop(into))
+        self.0.try_once(&SCHEDULER, move || self.0.pop(into))
     }
 
     /// # Safety

@@ -8,7 +8,7 @@ use core::time::Duration;
 use tussock_sched::{NEVER, Priority, Want};
 
 use super::record::{RETURNED, RUNNING, Task};
-use crate::port::{SCHEDULER, hold};
+use crate::port::SCHEDULER;
 use crate::sync::{self, Mutex};
 use crate::time;
 
@@ -56,7 +56,7 @@ impl Drop for Reference {
         #[inline(never)]
         #[unsafe(link_section = ".tussock.sealed")]
         extern "C" fn release(task: NonNull<Task>) {
-            if let Some(kernel) = hold() {
+            if let Some(kernel) = SCHEDULER.hold() {
                 // SAFETY: the reference ends here.
                 unsafe { Task::release(task, &kernel.key) };
                 kernel.unlock();

@@ -179,12 +179,17 @@ impl Instance {
 
     /// Calls one of the task's entries on its stack, and says whether that ended without a failure.
     #[inline(never)]
-    fn call(&self, entry: Entry) -> bool {
+    fn call(&self, entry: Entry, only_drops: bool) -> bool {
         let top = tussock_runtime::stack_pointer().max(self.stack_top() - RUN_BYTES);
+        let (stack, task) = (&self.context.stack, ptr::from_ref(self.task()).cast());
         // SAFETY: the instance's memory has the stack below `top`, and an entry takes its task.
         unsafe {
-            let succeeded =
-                self.context.stack.run::<true>(top, entry, ptr::from_ref(self.task()).cast());
+            let succeeded = if only_drops {
+                stack.clean_up(top, entry, task);
+                true
+            } else {
+                stack.run::<true>(top, entry, task)
+            };
             tussock_runtime::set_limit(0);
             critical::abandon();
             succeeded
@@ -232,8 +237,7 @@ impl Instance {
         // A task that runs once has taken its closure, unless it overflowed at its very first call.
         let has_closure = is_live && (task.policy != Policy::Once || self.is_starting.get());
         if let Some(discard) = task.discard.filter(|_| has_closure) {
-            self.is_starting.set(true);
-            self.call(discard);
+            self.call(discard, true);
         }
 
         let mut kernel = SCHEDULER.lock();
@@ -264,7 +268,7 @@ unsafe extern "C" fn run() -> ! {
     let instance = unsafe { Instance::current().unwrap_unchecked() };
     loop {
         let restarts = instance.begin();
-        let succeeded = instance.call(instance.task().run);
+        let succeeded = instance.call(instance.task().run, false);
         if succeeded || !instance.goes_again(restarts) {
             instance.end(succeeded);
         }

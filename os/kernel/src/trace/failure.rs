@@ -10,12 +10,13 @@ pub(crate) struct Failure<'a> {
     pub cause: Cause,
     pub message: &'a [u8],
     pub location: Option<&'a Location<'a>>,
+    pub stack_bytes: usize,
     pub backtrace: Backtrace,
 }
 
 impl<'a> Failure<'a> {
     pub fn new(cause: Cause, message: &'a [u8], backtrace: Backtrace) -> Self {
-        Failure { cause, message, location: None, backtrace }
+        Failure { cause, message, location: None, stack_bytes: 0, backtrace }
     }
 }
 
@@ -35,16 +36,10 @@ impl Text {
         self
     }
 
-    pub fn push_number<const BASE: usize>(&mut self, number: usize) -> &mut Self {
-        let mut unit = 1;
-        while number / unit >= BASE {
-            unit *= BASE;
+    pub fn push_address(&mut self, address: usize) {
+        for shift in (0..8).rev() {
+            self.push_byte(b"0123456789abcdef"[address >> (4 * shift) & 15]);
         }
-        while let Some(digit) = number.checked_div(unit) {
-            self.push_byte(b"0123456789abcdef"[digit % BASE]);
-            unit /= BASE;
-        }
-        self
     }
 
     fn push_byte(&mut self, byte: u8) {

@@ -19,7 +19,7 @@ pub(crate) use self::meter::Meter;
 use self::ring::Ring;
 pub(crate) use self::summary::{enrol, summarise, withdraw};
 use crate::context::Context;
-use crate::port::hold;
+use crate::port::SCHEDULER;
 use crate::time;
 
 pub(crate) const MAX_NAME_BYTES: usize = 32;
@@ -151,7 +151,7 @@ pub(crate) fn handler_leaves(context: &Context, started: u32) {
 /// Writes a record about the caller, who does not hold the kernel's lock.
 #[inline(never)]
 fn write_own(channel: Channel, kind: Kind, words: &[u32], tail: &[u8]) {
-    let kernel = hold();
+    let kernel = SCHEDULER.hold();
     Ring(channel).write(
         kind,
         Context::current().recorder.origin(),
@@ -184,10 +184,13 @@ fn write_fault(origin: Origin, failure: &Failure, outcome: Outcome) {
     let mut frames = [0; INNER_FRAMES + OUTER_FRAMES];
     let mut count = 0;
     for address in failure.backtrace.clone().filter(|&address| address != 0) {
-        if count >= frames.len() {
-            (INNER_FRAMES..frames.len() - 1).for_each(|index| frames[index] = frames[index + 1]);
+        // Once it is full, each frame pushes the outer ones along. Swaps keep `memmove` off the stack.
+        let mut carried = address as u32;
+        let places =
+            if count < frames.len() { count..count + 1 } else { INNER_FRAMES..frames.len() };
+        for place in frames.get_mut(places).into_iter().flatten().rev() {
+            core::mem::swap(place, &mut carried);
         }
-        frames[count.min(frames.len() - 1)] = address as u32;
         count += 1;
     }
     let frames = &frames[..count.min(frames.len())];
@@ -202,16 +205,18 @@ fn write_fault(origin: Origin, failure: &Failure, outcome: Outcome) {
         omitted_frames: (count - frames.len()) as u32,
         omitted_after: frames.len().min(INNER_FRAMES) as u32,
         file_bytes: file.len() as u32,
+        stack_bytes: failure.stack_bytes as u32,
     };
+    let control = Ring(Channel::Control);
     // The fatal path has interrupts masked, and may have interrupted the lock's holder.
-    let kernel = if outcome == Outcome::Reset { None } else { hold() };
-    Ring(Channel::Control).write(
-        Kind::Fault,
-        origin,
-        now,
-        [&fault.to_words(), frames],
-        &[file, failure.message],
-    );
+    let kernel = if outcome == Outcome::Reset { None } else { SCHEDULER.hold() };
+    let words = [&fault.to_words()[..], frames];
+    let is_written = control.write(Kind::Fault, origin, now, words, &[file, failure.message]);
+    if !is_written && outcome == Outcome::Reset {
+        let fault =
+            payload::Fault { cause: fault.cause, outcome: fault.outcome, ..Default::default() };
+        control.write_last_words(origin, now, &fault.to_words(), failure.message);
+    }
     if let Some(kernel) = kernel {
         kernel.unlock();
     }

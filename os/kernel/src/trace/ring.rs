@@ -24,6 +24,9 @@ const ONE_RECORD: usize = 1 << SEQUENCE_SHIFT;
 
 const BUILD_ID_BYTES: usize = 20;
 
+/// Room that the control ring keeps for the reason of a reset, in case no host is reading.
+const LAST_WORDS: usize = 32;
+
 #[repr(C)]
 struct Descriptor {
     name: *const u8,
@@ -95,8 +98,7 @@ pub unsafe fn start() -> bool {
             let descriptor = &raw mut (*block).up[channel as usize];
             ((*descriptor).name, (*descriptor).buffer) = (name.as_ptr().cast(), ring.buffer());
             (*descriptor).size = TRACE_BYTES[channel as usize];
-            // A reset may have cut a writer short.
-            let state = ring.state().load() & !WRITERS_MASK & (!HEAD_MASK | ring.mask());
+            let state = ring.state_after_reset();
             ring.state().store(state);
             ring.descriptor().write_offset.store((state & HEAD_MASK) * 4);
         }
@@ -167,6 +169,23 @@ impl Ring {
         (self.descriptor().read_offset.load() / 4).wrapping_sub(state).wrapping_sub(1) & self.mask()
     }
 
+    /// A reset may have cut a writer short. What it had claimed is taken back, except in the control
+    /// ring, where the reason for the reset lies behind it.
+    #[inline(always)]
+    fn state_after_reset(self) -> usize {
+        let state = self.state().load() & !WRITERS_MASK & (!HEAD_MASK | self.mask());
+        let published = (self.descriptor().write_offset.load() / 4) & self.mask();
+        let cut_words = state.wrapping_sub(published) & self.mask();
+        match self.0 {
+            Channel::Control => state,
+            Channel::Log => state & !HEAD_MASK | published,
+            // These records have one length, so their numbers can be taken back too.
+            Channel::Timeline => {
+                (state & !HEAD_MASK | published).wrapping_sub(cut_words / 3 * ONE_RECORD)
+            }
+        }
+    }
+
     /// Whether the host keeps up: at least half of the ring is free.
     pub fn is_roomy(self) -> bool {
         self.free_words(self.state().load()) > self.mask() / 2
@@ -200,7 +219,7 @@ impl Ring {
     #[cold]
     #[inline(never)]
     fn mark_slowly(self, kind: Kind, origin: Origin, ticks: u32) {
-        if self.is_caught_up() && self.claim_or_count(kind, origin, ticks, 0).is_some() {
+        if self.is_caught_up() && self.claim_or_count(kind, origin, ticks, 0, 0).is_some() {
             self.publish();
         }
     }
@@ -211,7 +230,7 @@ impl Ring {
         self.publish();
     }
 
-    /// Writes a record whose payload is each of `words` and then each of `tails`.
+    /// Writes a record whose payload is each of `words` and then each of `tails`, if it fits.
     #[inline(always)]
     pub fn write(
         self,
@@ -220,18 +239,36 @@ impl Ring {
         ticks: u32,
         words: [&[u32]; 2],
         tails: &[&[u8]],
-    ) {
+    ) -> bool {
+        let spare = if self.0 == Channel::Control { LAST_WORDS } else { 0 };
         // One after the other, and not one inside the other, since every stack pays for this depth.
-        if self.is_caught_up() {
-            self.append(kind, origin, ticks, &words, tails);
-        }
+        self.is_caught_up() && self.append(kind, origin, ticks, &words, tails, spare)
     }
 
+    /// Writes a fault into the room that is kept for it, with as much of `message` as fits.
+    #[inline(always)]
+    pub fn write_last_words(self, origin: Origin, ticks: u32, words: &[u32], message: &[u8]) {
+        let room = 4 * (LAST_WORDS - words.len()) - HEADER_BYTES;
+        let message = message.get(..room).unwrap_or(message);
+        self.append(Kind::Fault, origin, ticks, &[words, &[]], &[message], 0);
+    }
+
+    /// It leaves `spare` words free.
     #[inline(never)]
-    fn append(self, kind: Kind, origin: Origin, ticks: u32, words: &[&[u32]; 2], tails: &[&[u8]]) {
+    fn append(
+        self,
+        kind: Kind,
+        origin: Origin,
+        ticks: u32,
+        words: &[&[u32]; 2],
+        tails: &[&[u8]],
+        spare: usize,
+    ) -> bool {
         let length = 4 * (words[0].len() + words[1].len())
             + tails.iter().map(|tail| tail.len()).sum::<usize>();
-        let Some(mut at) = self.claim_or_count(kind, origin, ticks, length) else { return };
+        let Some(mut at) = self.claim_or_count(kind, origin, ticks, length, spare) else {
+            return false;
+        };
         for run in words {
             for &word in *run {
                 self.put(at, word);
@@ -248,6 +285,7 @@ impl Ring {
             }
         }
         self.publish();
+        true
     }
 
     /// Whether every loss has been reported. If not, the caller's record is lost too.
@@ -267,8 +305,9 @@ impl Ring {
         origin: Origin,
         ticks: u32,
         length: usize,
+        spare: usize,
     ) -> Option<usize> {
-        let at = self.claim(kind, origin, ticks, length);
+        let at = self.claim(kind, origin, ticks, length, spare);
         if at.is_none() {
             self.lost().add(1);
         }
@@ -283,7 +322,8 @@ impl Ring {
             return false;
         }
         let now = from_kernel_ticks(time::ticks());
-        let Some(at) = self.claim(Kind::Lost, Origin::KERNEL, now as u32, 4 * payload::Lost::WORDS)
+        let Some(at) =
+            self.claim(Kind::Lost, Origin::KERNEL, now as u32, 4 * payload::Lost::WORDS, 0)
         else {
             return false;
         };
@@ -297,12 +337,19 @@ impl Ring {
     }
 
     #[inline(always)]
-    fn claim(self, kind: Kind, origin: Origin, ticks: u32, length: usize) -> Option<usize> {
+    fn claim(
+        self,
+        kind: Kind,
+        origin: Origin,
+        ticks: u32,
+        length: usize,
+        spare: usize,
+    ) -> Option<usize> {
         let words = 3 + length.div_ceil(4);
         let claimed = self.state().update(|state| {
             let next = (state & !HEAD_MASK).wrapping_add(ONE_RECORD + ONE_WRITER)
                 | (state + words) & self.mask();
-            (self.free_words(state) >= words).then_some(next)
+            (self.free_words(state) >= words + spare).then_some(next)
         });
         let state = claimed.ok()?;
         let sequence = (state & !(ONE_RECORD - 1)) as u32;

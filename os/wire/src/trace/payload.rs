@@ -75,7 +75,7 @@ payloads! {
         precision,
         /// The bucket that the tail starts with.
         first_bucket,
-        /// The largest sample. The last bucket that the board keeps also counts all larger samples.
+        /// The largest sample.
         max_ticks,
     }
 
@@ -98,6 +98,8 @@ payloads! {
         omitted_after,
         /// The length of the file name that a panic names, or 0.
         file_bytes,
+        /// The stack that the origin may use, or 0 if that is not known.
+        stack_bytes,
     }
 
     /// A task's new start.

@@ -7,6 +7,7 @@ use tussock_kernel_tests::{Bench, Program};
 use crate::report;
 
 const M4: &str = "virtual-m4";
+const TRACED: &str = "features stack-checks multicore trace";
 const DUAL: &str = "virtual-m33-dual";
 
 pub async fn run() -> Result<()> {
@@ -25,14 +26,19 @@ pub async fn run() -> Result<()> {
     count("kernel.mutex", plain.between(6, 7)?);
     count("kernel.channel", plain.between(7, 8)?);
     count("kernel.masked", run(&Program::measured("busy")?, M4).await?.longest_masked());
-    count("kernel.restart", run(&Program::measured("restart")?, M4).await?.between(1, 2)?);
+    let restart = Program::measured("restart")?;
+    count("kernel.restart", run(&restart, M4).await?.between(1, 2)?);
 
-    let traced = run(&operations.with("features stack-checks multicore trace"), M4).await?;
+    let traced = run(&operations.with(TRACED), M4).await?;
+    eprintln!(
+        "a restart with tracing on: {}",
+        run(&restart.with(TRACED), M4).await?.between(1, 2)?
+    );
     half("kernel.trace_event", traced.between(1, 1)? - plain.between(1, 1)?);
 
     let blink = bench.firmware(&Program::measured("blink")?, M4).await?;
     let statics =
-        symbol(&blink, "__tussock_bss_end")? - symbol(&blink, "__tussock_handler_stack_top")?;
+        symbol(&blink, "__tussock_bss_end")? - symbol(&blink, "__tussock_second_stack_top")?;
     report("kernel.blink_flash", blink.report.flash_bytes.into(), "bytes");
     report("kernel.blink_ram", (statics + symbol(&blink, "record_bytes")?).into(), "bytes");
 
