@@ -10,6 +10,9 @@ use tussock_board_spec::Board;
 /// The lines that the kernel and its drivers handle.
 const KERNEL_LINES: [&str; 4] = ["ALARM", "CONSOLE", "INPUT", "DOORBELL"];
 
+/// Room on the handlers' stack for the frames that lie above a handler's own, or that the boot leaves.
+const ENTRY_BYTES: u32 = 256;
+
 fn has_feature(name: &str) -> bool {
     env::var_os(format!("CARGO_FEATURE_{}", name.to_uppercase().replace('-', "_"))).is_some()
 }
@@ -98,12 +101,15 @@ fn link_script(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
         let names = lines.keys().filter(|name| !KERNEL_LINES.contains(&name.as_str()));
         names.fold("0".to_owned(), |largest, name| {
             let need = format!("__tussock_stack_{level}_{name}");
-            format!("MAX({largest}, DEFINED({need}) ? {need} + 2 * __tussock_slack : 0)")
+            format!(
+                "MAX({largest}, DEFINED({need}) ? {need} + __tussock_slack + {ENTRY_BYTES} : 0)"
+            )
         })
     };
     let levels: Vec<String> = (1..=3).map(level_bytes).collect();
     let script = fs::read_to_string("link.x")?
         .replace("@VECTORS@", &vectors.join(" "))
+        .replace("@ENTRY_BYTES@", &ENTRY_BYTES.to_string())
         .replace("@HANDLER_BYTES@", &levels.join(" + "))
         .replace("@OTHER_CORES@", &(cores - 1).to_string());
     Ok(text + &script)

@@ -40,10 +40,11 @@ SECTIONS {
   } > FLASH
 
   /* The handlers' stacks come first, so that unchecked code that overruns one faults and corrupts
-     nothing. The kernel's part holds the boot, the switch handler or a driver, and a fatal exception. */
+     nothing. The kernel's part holds the boot, the switch handler or a driver. A fatal exception that
+     finds too little left starts again from the top. */
   .handler_stack (NOLOAD) : ALIGN(16) {
-    __tussock_fatal_stack_floor = . + __tussock_slack / 2;
-    . += 2 * __tussock_slack + @HANDLER_BYTES@;
+    __tussock_fatal_stack_floor = . + __tussock_slack;
+    . += __tussock_slack + @ENTRY_BYTES@ + @HANDLER_BYTES@;
     . = ALIGN(16);
     __tussock_handler_stack_top = .;
     . += @OTHER_CORES@ * 2 * __tussock_slack;

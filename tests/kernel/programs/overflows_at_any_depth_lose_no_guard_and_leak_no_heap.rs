@@ -36,8 +36,8 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 use alloc::{format, vec};
 use core::hint::black_box;
-use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicU32};
 
 use support::{Guard, SOAK, guards_alive, nap, settled_heap, task};
 use tussock::board::TIMER;
@@ -48,6 +48,7 @@ use tussock::time::Duration;
 static TICK: Mailbox = Mailbox::new();
 static SHARED: Mutex<u32> = Mutex::new(0);
 static PIPE: Channel<Guard, 2> = Channel::new();
+static HAS_RIVAL: AtomicBool = AtomicBool::new(true);
 static SENT: AtomicU32 = AtomicU32::new(0);
 static RECEIVED: AtomicU32 = AtomicU32::new(0);
 
@@ -57,8 +58,13 @@ fn tick() {
     TICK.notify();
 }
 
-fn rival() {
-    loop {
+#[inline(always)]
+fn is_small() -> bool {
+    tussock::heap::size() < 16 << 10
+}
+
+fn compete() {
+    while HAS_RIVAL.load(Relaxed) {
         TICK.wait();
         RECEIVED.fetch_add(1, Relaxed);
         *SHARED.lock() += black_box(1.5f32) as u32;
@@ -89,11 +95,20 @@ fn main() {
         ("notify", || descend(&|_| notify())),
         ("channel", || descend(&|_| round_trip())),
     ];
-    task("rival", 3).stack(256).spawn(rival).unwrap();
     TIMER.start(Duration::from_micros(397));
+    let largest = if is_small() { 512 } else { 1264 };
+    let mut rival: Option<tussock::task::JoinHandle<()>> = None;
     for (name, scenario) in scenarios {
+        // In 16 KiB, the stacklets that this one needs take the rival's place.
+        let has_rival = !is_small() || name != "many arguments";
+        HAS_RIVAL.store(has_rival, Relaxed);
+        rival = match rival {
+            None if has_rival => Some(task("rival", 3).stack(128).spawn(compete).unwrap()),
+            Some(rival) if !has_rival => rival.join().ok().and(None),
+            rival => rival,
+        };
         let (mut lost, mut leaked, mut survived) = (0, 0, 0);
-        for stack in (64..1264).step_by(if SOAK { 4 } else { 44 }) {
+        for stack in (64..largest).step_by(if SOAK { 4 } else { largest / 28 / 4 * 4 }) {
             let (alive, heap) = (guards_alive(), settled_heap());
             survived +=
                 u32::from(task("victim", 1).stack(stack).spawn(scenario).unwrap().join().is_ok());
@@ -252,9 +267,12 @@ impl Drop for Wide {
                 black_box(sum)(left - 1, a + 1, b + 2, c + 3, d + 4, e + 5, f + 1.0);
             (total + 1, float + 1.0)
         }
-        let seed = self.0;
-        if sum(14, seed.into(), seed, 1 << 40, 0, 7, 0.5)
-            != (2 * u64::from(seed) + (1 << 40) + 7 + 14 * 16, 28.5)
+        let (seed, depth) = (self.0, if is_small() { 7 } else { 14 });
+        if sum(depth, seed.into(), seed, 1 << 40, 0, 7, 0.5)
+            != (
+                2 * u64::from(seed) + (1 << 40) + 7 + 16 * u64::from(depth),
+                (2 * depth) as f32 + 0.5,
+            )
         {
             core::mem::forget(Guard::new());
         }

@@ -12,9 +12,7 @@ mod mark;
 use core::hint::black_box;
 
 use mark::{end, mark};
-use tussock::board::TIMER;
 use tussock::task::{Builder, set_affinity};
-use tussock::time::Duration;
 
 const SIZE: usize = 80;
 
@@ -31,6 +29,8 @@ fn multiply(half: usize) {
             row.iter().zip(right).map(|(&a, b)| u32::from(a) * u32::from(b[column])).sum::<u32>()
         };
         black_box(core::array::from_fn::<_, SIZE, _>(cell));
+        // QEMU's cores take turns, and it ends one at this hint.
+        unsafe { core::arch::asm!("yield") };
     }
     mark::<6>();
 }
@@ -44,8 +44,6 @@ fn halves(cores: u8) {
 #[tussock::main]
 fn main() {
     set_affinity(1);
-    // QEMU's cores take turns, and a turn ends at a timer's deadline. No handler is attached.
-    TIMER.start(Duration::from_micros(500));
     mark::<1>();
     halves(0b01);
     mark::<2>();
