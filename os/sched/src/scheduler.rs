@@ -371,7 +371,7 @@ impl<'a, P: Port> Locked<'a, P> {
 #[inline(always)]
 pub(crate) const fn other_than(core: usize) -> usize {
     const { assert!(MAX_CORES <= 2) };
-    (core ^ 1) % MAX_CORES
+    (core ^ 1) & (MAX_CORES - 1)
 }
 
 #[cfg(not(loom))]

@@ -75,8 +75,27 @@ fn nothing_below_a_kernel_entry_checks_and_the_slack_has_room_for_it_all() {
         + &caller("user", 8, "shared");
     let (plan, _) = plan(&definitions, &assembly).unwrap();
     assert_eq!(needs(&plan), [Some(0), None, None, Some(8)]);
-    assert_eq!(plan.slack, fixed_slack_bytes(true) + (8 + 16 + 32 + 96) + 32);
+    assert_eq!(plan.slack, fixed_slack_bytes(true) + (8 + 16 + 32 + 96));
     assert!(plan.treatments[0].is_barrier && !plan.treatments[1].is_barrier);
+}
+
+#[test]
+fn a_shared_function_that_may_panic_has_room_below_it_for_the_run_time() {
+    let slack = |callee: &str, frame| {
+        let definitions = define("entry", "#0 section \".tussock.sealed\"")
+            + &define("shared", "#0")
+            + &define("user", "#0").replace("internal ", "")
+            + &define("run_time", "#1 section \".tussock.slack\"")
+            + &define("rust_begin_unwind", "#0");
+        let assembly = caller("entry", 8, "shared")
+            + &caller("shared", frame, callee)
+            + &caller("user", 8, "shared")
+            + &caller("run_time", 400, "memcpy")
+            + &caller("rust_begin_unwind", 8, "memcpy");
+        plan(&definitions, &assembly).unwrap().0.slack
+    };
+    assert_eq!(slack("rust_begin_unwind", 48) - slack("rust_begin_unwind", 16), 32);
+    assert_eq!(slack("memcpy", 48), slack("memcpy", 16));
 }
 
 #[test]
