@@ -10,7 +10,7 @@ install_test_packages() {
     PATH=$PATH:/usr/sbin
     engine_answers || docker=(dockerd docker.io)
     install_system_packages "${emulators[@]:?}" "${docker[@]}" \
-        chromium,chromium-browser,google-chrome chromium
+        chromium,chromium-browser,google-chrome chromium clang clang ld.lld lld
 }
 
 # It has its own socket and folders, and leaves the machine's network alone.

@@ -82,6 +82,7 @@ dev_tests() {
 }
 
 host_tests() {
+    install_test_packages
     ensure_engine
     step "tests" cargo test --locked --no-fail-fast "$@"
 }

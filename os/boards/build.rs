@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use tussock_board_spec::Board;
+use tussock_board_spec::{Board, Loader, Protection};
 
 /// The lines that the kernel and its drivers handle.
 const KERNEL_LINES: [&str; 4] = ["ALARM", "CONSOLE", "INPUT", "DOORBELL"];
@@ -29,9 +29,17 @@ fn main() -> Result<(), Box<dyn Error>> {
     let cores = if has_feature("multicore") { board.cores } else { 1 };
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("board.rs"), constants(board, cores)?)?;
-    fs::write(out.join("tussock.x"), link_script(board, cores)?)?;
+    let script = if has_feature("loaded") {
+        fs::read_to_string("task.x")?
+    } else {
+        link_script(board, cores)?
+    };
+    fs::write(out.join("tussock.x"), script)?;
     println!("cargo::rustc-link-search={}", out.display());
-    println!("cargo::rerun-if-changed=link.x\ncargo::rerun-if-changed={}", board.name);
+    println!(
+        "cargo::rerun-if-changed=link.x\ncargo::rerun-if-changed=task.x\ncargo::rerun-if-changed={}",
+        board.name
+    );
     Ok(())
 }
 
@@ -49,6 +57,10 @@ fn constants(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
     constant("The cores that run tasks.", "CORES", "usize", &cores)?;
     constant("The rate of the kernel's clock.", "TICK_HZ", "u32", &board.tick_hz)?;
     constant("The size of RAM.", "RAM_BYTES", "usize", &board.ram.size)?;
+    let pins: Vec<u32> = board.pins.iter().map(|pin| pin.pin).collect();
+    let flash = (board.flash.origin, board.firmware_bytes(has_feature("loader")).0);
+    constant("The start and the size of the firmware's flash.", "FLASH", "(usize, usize)", &flash)?;
+    constant("The general-purpose pins.", "PINS", &format!("[u32; {}]", pins.len()), &pins)?;
     constant("The size of each trace ring.", "TRACE_BYTES", "[usize; 3]", &rings)?;
     constant("The pin of each LED.", "LED_PINS", &format!("[u32; {}]", leds.len()), &leds)?;
     constant(
@@ -63,6 +75,28 @@ fn constants(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
         &format!("[u8; {}]", buttons.len()),
         &button_lines,
     )?;
+
+    let Loader { tasks, ram, granule, chunk, identity, journal, store, protection } = &board.loader;
+    let ram_origin = board.ram.origin + board.ram.size - ram;
+    text.push_str("/// The `[loader]` table.\n#[allow(missing_docs)]\npub mod loader {\n");
+    let numbers = [
+        ("TASKS", (*tasks).into()),
+        ("RAM_ORIGIN", ram_origin),
+        ("RAM_SIZE", *ram),
+        ("GRANULE", *granule),
+        ("CHUNK", *chunk),
+        ("IDENTITY", *identity),
+        ("JOURNAL_ORIGIN", journal.origin),
+        ("JOURNAL_SIZE", journal.size),
+        ("JOURNAL_SECTOR", journal.erase_size),
+        ("STORE_ORIGIN", store.origin),
+        ("STORE_SIZE", store.size),
+        ("STORE_SECTOR", store.erase_size),
+    ];
+    for (name, value) in numbers {
+        writeln!(text, "pub const {name}: u32 = {value};")?;
+    }
+    writeln!(text, "pub const PROTECTS_EIGHTHS: bool = {};\n}}", *protection == Protection::ArmV7)?;
 
     let modules =
         [("kernel_lines", "the kernel and its drivers", true), ("lines", "programs", false)];
@@ -83,10 +117,13 @@ fn constants(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
 
 fn link_script(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
     let (flash, ram, lines) = (&board.flash, &board.ram, &board.interrupts.lines);
+    let (flash_bytes, ram_bytes) = board.firmware_bytes(has_feature("loader"));
     let mut text = format!(
         "MEMORY {{\n  FLASH (rx) : ORIGIN = {:#x}, LENGTH = {:#x}\n  RAM (rw) : ORIGIN = {:#x}, LENGTH = {:#x}\n}}\n",
-        flash.origin, flash.size, ram.origin, ram.size
+        flash.origin, flash_bytes, ram.origin, ram_bytes
     );
+    writeln!(text, "__tussock_ram_start = {:#x};", ram.origin)?;
+    writeln!(text, "__tussock_ram_end = {:#x};", ram.origin + ram.size)?;
     for name in lines.keys() {
         writeln!(text, "PROVIDE(__tussock_interrupt_{name} = __tussock_unhandled);")?;
     }

@@ -50,6 +50,8 @@ pub enum Detail {
     },
     /// A task ended.
     Exit,
+    /// A step of an update. The name is that of the task that it concerns, or `kernel`.
+    Deploy { step: DeployStep, counter: u32, message: String },
     /// A periodic task came too late for that many more of its deadlines.
     Missed { deadlines: u32 },
     /// A histogram of everything since boot. A percentile is the upper bound of its bucket, and at
@@ -141,6 +143,8 @@ names! {
     Cause { Panic, StackOverflow, Memory, Budget }
     /// What followed a fault: the task restarted, it or the handler's run ended, or the board reset.
     Outcome { Restart, End, Reset }
+    /// What a board has done about an update.
+    DeployStep { Added, Replaced, Removed, Moved, Stopped, Confirmed, RolledBack, Restored, Refused, Erasing }
     /// What a histogram measures.
     Metric { InterruptToHandler, WakeToRun, FaultToRestart }
     /// What kind of thing runs.

@@ -5,15 +5,16 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use tokio_util::task::AbortOnDropHandle;
+use tussock_board_spec::Protection;
 use tussock_project::Files;
-use tussock_sandbox::{Limit, Limits, Sandbox};
+use tussock_sandbox::{Limits, Sandbox};
 use tussock_toolchain::Toolchain;
 
-use crate::protocol::{MAX_FILE_BYTES, Outcome, Reply, Request};
-use crate::session::Session;
-use crate::staging::{self, Staged};
+use crate::protocol::{MAX_FILE_BYTES, Outcome};
+use crate::session::{Session, TOO_LARGE};
+use crate::staging::{self, Part, Staged};
 use crate::transcript::{self, Transcript};
-use crate::{Error, Event, Firmware, report};
+use crate::{Error, Event, Firmware, package, report};
 
 /// What one build may use.
 pub const LIMITS: Limits = Limits {
@@ -85,49 +86,43 @@ impl Builder {
         session.control.limit_time(self.limits.time);
         let mut transcript =
             Transcript::new(files, &staged, self.toolchain.crates(), &self.limits, on_event);
-        let elf = match self.compile(&mut session, &staged, &mut transcript).await {
-            Ok(Some(elf)) => elf,
+        let (elf, task_elfs) = match compile(&mut session, &staged, &mut transcript).await {
+            Ok(Some(linked)) => linked,
             Ok(None) => {
                 let limit = session.check_limits().await.err();
                 return Err(transcript.conclude(limit));
             }
             Err(error) => return Err(transcript.conclude(Some(error))),
         };
-        match report::read(&elf, board) {
-            Ok(report) => {
-                let stacks = crate::stacks::read(&elf);
-                transcript.report_stacks(&stacks)?;
-                transcript.report_masking(&elf)?;
-                Ok(Firmware { elf, board, report, stacks })
-            }
-            Err(problem) => Err(transcript.refuse(&problem)),
+        let (mut task_elfs, mut tasks) = (task_elfs.into_iter(), Vec::new());
+        let mut report =
+            report::read(&elf, board).map_err(|problem| transcript.refuse(&problem))?;
+        let mut stacks = crate::stacks::read(&elf);
+        for task in staged.manifest.tasks.iter().filter(|task| task.is_loaded) {
+            let packaged = match files.get(&task.file()).filter(|_| task.is_tock_app()) {
+                Some(tab) => package::from_tab(task, board, tab),
+                None => package::from_elf(task, board, task_elfs.next().unwrap_or_default()),
+            };
+            let packaged = packaged.map_err(|problem| transcript.refuse(&problem))?;
+            let (flash, ram) = (packaged.package.len() as u32, packaged.ram_bytes);
+            transcript.log(&format!(
+                "Loaded task `{}`: {flash} bytes of flash, {ram} of RAM",
+                task.name
+            ))?;
+            (report.flash_bytes, report.ram_bytes) =
+                (report.flash_bytes + flash, report.ram_bytes + ram);
+            stacks.extend(crate::stacks::read(&packaged.elf));
+            tasks.push(packaged);
         }
-    }
-
-    async fn compile(
-        &self,
-        session: &mut Session,
-        staged: &Staged,
-        transcript: &mut Transcript<'_, impl FnMut(Event)>,
-    ) -> Result<Option<Vec<u8>>, Error> {
-        let request = staged.request("--message-format=json");
-        let outcome = session.ask(&request, |reply| transcript.hear(reply)).await?;
-        let path = match (outcome, transcript.executable()) {
-            (Outcome::Succeeded, Some(path)) => path.to_owned(),
-            (Outcome::TooMuchOutput, _) => return Err(transcript::FLOODED),
-            _ => return Ok(None),
-        };
-        let mut elf = None;
-        let keep = |reply| {
-            if let Reply::File { contents, .. } = reply {
-                elf = Some(contents);
-            }
-            Ok(())
-        };
-        match session.ask(&Request::Fetch(path), keep).await? {
-            Outcome::TooMuchOutput => Err(Error::Limit(Limit::Output(MAX_FILE_BYTES as u64))),
-            _ => Ok(elf),
+        if !tasks.is_empty() && board.loader.protection == Protection::None {
+            transcript
+                .log(&format!("{} has no MPU, so its loaded tasks are not isolated", board.name))?;
         }
+        transcript.report_stacks(&stacks)?;
+        transcript.report_masking(&elf)?;
+        let elf =
+            package::bundle(&elf, &tasks, board).map_err(|problem| transcript.refuse(&problem))?;
+        Ok(Firmware { elf, board, report, stacks })
     }
 
     async fn session(&self) -> Result<Session, Error> {
@@ -168,6 +163,38 @@ impl Builder {
     fn lifetime_limits(&self) -> Limits {
         Limits { time: 2 * SPARE_LIFE + self.limits.time, ..self.limits }
     }
+}
+
+/// The ELF files of the firmware and of its loaded tasks, unless Cargo failed.
+async fn compile(
+    session: &mut Session,
+    staged: &Staged,
+    transcript: &mut Transcript<'_, impl FnMut(Event)>,
+) -> Result<Option<(Vec<u8>, Vec<Vec<u8>>)>, Error> {
+    let tasks = staged.tasks(Part::LoadedTasks);
+    // The tasks come first, since that is where an edit's mistakes are.
+    let parts = [
+        (Part::LoadedTasks, tasks.iter().map(|task| Some(task.file())).collect()),
+        (Part::Firmware, vec![None]),
+    ];
+    let mut elfs = Vec::new();
+    for (part, roots) in parts.into_iter().filter(|(_, roots)| !roots.is_empty()) {
+        let request = staged.request(part, "--message-format=json");
+        match session.ask(&request, |reply| transcript.hear(reply)).await? {
+            Outcome::Succeeded => {}
+            Outcome::TooMuchOutput => return Err(transcript::FLOODED),
+            Outcome::Failed => return Ok(None),
+        }
+        for root in roots {
+            let Some(path) = transcript.executable(root.as_deref()) else { return Ok(None) };
+            let Some(elf) = session.fetch(path).await? else { return Ok(None) };
+            elfs.push(elf);
+            if elfs.iter().map(Vec::len).sum::<usize>() > MAX_FILE_BYTES {
+                return Err(TOO_LARGE);
+            }
+        }
+    }
+    Ok(elfs.pop().map(|firmware| (firmware, elfs)))
 }
 
 /// Adds a spare when a build ends, also by being cancelled.

@@ -83,9 +83,15 @@ impl CargoManifest {
     }
 
     /// This only appends, so the places in Cargo's messages are still those in the user's file.
-    pub fn for_firmware(&self, tasks: &[Task], setting: &CargoSetting) -> String {
+    ///
+    /// Linked tasks are libraries that the firmware depends on, and loaded ones are binaries beside it.
+    pub fn for_build(&self, tasks: &[&Task], setting: &CargoSetting) -> String {
         let mut text = self.text.as_str().to_owned();
-        let tasks = tasks.iter().map(Task::crate_name);
+        for task in tasks.iter().filter(|task| task.is_loaded) {
+            text +=
+                &format!("\n[[bin]]\nname = '{}'\npath = '{}'\n", task.crate_name(), task.file());
+        }
+        let tasks = tasks.iter().filter(|task| !task.is_loaded).map(|task| task.crate_name());
         let tasks = tasks.map(|name| (format!("{GENERATED}/{name}"), name));
         // This condition is always true, and keeps clear of however the user wrote `[dependencies]`.
         text += "\n[target.'cfg(all())'.dependencies]\n";

@@ -1,7 +1,7 @@
 //! Finds the file and the remedy for failures that rustc does not place in the project.
 
 use tussock_api::build::{Diagnostic, Severity};
-use tussock_project::{Files, Position, Problem};
+use tussock_project::{Files, Position, Problem, Task};
 use tussock_toolchain::OfflineCrates;
 
 use crate::cargo_manifest::CARGO_TOML;
@@ -16,6 +16,12 @@ pub(crate) struct Explainer<'a> {
     pub files: &'a Files,
     pub staged: &'a Staged,
     pub crates: &'a OfflineCrates,
+}
+
+fn lacks_main(task: &Task) -> Problem {
+    let cause = "each file in tasks/ is a task, and this one has no `#[tussock::main] fn main()`";
+    let remedy = format!("Add one. If it is a module, move it to tasks/{}/mod.rs.", task.name);
+    Problem::in_file(&task.file(), cause, remedy)
 }
 
 impl Explainer<'_> {
@@ -34,11 +40,7 @@ impl Explainer<'_> {
     pub fn task_without_main(&self, message: &str) -> Option<Problem> {
         let lacking =
             message.split_once("`__tussock_entry` in crate `")?.1.trim_matches(['`', ':']);
-        let task = self.staged.manifest.tasks.iter().find(|task| task.crate_name() == lacking)?;
-        let cause =
-            "each file in tasks/ is a task, and this one has no `#[tussock::main] fn main()`";
-        let remedy = format!("Add one. If it is a module, move it to tasks/{}/mod.rs.", task.name);
-        Some(Problem::in_file(&task.file(), cause, remedy))
+        self.staged.manifest.tasks.iter().find(|task| task.crate_name() == lacking).map(lacks_main)
     }
 
     /// An error from the linker, or about a whole crate with this root file.
@@ -50,6 +52,11 @@ impl Explainer<'_> {
             return diagnostic::from_problem(&problem);
         }
         let file = project_file(root, self.files).unwrap_or(main);
+        let task = self.staged.manifest.tasks.iter().find(|task| task.file() == file);
+        if let Some(task) = task.filter(|_| notes.contains("undefined symbol: __tussock_task_main"))
+        {
+            return diagnostic::from_problem(&lacks_main(task));
+        }
         let whole_file = diagnostic::about_file(message, Severity::Error, file);
         match self.linker_error(&notes, &whole_file.file) {
             Some((file, line, message)) => {
@@ -116,7 +123,7 @@ impl Explainer<'_> {
     }
 
     fn main_file(&self) -> String {
-        let tasks = self.staged.manifest.tasks.iter().map(|task| task.file());
+        let tasks = self.staged.manifest.tasks.iter().map(Task::file);
         let mut candidates = [MAIN.to_owned()].into_iter().chain(tasks);
         candidates.find(|file| self.files.get(file).is_some()).unwrap_or(CARGO_TOML.to_owned())
     }

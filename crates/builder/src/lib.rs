@@ -8,6 +8,7 @@ mod cargo_manifest;
 mod diagnostic;
 mod error;
 mod explain;
+mod package;
 mod precompile;
 mod protocol;
 mod remedy;
@@ -22,6 +23,7 @@ pub mod worker;
 
 pub use builder::{Builder, LIMITS};
 pub use error::Error;
+pub use package::app_name;
 pub use precompile::complete_toolchain;
 pub use stacks::StackUse;
 pub use staging::stage;
@@ -40,7 +42,7 @@ pub enum Event {
 /// What a build makes.
 #[derive(Clone)]
 pub struct Firmware {
-    /// The image, with its debug information.
+    /// The image with its debug information, and behind that any loaded tasks: a `Bundle`.
     pub elf: Vec<u8>,
     /// The board that it is for.
     pub board: &'static Board,

@@ -16,7 +16,7 @@ use crate::Error;
 use crate::cargo_manifest::CARGO_TOML;
 use crate::protocol::{Outcome, Reply, Request};
 use crate::session::Session;
-use crate::staging::{MAIN, Staged, cargo_request};
+use crate::staging::{MAIN, Part, Staged, cargo_request};
 
 /// The throwaway package that asks for them. Its own files are not kept.
 const PACKAGE: &str = "throwaway";
@@ -50,11 +50,25 @@ async fn compile(
     if what == Precompile::Crates {
         choices.extend(offered.iter().map(|line| (*line).to_owned()));
     }
+    let mut requests = Vec::new();
     for dependencies in choices {
-        let request = match what {
-            Precompile::Crates => crates_request(&dependencies, board),
-            Precompile::Kernel => kernel_request(&dependencies, board, toolchain)?,
+        // Some crates are for one architecture, but the default board must take them all.
+        let required = dependencies.is_empty() || board.name == tussock_board_spec::DEFAULT;
+        let request = |feature| {
+            Ok::<_, anyhow::Error>((
+                kernel_request(&dependencies, feature, board, toolchain)?,
+                required,
+            ))
         };
+        match what {
+            Precompile::Crates => requests.push((crates_request(&dependencies, board), required)),
+            Precompile::Kernel if dependencies.is_empty() => {
+                requests.extend([request("default")?, request("loader")?, request("loaded")?]);
+            }
+            Precompile::Kernel => requests.push(request("default")?),
+        }
+    }
+    for (request, required) in requests {
         let mut log = String::new();
         let keep = |reply| {
             if let Reply::Stderr(line) = reply {
@@ -62,8 +76,6 @@ async fn compile(
             }
             Ok(())
         };
-        // Some crates are for one architecture, but the default board must take them all.
-        let required = dependencies.is_empty() || board.name == tussock_board_spec::DEFAULT;
         ensure!(session.ask(&request, keep).await? == Outcome::Succeeded || !required, "\n{log}");
     }
     let save = |reply| save(reply, into).map_err(|error| Error::Service(format!("{error:#}")));
@@ -128,13 +140,16 @@ fn crates_request(dependencies: &str, board: &Board) -> Request {
 /// A library, so that nothing is linked and the linker stage plays no part.
 fn kernel_request(
     dependencies: &str,
+    feature: &str,
     board: &'static Board,
     toolchain: &Toolchain,
 ) -> Result<Request> {
-    let manifest = manifest(&format!("tussock = '0.1'\n{dependencies}"));
+    let manifest = manifest(&format!(
+        "tussock = {{ version = '0.1', features = ['{feature}'] }}\n{dependencies}"
+    ));
     let files = [(CARGO_TOML, manifest.as_str()), ("src/lib.rs", "#![no_std]"), (MAIN, "")];
     let staged = Staged::for_sandbox(&Files::from_texts(files)?, Some(board), toolchain.crates())?;
-    Ok(staged.request("--lib"))
+    Ok(staged.request(Part::Firmware, "--lib"))
 }
 
 /// Keeps what belongs to a dependency: not the locks, the caches or the throwaway package's files.

@@ -42,18 +42,30 @@ pub(crate) fn does_not_fit(linker: &str, manifest: &Manifest, main: &str) -> Opt
     // Each section after the first that overflows is reported too, with the total so far.
     let (excess, region) = overflows.max()?;
     let board = manifest.board;
-    let stacks: u64 = manifest.tasks.iter().map(|task| u64::from(task.stack)).sum();
+    let stacks: u64 = manifest
+        .tasks
+        .iter()
+        .filter(|task| !task.is_loaded)
+        .map(|task| u64::from(task.stack))
+        .sum();
+    let (flash, ram) = board.firmware_bytes(manifest.tasks.iter().any(|task| task.is_loaded));
     let (file, memory, size, remedy) = match region {
         "FLASH" => {
             let remedy = "Shrink constant tables and included files, or set `opt-level = \"s\"` \
                           under `[profile.release]` in Cargo.toml.";
-            (main, "flash", board.flash.size, remedy.to_owned())
+            (main, "flash", flash, remedy.to_owned())
         }
-        _ if stacks > u64::from(board.ram.size) / 2 => {
+        _ if ram < board.ram.size && board.links_by_default() => (
+            MANIFEST,
+            "RAM",
+            ram,
+            "The loader is too large for this board: link its tasks.".to_owned(),
+        ),
+        _ if stacks > u64::from(ram) / 2 => {
             let remedy = format!("Lower the tasks' `stack`, which add up to {stacks} bytes.");
-            (MANIFEST, "RAM", board.ram.size, remedy)
+            (MANIFEST, "RAM", ram, remedy)
         }
-        _ => (main, "RAM", board.ram.size, "Shrink the largest statics or stacks.".to_owned()),
+        _ => (main, "RAM", ram, "Shrink the largest statics or stacks.".to_owned()),
     };
     let cause = format!(
         "the firmware does not fit in {memory}: it needs {excess} bytes more than the {size} that {} has",

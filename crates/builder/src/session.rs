@@ -5,11 +5,13 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use tokio::io::AsyncWriteExt;
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
-use tussock_sandbox::{Command, Control, Input, Limits, Output, Process, Sandbox, Status};
+use tussock_sandbox::{Command, Control, Input, Limit, Limits, Output, Process, Sandbox, Status};
 use tussock_toolchain::BUILD_WORKER;
 
 use crate::Error;
-use crate::protocol::{self, MAX_MESSAGE_BYTES, Outcome, Reply, Request, VERSION};
+use crate::protocol::{self, MAX_FILE_BYTES, MAX_MESSAGE_BYTES, Outcome, Reply, Request, VERSION};
+
+pub(crate) const TOO_LARGE: Error = Error::Limit(Limit::Output(MAX_FILE_BYTES as u64));
 
 /// A worker in its sandbox, which ends when this is dropped. It serves one project only.
 pub(crate) struct Session {
@@ -43,6 +45,21 @@ impl Session {
             }
         }
         Err(self.why_it_ended().await)
+    }
+
+    /// The file at that path in the sandbox, if there is one.
+    pub async fn fetch(&mut self, path: String) -> Result<Option<Vec<u8>>, Error> {
+        let mut file = None;
+        let keep = |reply| {
+            if let Reply::File { contents, .. } = reply {
+                file = Some(contents);
+            }
+            Ok(())
+        };
+        match self.ask(&Request::Fetch(path), keep).await? {
+            Outcome::TooMuchOutput => Err(TOO_LARGE),
+            _ => Ok(file),
+        }
     }
 
     /// Ends the worker, for the watchdog's last look at what the build left behind.

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{fs, io};
 
 use tussock_board_spec::Board;
-use tussock_project::{Files, Manifest, Problem, Text, find_board};
+use tussock_project::{Files, Manifest, Port, Problem, Task, Text, find_board};
 use tussock_toolchain::{CargoSetting, OfflineCrates, Toolchain};
 
 use crate::Error;
@@ -21,6 +21,14 @@ pub(crate) struct Staged {
     pub manifest: Manifest,
     pub cargo: CargoManifest,
     files: BTreeMap<String, Vec<u8>>,
+    setting: CargoSetting,
+}
+
+/// A project takes a run of Cargo for each of these that it has, since the kernel's features differ.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Part {
+    Firmware,
+    LoadedTasks,
 }
 
 impl Staged {
@@ -61,34 +69,72 @@ impl Staged {
             }
             files.insert(MAIN.to_owned(), DEFAULT_MAIN.into());
         }
-        files.insert(CARGO_TOML.to_owned(), cargo.for_firmware(&manifest.tasks, setting).into());
-        for task in &manifest.tasks {
+        for task in manifest.tasks.iter().filter(|task| !task.is_loaded) {
             let path = format!("{GENERATED}/{}/{CARGO_TOML}", task.crate_name());
             files.insert(path, cargo.for_task(task, folder).into());
         }
-        Ok(Self { manifest, cargo, files })
+        Ok(Self { manifest, cargo, files, setting: setting.clone() })
     }
 
-    /// The build, for a worker, with one more argument for Cargo.
-    pub fn request(&self, argument: &str) -> Request {
-        let mut arguments = self.arguments();
+    /// The build of a part, for a worker, with one more argument for Cargo.
+    pub fn request(&self, part: Part, argument: &str) -> Request {
+        let mut arguments = self.arguments(part);
         arguments.push(argument.to_owned());
-        cargo_request(self.files.clone(), arguments, [self.tasks_variable()])
+        cargo_request(self.files(part), arguments, self.variables(part))
     }
 
-    fn arguments(&self) -> Vec<String> {
+    /// The files in `tasks/` that Cargo compiles for a part.
+    pub fn tasks(&self, part: Part) -> Vec<&Task> {
+        let is_in =
+            |task: &&Task| !task.is_tock_app() && task.is_loaded == (part == Part::LoadedTasks);
+        self.manifest.tasks.iter().filter(is_in).collect()
+    }
+
+    fn files(&self, part: Part) -> BTreeMap<String, Vec<u8>> {
+        let mut files = self.files.clone();
+        files.insert(
+            CARGO_TOML.to_owned(),
+            self.cargo.for_build(&self.tasks(part), &self.setting).into(),
+        );
+        files
+    }
+
+    fn arguments(&self, part: Part) -> Vec<String> {
         let board = self.manifest.board;
         let target = format!("--target={}", board.target);
         let feature = format!("--features=tussock/{}", board.cargo_feature());
         // Without `--keep-going`, which of several broken tasks are reported would be down to chance.
-        ["build", "--release", "--keep-going", &target, &feature].map(str::to_owned).into()
+        let mut arguments: Vec<String> =
+            ["build", "--release", "--keep-going", &target, &feature].map(str::to_owned).into();
+        if part == Part::LoadedTasks {
+            arguments.push("--features=tussock/loaded".to_owned());
+            arguments
+                .extend(self.tasks(part).iter().map(|task| format!("--bin={}", task.crate_name())));
+        } else if self.manifest.tasks.iter().any(|task| task.is_loaded) {
+            arguments.push("--features=tussock/loader".to_owned());
+        }
+        arguments
     }
 
-    /// From this, `#[tussock::main]` in the binary starts the files in `tasks/`.
-    fn tasks_variable(&self) -> (String, String) {
-        let tasks = self.manifest.tasks.iter();
-        let tasks = tasks.map(|task| format!("{}:{}:{}", task.name, task.priority, task.stack));
-        ("TUSSOCK_TASKS".to_owned(), tasks.collect::<Vec<_>>().join(","))
+    /// What `#[tussock::main]` reads.
+    fn variables(&self, part: Part) -> Vec<(String, String)> {
+        let tasks = self.tasks(part);
+        let list =
+            tasks.iter().map(|task| format!("{}:{}:{},", task.name, task.priority, task.stack));
+        let main = (part == Part::Firmware).then(|| ("main".to_owned(), &self.manifest.main_ports));
+        // A loaded task numbers its own ports, and linked code has one table for all.
+        let (mut ports, mut first) = (String::new(), 0);
+        for (owner, own) in tasks.iter().map(|task| (task.crate_name(), &task.ports)).chain(main) {
+            for (index, Port { name, item, words }) in (first..).zip(own) {
+                let words = words.to_words().map(|word| word.to_string()).join("\t");
+                ports += &format!("{owner}\t{name}\t{item}\t{index}\t{words}\n");
+            }
+            first += if part == Part::Firmware { own.len() } else { 0 };
+        }
+        let variables = [("TUSSOCK_TASKS", list.collect()), ("TUSSOCK_PORTS", ports)].into_iter();
+        let variables = variables
+            .chain((part == Part::LoadedTasks).then(|| ("TUSSOCK_LOADED", "1".to_owned())));
+        variables.map(|(name, value)| (name.to_owned(), value)).collect()
     }
 }
 
@@ -124,7 +170,7 @@ pub(crate) fn chosen(board: Option<&str>) -> Result<Option<&'static Board>, Erro
     board.map(find_board).transpose().map_err(|unknown| Error::Input(unknown.to_string()))
 }
 
-/// Writes a project to `folder` as the builder stages it, and returns the plain `cargo build` for it.
+/// Writes a project to `folder` as the builder stages it, and returns the plain `cargo build` of its firmware.
 ///
 /// That command runs outside any sandbox, so this is only for code that is trusted.
 pub fn stage(
@@ -149,10 +195,13 @@ pub fn stage(
             fs::write(path, contents)
         }
     };
-    for (path, contents) in &staged.files {
+    for (path, contents) in &staged.files(Part::Firmware) {
         write(&folder.join(path), contents).map_err(unwritable)?;
     }
     let mut cargo = setting.command();
-    cargo.current_dir(folder).args(staged.arguments()).envs([staged.tasks_variable()]);
+    cargo
+        .current_dir(folder)
+        .args(staged.arguments(Part::Firmware))
+        .envs(staged.variables(Part::Firmware));
     Ok(cargo)
 }

@@ -23,6 +23,7 @@ const MAX_LINE_CHARACTERS: usize = 2000;
 const MAX_RENDERED_CHARACTERS: usize = 8000;
 /// Of errors, and likewise of warnings. Further ones are dropped, which the log says.
 const MAX_DIAGNOSTICS: usize = 100;
+const MAX_EXECUTABLES: usize = 64;
 
 pub(crate) const FLOODED: Error = Error::Limit(Limit::Output(MAX_LOG_BYTES as u64));
 
@@ -36,7 +37,8 @@ pub(crate) struct Transcript<'a, F> {
     errors: usize,
     warnings: usize,
     first_error: Option<String>,
-    executable: Option<String>,
+    /// The root file of each binary that has been linked, and its path in the sandbox.
+    executables: Vec<(String, String)>,
 }
 
 impl<'a, F: FnMut(Event)> Transcript<'a, F> {
@@ -57,13 +59,14 @@ impl<'a, F: FnMut(Event)> Transcript<'a, F> {
             errors: 0,
             warnings: 0,
             first_error: None,
-            executable: None,
+            executables: Vec::new(),
         }
     }
 
-    /// The firmware's path in the sandbox, once it is linked.
-    pub fn executable(&self) -> Option<&str> {
-        self.executable.as_deref()
+    /// The path in the sandbox of the binary with that root file, or without one of the firmware.
+    pub fn executable(&self, root: Option<&str>) -> Option<String> {
+        let named = self.executables.iter().rfind(|(own, _)| own.ends_with(root.unwrap_or(MAIN)));
+        named.or(self.executables.last().filter(|_| root.is_none())).map(|(_, path)| path.clone())
     }
 
     pub fn hear(&mut self, reply: Reply) -> Result<(), Error> {
@@ -79,8 +82,8 @@ impl<'a, F: FnMut(Event)> Transcript<'a, F> {
                     self.compiler_message(&target.src_path, &message);
                 }
                 Ok(CargoMessage::CompilerArtifact { target, executable: Some(path) }) => {
-                    if self.executable.is_none() || target.src_path.ends_with(MAIN) {
-                        self.executable = Some(path);
+                    if self.executables.len() < MAX_EXECUTABLES {
+                        self.executables.push((target.src_path, path));
                     }
                 }
                 Ok(_) => {}
@@ -202,7 +205,7 @@ impl<'a, F: FnMut(Event)> Transcript<'a, F> {
         }
     }
 
-    fn log(&mut self, line: &str) -> Result<(), Error> {
+    pub fn log(&mut self, line: &str) -> Result<(), Error> {
         self.log_bytes += line.len().max(LINE_OVERHEAD_BYTES);
         if self.log_bytes > MAX_LOG_BYTES {
             return Err(FLOODED);

@@ -27,6 +27,18 @@ pub struct Arguments {
     pub json: bool,
 }
 
+impl Arguments {
+    pub fn files(&self) -> Result<Files, Failure> {
+        self.board.as_deref().map(find_board).transpose().map_err(Failure::input)?;
+        Files::read_folder(&self.dir).map_err(Failure::input)
+    }
+
+    /// The same for another project, which is built for that board.
+    pub fn with_project(&self, dir: &Path, board: &str) -> Self {
+        Arguments { dir: dir.to_owned(), board: Some(board.to_owned()), json: self.json }
+    }
+}
+
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 enum Line<'a> {
@@ -40,7 +52,7 @@ enum Line<'a> {
 }
 
 pub async fn run(arguments: Arguments) -> Result<(), Failure> {
-    let Built { firmware, warnings, .. } = compile(&arguments).await?;
+    let Built { firmware, warnings, .. } = compile(&arguments, &arguments.files()?).await?;
     let elf = store(&arguments.dir, &firmware)?;
     let (elf, report) = (&*elf.to_string_lossy(), &firmware.report);
     if arguments.json {
@@ -65,9 +77,10 @@ pub struct Built {
 
 /// Builds the project, with progress and diagnostics on standard error. With `--json`, the diagnostics
 /// of a build that fails are also printed as results.
-pub async fn compile(Arguments { dir, board, json }: &Arguments) -> Result<Built, Failure> {
-    board.as_deref().map(find_board).transpose().map_err(Failure::input)?;
-    let files = Files::read_folder(dir).map_err(Failure::input)?;
+pub async fn compile(
+    Arguments { board, json, .. }: &Arguments,
+    files: &Files,
+) -> Result<Built, Failure> {
     let (toolchain, sandbox) = connect().await?;
     let mut diagnostics = Vec::new();
     let show = |event| match event {
@@ -77,7 +90,7 @@ pub async fn compile(Arguments { dir, board, json }: &Arguments) -> Result<Built
             diagnostics.push(diagnostic);
         }
     };
-    match Builder::new(toolchain, sandbox.clone()).build(&files, board.as_deref(), show).await {
+    match Builder::new(toolchain, sandbox.clone()).build(files, board.as_deref(), show).await {
         Ok(firmware) => Ok(Built { firmware, sandbox, warnings: diagnostics }),
         Err(error) => {
             if *json {

@@ -4,6 +4,7 @@ mod build;
 mod failure;
 mod new;
 mod output;
+mod scenario;
 mod service;
 mod sim;
 mod story;

@@ -1,15 +1,22 @@
 //! `tussock sim`.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
-use tussock_api::event::Detail;
+use tussock_api::event::{DeployStep, Detail};
+use tussock_builder::{Firmware, app_name};
+use tussock_project::{MAX_FILE_BYTES, ProjectPath, task_name_like};
 use tussock_sim::{Script, Simulation};
 
 use crate::build::{self, Built};
 use crate::failure::Failure;
 use crate::output;
+use crate::scenario::{Action, Scenario, read_at_most};
 use crate::story::Story;
 
+const USUAL_RUN: Duration = Duration::from_secs(3);
 const LONGEST_RUN: Duration = Duration::from_secs(24 * 60 * 60);
 
 #[derive(clap::Args)]
@@ -17,13 +24,19 @@ const LONGEST_RUN: Duration = Duration::from_secs(24 * 60 * 60);
 pub struct Arguments {
     #[command(flatten)]
     project: build::Arguments,
-    /// How long to run, in board time, such as 500ms, 3s or 2m
-    #[arg(long = "for", value_name = "TIME", default_value = "3s", value_parser = board_time)]
-    duration: Duration,
+    /// How long to run, in board time, such as 500ms, 3s or 2m [default: 3s past any scenario's last step]
+    #[arg(long = "for", value_name = "TIME", value_parser = board_time)]
+    duration: Option<Duration>,
+    /// A TOML file of steps: deploys, power cuts, presses, typing, and events to expect
+    #[arg(long, value_name = "FILE")]
+    scenario: Option<PathBuf>,
+    /// Also run this Tock app, as if it were in tasks/. May be given several times
+    #[arg(long = "app", value_name = "FILE.tab")]
+    apps: Vec<PathBuf>,
     /// Also print task switches and interrupts
     #[arg(long)]
     timeline: bool,
-    /// Also print the use of processor, stacks and heap, and the ends of tasks
+    /// Also print the use of processor, stacks and heap, the ends of tasks, and routine steps of updates
     #[arg(long)]
     usage: bool,
 }
@@ -43,21 +56,81 @@ impl Arguments {
                 self.timeline
             }
             Detail::Usage { .. } | Detail::Heap { .. } | Detail::Exit => self.usage,
+            Detail::Deploy { step: DeployStep::Confirmed | DeployStep::Erasing, .. } => self.usage,
             _ => true,
         }
+    }
+
+    async fn compile(&self, project: &build::Arguments) -> Result<Built, Failure> {
+        let mut files = project.files()?;
+        for app in &self.apps {
+            let tab = read_at_most(app, MAX_FILE_BYTES as u64)?;
+            let name =
+                app_name(&tab).or_else(|| Some(app.file_stem()?.to_string_lossy().into_owned()));
+            let path = format!("tasks/{}.tab", task_name_like(&name.unwrap_or_default()));
+            if files.get(&path).is_some() {
+                return Err(Failure::Input(format!(
+                    "{} would be a second {path}. Give each app once.",
+                    app.display()
+                )));
+            }
+            files
+                .insert(ProjectPath::new(&path).map_err(Failure::input)?, tab)
+                .map_err(Failure::input)?;
+        }
+        build::compile(project, &files).await
+    }
+
+    /// Builds each project that the scenario deploys.
+    async fn script(
+        &self,
+        scenario: &Scenario,
+        running: &Firmware,
+        duration: Duration,
+    ) -> Result<Script, Failure> {
+        let mut builds = BTreeMap::<_, Arc<[u8]>>::new();
+        for folder in scenario.projects() {
+            let Built { firmware, .. } =
+                self.compile(&self.project.with_project(folder, &running.board.name)).await?;
+            if firmware.report.build_id != running.report.build_id {
+                return Err(Failure::Input(format!(
+                    "{} cannot be deployed live, because its firmware is not the one that the board runs. \
+                     Both projects need a loaded task, and may differ only in their loaded tasks.",
+                    folder.display()
+                )));
+            }
+            builds.insert(folder, firmware.elf.into());
+        }
+        scenario.actions.iter().try_fold(Script::lasting(duration), |script, &(at, ref action)| {
+            Ok(match action {
+                Action::Deploy(folder) => script.deploy(at, &builds[folder.as_path()])?,
+                Action::PowerCut(length) => script.cut_power(at, *length),
+                Action::Press { button, hold } => script.press(at, button, *hold),
+                Action::Type(text) => script.type_text(at, text),
+            })
+        })
     }
 }
 
 pub async fn run(arguments: Arguments) -> Result<(), Failure> {
-    let Built { firmware, sandbox, .. } = build::compile(&arguments.project).await?;
-    let (board, time) = (firmware.board, humantime::format_duration(arguments.duration));
+    let Built { firmware, sandbox, .. } = arguments.compile(&arguments.project).await?;
+    let board = firmware.board;
+    let mut scenario = arguments
+        .scenario
+        .as_ref()
+        .map(|path| Scenario::read(path, board))
+        .transpose()?
+        .unwrap_or_default();
+    let duration = arguments.duration.unwrap_or(scenario.end + USUAL_RUN);
+    let script = arguments.script(&scenario, &firmware, duration).await?;
+    let time = humantime::format_duration(duration);
     output::note(&format!("Running on {} for {time} of board time", board.name));
-    let script = Script::lasting(arguments.duration);
     let mut simulation = Simulation::start(&sandbox, board, &firmware.elf, script).await?;
 
     let mut story = Story::for_standard_output();
     while let Some(events) = simulation.next().await? {
         let mut lines = String::new();
+        events.iter().for_each(|event| scenario.observe(event));
         for event in events.into_iter().filter(|event| arguments.wants(&event.detail)) {
             if arguments.project.json {
                 output::push_json(&mut lines, &event);
@@ -67,5 +140,6 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
         }
         tokio::task::block_in_place(|| output::print(&lines))?;
     }
-    output::print(&story.latencies())
+    output::print(&story.latencies())?;
+    scenario.conclude()
 }

@@ -61,6 +61,7 @@ impl Story {
                 Some(Level::Error) => ("error", RED, message),
             },
             Detail::Fault { cause, outcome, message, file, line, backtrace } => {
+                let is_stopped = matches!(cause, Cause::Memory | Cause::Budget);
                 let cause = match cause {
                     Cause::Panic => "panic",
                     Cause::StackOverflow => "stack overflow",
@@ -68,6 +69,7 @@ impl Story {
                     Cause::Budget => "over budget",
                 };
                 let outcome = match outcome {
+                    Outcome::Restart if is_stopped => "it restarts",
                     Outcome::Restart => "it unwinds and restarts",
                     Outcome::End => "it unwinds and ends",
                     Outcome::Reset => "the board resets",
@@ -81,6 +83,7 @@ impl Story {
             }
             Detail::Missed { deadlines: 1 } => ("missed", YELLOW, "a deadline".to_owned()),
             Detail::Missed { deadlines } => ("missed", YELLOW, format!("{deadlines} deadlines")),
+            Detail::Deploy { message, .. } => ("deploy", CYAN, message),
             Detail::Exit => ("exit", DIM, String::new()),
             Detail::Pin { high } => ("pin", DIM, if high { "on" } else { "off" }.to_owned()),
             Detail::Gap { lost: None, reason } => ("gap", YELLOW, reason),

@@ -12,7 +12,9 @@ mod text;
 
 pub use files::{Files, FilesError, MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES};
 pub use folder::FolderError;
-pub use manifest::{MANIFEST, Manifest, Task, UnknownBoard, find_board};
+pub use manifest::{
+    CONSOLE_INPUT, MANIFEST, Manifest, Port, Task, UnknownBoard, find_board, task_name_like,
+};
 pub use path::{PathError, ProjectPath};
 pub use problem::{Position, Problem, suggest};
 pub use text::Text;

@@ -109,11 +109,7 @@ impl VirtualBoard {
     /// The next trace bytes, or `None` once the board has run for as long as it was asked to. A board
     /// that is not read waits. This is cancel safe.
     pub async fn next(&mut self) -> Result<Option<Poll>, Error> {
-        match self.report().await? {
-            Report::Trace(poll) => Ok(Some(poll)),
-            Report::Ended(outcome) => outcome.map(|()| None),
-            Report::Started => Err(Error::service("its worker started twice")),
-        }
+        self.report().await?.into_poll()
     }
 
     /// Ends the sandbox, and waits until its processes are gone.
@@ -124,7 +120,7 @@ impl VirtualBoard {
         let _ = control.wait().await;
     }
 
-    async fn report(&mut self) -> Result<Report, Error> {
+    pub(crate) async fn report(&mut self) -> Result<Report, Error> {
         if let Some(frame) = self.reports.next().await {
             return protocol::decode(&frame?);
         }

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tussock_api::agent::Input;
 
-const VERSION: u8 = 1;
+const VERSION: u8 = 2;
 
 /// The largest ring that the worker reads.
 pub const MAX_RING_BYTES: u32 = 65_536;
@@ -51,10 +51,25 @@ pub enum Order {
 #[derive(Serialize, Deserialize)]
 pub enum Pace {
     RealTime,
-    /// Times are in nanoseconds of board time, and the inputs are in order.
+    /// Times are in nanoseconds of board time, and the actions are in order.
     Exact {
         until: u64,
-        inputs: Vec<(u64, Input)>,
+        actions: Vec<(u64, Action)>,
+    },
+}
+
+/// What a script does to its board.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Action {
+    Input(Input),
+    /// Makes these packages its tasks.
+    Deploy(Vec<Vec<u8>>),
+    /// Takes its power for that many nanoseconds.
+    PowerCut(u64),
+    /// The same, when it is next about to change the word of flash at that address.
+    PowerCutAtWrite {
+        address: u32,
+        nanos: u64,
     },
 }
 
@@ -62,7 +77,22 @@ pub enum Pace {
 pub enum Report {
     Started,
     Trace(Poll),
+    /// The power is off until that board time, in nanoseconds.
+    PowerCut(u64),
     Ended(Result<(), Error>),
+}
+
+impl Report {
+    /// The trace bytes of a running board's report, or `None` if it has ended well.
+    pub fn into_poll(self) -> Result<Option<Poll>, Error> {
+        match self {
+            Report::Trace(poll) => Ok(Some(poll)),
+            Report::Ended(outcome) => outcome.map(|()| None),
+            Report::Started | Report::PowerCut(_) => {
+                Err(Error::service("its worker spoke out of turn"))
+            }
+        }
+    }
 }
 
 pub fn frame(bytes: &[u8]) -> Vec<u8> {

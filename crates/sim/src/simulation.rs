@@ -8,9 +8,10 @@ use tussock_api::event::Event;
 use tussock_board_spec::Board;
 use tussock_sandbox::Sandbox;
 use tussock_trace::{Decoder, Symbols};
+use tussock_update::host::{Bundle, explain};
 
 use crate::VirtualBoard;
-use crate::protocol::{Error, Pace};
+use crate::protocol::{Action, Error, Pace, Report};
 
 /// The kernel starts its clock a little after the board starts, and reports an event a little after
 /// it has stamped it. The board runs this much longer, and what is too late is left out.
@@ -23,17 +24,44 @@ const OVERRUN: Duration = Duration::from_millis(5);
 #[derive(Clone, Debug)]
 pub struct Script {
     duration: Duration,
-    inputs: Vec<(Duration, Input)>,
+    actions: Vec<(Duration, Action)>,
+    /// The builds that it deploys.
+    builds: Vec<Arc<[u8]>>,
 }
 
 impl Script {
     pub fn lasting(duration: Duration) -> Self {
-        Script { duration, inputs: Vec::new() }
+        Script { duration, actions: Vec::new(), builds: Vec::new() }
     }
 
-    pub fn input(mut self, at: Duration, input: Input) -> Self {
-        self.inputs.push((at, input));
+    fn act(mut self, at: Duration, action: Action) -> Self {
+        self.actions.push((at, action));
         self
+    }
+
+    pub fn input(self, at: Duration, input: Input) -> Self {
+        self.act(at, Action::Input(input))
+    }
+
+    /// Makes the loaded tasks of that build the board's, over its link, and confirms them if they have
+    /// not failed after two seconds. The build's own firmware plays no part.
+    pub fn deploy(mut self, at: Duration, build: &Arc<[u8]>) -> Result<Self, Error> {
+        let bundle = Bundle::parse(build).map_err(|flaw| Error::Firmware(explain(flaw.into())))?;
+        if !self.builds.contains(build) {
+            self.builds.push(build.clone());
+        }
+        Ok(self.act(at, Action::Deploy(bundle.packages().into_iter().map(Vec::from).collect())))
+    }
+
+    /// Takes the power away for that long. RAM is lost, and flash is kept. Only a [`Simulation`]
+    /// can follow a board through that.
+    pub fn cut_power(self, at: Duration, length: Duration) -> Self {
+        self.act(at, Action::PowerCut(nanos(length)))
+    }
+
+    /// As [`Self::cut_power`], when the board is next about to change the word of flash at `address`.
+    pub fn cut_power_at_write(self, from: Duration, address: u32, length: Duration) -> Self {
+        self.act(from, Action::PowerCutAtWrite { address, nanos: nanos(length) })
     }
 
     /// Presses the button of that name in `board.toml`, and releases it after `hold`.
@@ -48,9 +76,9 @@ impl Script {
     }
 
     pub(crate) fn into_pace(mut self) -> Pace {
-        self.inputs.sort_by_key(|(at, _)| *at);
-        let inputs = self.inputs.into_iter().map(|(at, input)| (nanos(at), input)).collect();
-        Pace::Exact { until: nanos(self.duration.saturating_add(OVERRUN)), inputs }
+        self.actions.sort_by_key(|(at, _)| *at);
+        let actions = self.actions.into_iter().map(|(at, action)| (nanos(at), action)).collect();
+        Pace::Exact { until: nanos(self.duration.saturating_add(OVERRUN)), actions }
     }
 }
 
@@ -73,9 +101,12 @@ impl Simulation {
         elf: &[u8],
         script: Script,
     ) -> Result<Self, Error> {
-        let symbols = Symbols::parse(elf).map_err(|error| Error::Firmware(error.to_string()))?;
         let mut decoder = Decoder::new(board);
-        decoder.add_symbols(Arc::new(symbols));
+        for build in script.builds.iter().map(Arc::as_ref).chain([elf]) {
+            let symbols =
+                Symbols::parse(build).map_err(|error| Error::Firmware(error.to_string()))?;
+            decoder.add_symbols(Arc::new(symbols));
+        }
         let last_us = nanos(script.duration) / 1000;
         let board = Some(VirtualBoard::start_scripted(sandbox, board, elf, script).await?);
         Ok(Simulation { board, decoder, last_us, failure: None })
@@ -86,10 +117,11 @@ impl Simulation {
         let Some(board) = &mut self.board else {
             return self.failure.take().map_or(Ok(None), Err);
         };
-        let mut events = match board.next().await {
-            Ok(Some(poll)) => self.decoder.feed(poll.each_ref().map(Vec::as_slice)),
+        let mut events = match board.report().await {
+            Ok(Report::Trace(poll)) => self.decoder.feed(poll.each_ref().map(Vec::as_slice)),
+            Ok(Report::PowerCut(until)) => self.decoder.cut_power(until / 1000),
             end => {
-                self.failure = end.err();
+                self.failure = end.and_then(Report::into_poll).err();
                 if let Some(board) = self.board.take() {
                     board.stop().await;
                 }

@@ -11,6 +11,9 @@ use crate::key::Key;
 use crate::store::Dated;
 use crate::{CargoSetting, PRECOMPILED, Store, Toolchain};
 
+/// Names the one board whose kernel is compiled ahead, for whoever is working on the kernel.
+const ONLY_VARIABLE: &str = "TUSSOCK_PRECOMPILE_ONLY";
+
 /// What to compile ahead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precompile {
@@ -67,7 +70,11 @@ impl Stack<'_> {
         compile: &impl AsyncFn(&Toolchain, Precompile, &'static Board, &Path) -> Result<()>,
     ) -> Result<()> {
         let mut inputs = inputs.to_owned();
+        let only = std::env::var(ONLY_VARIABLE).ok().filter(|_| what == Precompile::Kernel);
         for board in tussock_board_spec::all() {
+            if only.as_ref().is_some_and(|only| *only != board.name) {
+                continue;
+            }
             let (kind, words) = match what {
                 Precompile::Crates => ("compiled-crates", "the offline crates"),
                 Precompile::Kernel => ("compiled-kernel", "the kernel"),

@@ -18,7 +18,8 @@ const MACHINERY: &[&str] = &[
     "__tussock_",
 ];
 
-pub fn decode(payload: &[u8], symbols: Option<&Symbols>) -> Option<Detail> {
+/// `shift` turns an address on the board into one in the ELF.
+pub fn decode(payload: &[u8], symbols: Option<&Symbols>, shift: u32) -> Option<Detail> {
     let (fault, tail) = Fault::parse(payload)?;
     let (addresses, tail) = tail.split_at_checked((fault.frames as usize).checked_mul(4)?)?;
     let (file, message) = tail.split_at_checked(fault.file_bytes as usize)?;
@@ -33,7 +34,7 @@ pub fn decode(payload: &[u8], symbols: Option<&Symbols>) -> Option<Detail> {
         payload::Outcome::End => Outcome::End,
         payload::Outcome::Reset => Outcome::Reset,
     };
-    let backtrace = without_machinery(frames(&fault, addresses, symbols));
+    let backtrace = without_machinery(frames(&fault, addresses, symbols, shift));
 
     let named = (!file.is_empty()).then(|| Place::new(&text(file), Some(fault.line)));
     let innermost = backtrace.iter().find(|frame| frame.in_project);
@@ -54,11 +55,12 @@ pub fn decode(payload: &[u8], symbols: Option<&Symbols>) -> Option<Detail> {
     Some(Detail::Fault { cause, outcome, message, file, line, backtrace })
 }
 
-fn frames(fault: &Fault, addresses: &[u8], symbols: Option<&Symbols>) -> Vec<Frame> {
+fn frames(fault: &Fault, addresses: &[u8], symbols: Option<&Symbols>, shift: u32) -> Vec<Frame> {
     let mut frames: Vec<Frame> = Vec::new();
     for (position, address) in (1..).zip(addresses.as_chunks::<4>().0) {
         let address = u32::from_le_bytes(*address);
-        let mut calls = symbols.map_or(Vec::new(), |symbols| symbols.calls_at(address));
+        let mut calls =
+            symbols.map_or(Vec::new(), |symbols| symbols.calls_at(address.wrapping_add(shift)));
         if calls.is_empty() {
             calls.push((format!("{address:#010x}"), None));
         }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use tussock_api::event::{Detail, Role};
+use tussock_wire::package::LINKED_FLASH;
 use tussock_wire::trace::Origin;
 use tussock_wire::trace::payload::Usage;
 
@@ -21,13 +22,34 @@ struct Context {
 #[derive(Default)]
 pub struct Contexts {
     known: BTreeMap<u32, Context>,
+    /// For each loaded task's component: the task, its build ID, and what turns its addresses into its ELF's.
+    loaded: BTreeMap<u8, (Origin, String, u32)>,
     /// When the totals were zero, unless the decoder joined later.
     boot_nanos: Option<u64>,
 }
 
 impl Contexts {
     pub fn after_boot(nanos: u64) -> Self {
-        Contexts { known: BTreeMap::new(), boot_nanos: Some(nanos) }
+        Contexts { boot_nanos: Some(nanos), ..Contexts::default() }
+    }
+
+    /// Notes where a loaded task's image is, and which ELF explains it.
+    pub fn place(&mut self, origin: Origin, image: u32, build_id: &[u8]) {
+        let place = (origin, hex::encode(build_id), LINKED_FLASH.wrapping_sub(image));
+        self.loaded.insert(origin.component(), place);
+    }
+
+    fn loaded(&self, origin: Origin) -> Option<&(Origin, String, u32)> {
+        self.loaded.get(&origin.component()).filter(|(own, ..)| *own == origin)
+    }
+
+    pub fn build_id(&self, origin: Origin) -> Option<&str> {
+        self.loaded(origin).map(|(_, build_id, _)| build_id.as_str())
+    }
+
+    /// What to add to an address on the board for the one in the ELF.
+    pub fn shift(&self, origin: Origin) -> u32 {
+        self.loaded(origin).map_or(0, |&(.., shift)| shift)
     }
 
     pub fn knows(&self, origin: Origin) -> bool {

@@ -4,8 +4,11 @@ use std::sync::Arc;
 
 use tussock_api::event::{Detail, Event, Reset};
 use tussock_board_spec::Board;
+use tussock_wire::package::Hash;
 use tussock_wire::rtt::Channel;
-use tussock_wire::trace::payload::{self, Identity, LogPiece, Lost, Missed, Pin, Restart, Usage};
+use tussock_wire::trace::payload::{
+    self, Component, Identity, LogPiece, Lost, Missed, Pin, Restart, Usage,
+};
 use tussock_wire::trace::{Kind, Origin, VERSION};
 
 use crate::clock::Clock;
@@ -15,7 +18,7 @@ use crate::framer::Record;
 use crate::merge::{Merge, Next};
 use crate::pieces::{Joined, MAX_LOG_BYTES, Pieces};
 use crate::symbols::{MAX_BUILD_ID_BYTES, Symbols};
-use crate::{backtrace, latency};
+use crate::{backtrace, deploy, latency};
 
 /// Decodes one run of one board.
 pub struct Decoder {
@@ -62,9 +65,10 @@ impl Decoder {
         decoder
     }
 
-    /// Adds an ELF, which is used only while the board reports its build ID.
+    /// Adds a build. Each of its ELF files is used only while the board reports that file's build ID.
     pub fn add_symbols(&mut self, symbols: Arc<Symbols>) {
         self.library.retain(|known| known.build_id() != symbols.build_id());
+        symbols.tasks().iter().cloned().for_each(|task| self.add_symbols(task));
         self.library.push(symbols);
     }
 
@@ -86,6 +90,18 @@ impl Decoder {
         while self.step() {}
         self.close_lines(|_| true);
         std::mem::take(&mut self.events)
+    }
+
+    /// Ends what the board had said when its power went, and has board time go on from when it returns.
+    pub fn cut_power(&mut self, until_t_us: u64) -> Vec<Event> {
+        let events = self.finish();
+        let clock = Clock::new(self.board.tick_hz, until_t_us.max(self.clock.nanos() / 1000));
+        *self = Decoder {
+            clock,
+            library: std::mem::take(&mut self.library),
+            ..Decoder::new(self.board)
+        };
+        events
     }
 
     /// An event for bytes that the caller knows were lost.
@@ -192,7 +208,10 @@ impl Decoder {
             }
             Kind::Fault => {
                 self.close_lines(|other| other == origin);
-                self.emit(origin, backtrace::decode(payload, self.symbols(origin))?);
+                self.emit(
+                    origin,
+                    backtrace::decode(payload, self.symbols(origin), self.contexts.shift(origin))?,
+                );
             }
             Kind::Restart => {
                 let Restart { count, recovery_ticks } = Restart::parse(payload)?.0;
@@ -220,6 +239,15 @@ impl Decoder {
                 let Missed { deadlines } = Missed::parse(payload)?.0;
                 self.emit(origin, Detail::Missed { deadlines });
             }
+            Kind::Component => {
+                let (component, tail) = Component::parse(payload)?;
+                self.contexts.place(origin, component.image, tail.get(size_of::<Hash>()..)?);
+            }
+            Kind::Deploy => {
+                let (name, detail) = deploy::decode(payload)?;
+                self.events.push(self.event(name, detail));
+            }
+            Kind::Installed => {}
             Kind::Switch => self.emit(origin, Detail::Switch { core, ns }),
             Kind::HandlerEnter => self.emit(origin, Detail::HandlerEnter { core, ns }),
             Kind::HandlerExit => self.emit(origin, Detail::HandlerExit { core, ns }),
@@ -240,7 +268,11 @@ impl Decoder {
     }
 
     fn symbols(&self, origin: Origin) -> Option<&Symbols> {
-        let build_id = self.build_id.as_deref().filter(|_| origin.component() == 0)?;
+        let build_id = if origin.component() == 0 {
+            self.build_id.as_deref()
+        } else {
+            self.contexts.build_id(origin)
+        }?;
         self.library.iter().map(Arc::as_ref).find(|symbols| symbols.build_id() == build_id)
     }
 

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use tussock_wire::rtt::Channel;
 use tussock_wire::trace::payload::{
-    Fault, Identity, Latency, LogPiece, Lost, Missed, Pin, Restart, Usage,
+    Component, Deploy, Fault, Identity, Installed, Latency, LogPiece, Lost, Missed, Pin, Restart,
+    Usage,
 };
 use tussock_wire::trace::{HEADER_BYTES, Header, Kind, SEQUENCE_MODULUS};
 
@@ -136,6 +137,9 @@ impl Framer {
             Kind::Fault => (Channel::Control, at_least(Fault::WORDS)),
             Kind::Restart => (Channel::Control, exactly(Restart::WORDS)),
             Kind::Exit => (Channel::Control, exactly(0)),
+            Kind::Component => (Channel::Control, at_least(Component::WORDS)),
+            Kind::Deploy => (Channel::Control, at_least(Deploy::WORDS)),
+            Kind::Installed => (Channel::Control, exactly(Installed::WORDS)),
             Kind::Log => (Channel::Log, at_least(LogPiece::WORDS)),
             Kind::Missed => (Channel::Log, exactly(Missed::WORDS)),
             Kind::Console => (Channel::Log, true),

@@ -8,6 +8,7 @@ mod clock;
 mod console;
 mod contexts;
 mod decoder;
+mod deploy;
 mod framer;
 mod latency;
 mod merge;

@@ -1,6 +1,8 @@
-//! What the linker stage and the code on a board agree on.
+//! What the linker stage, the kernel and loaded tasks agree on.
 
 #![cfg_attr(not(test), no_std)]
 
+pub mod call;
 pub mod check;
+pub mod tbf;
 pub mod unwind;

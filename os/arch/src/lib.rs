@@ -14,10 +14,12 @@
 #![no_std]
 #![allow(unsafe_code)]
 
+mod isolation;
 #[cfg_attr(target_arch = "arm", path = "cortex_m/mod.rs")]
 #[cfg_attr(target_arch = "riscv32", path = "riscv/mod.rs")]
 mod port;
 
+pub use self::isolation::{Isolation, Permission, SLOTS, system_call};
 #[cfg(target_arch = "riscv32")]
 pub use self::port::post;
 pub use self::port::{Processor, Registers};
@@ -29,6 +31,7 @@ pub const KERNEL_LEVEL: u8 = 0;
 pub const HIGHEST_LEVEL: u8 = 3;
 
 /// What the processor refused.
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Exception {
     /// The instruction's address.
@@ -73,6 +76,10 @@ pub trait Cpu {
 
     /// Sets up the calling core's exceptions.
     fn start();
+
+    /// Makes the firmware read-only for the calling core, and hides it from processes. Its flash is an
+    /// aligned power of two.
+    fn protect_flash(start: usize, bytes: usize);
 
     /// Ends the boot: the caller becomes the core's idle task, on the stack that ends at `top`. It
     /// does [`Cpu::switch_now`], and sleeps whenever it runs again.

@@ -1,4 +1,8 @@
 //! Drivers, in safe Rust.
+//!
+//! [`led`], [`button`], [`gpio`] and [`console`] are what programs see. In a firmware they stand on
+//! `direct`, which has the hardware. In a loaded task they stand on `remote`, whose system calls reach
+//! `direct` by way of `shared`.
 
 #![no_std]
 #![forbid(unsafe_code)]
@@ -7,17 +11,34 @@ extern crate alloc;
 
 pub mod button;
 pub mod console;
-pub mod interrupt;
+pub mod gpio;
 pub mod led;
-pub mod software_timer;
-pub mod timer;
 
-use tussock_boards::kernel_lines;
-use tussock_kernel::handler::enable_driver;
-
-/// The boot calls this.
-pub fn start() {
-    button::start();
-    enable_driver(kernel_lines::INPUT);
-    enable_driver(kernel_lines::CONSOLE);
+tussock_kernel::in_firmware! {
+    pub mod direct;
+    pub mod interrupt;
+    #[cfg(feature = "loader")]
+    pub mod shared;
+    pub mod software_timer;
+    pub mod timer;
+    use self::direct as driver;
 }
+
+#[cfg(feature = "loaded")]
+mod remote;
+#[cfg(feature = "loaded")]
+use self::remote as driver;
+
+/// An array with one of that type for each index.
+macro_rules! numbered {
+    ($kind:ident) => {{
+        let mut all = [const { $kind(0) }; _];
+        let mut rest: &mut [$kind] = &mut all;
+        while let [before @ .., last] = rest {
+            last.0 = before.len();
+            rest = before;
+        }
+        all
+    }};
+}
+use numbered;

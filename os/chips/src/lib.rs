@@ -7,13 +7,15 @@
 pub mod mps2;
 #[cfg(feature = "nrf51")]
 pub mod nrf51;
+#[cfg(any(feature = "mps2", feature = "virt"))]
+mod ram_flash;
 mod register;
 #[cfg(feature = "virt")]
 pub mod virt;
 
 /// What the kernel needs of a chip.
 pub trait Chip {
-    /// Starts the clocks and the counter, and protects flash where the chip does not. Each core calls it.
+    /// Starts the clocks and the counter. Each core calls it.
     fn start(core: usize);
 
     /// A free-running count of ticks.
@@ -27,6 +29,18 @@ pub trait Chip {
 
     /// Resets the chip. RAM keeps its contents.
     fn reset() -> !;
+
+    /// Clears the bits of a word of flash that are clear in `word`.
+    ///
+    /// # Safety
+    /// Nothing runs from that word or relies on it.
+    unsafe fn write_flash(address: usize, word: u32);
+
+    /// Erases the sector that starts there and is that long.
+    ///
+    /// # Safety
+    /// The same.
+    unsafe fn erase_flash(address: usize, bytes: usize);
 
     /// The calling core's number.
     #[inline(always)]
@@ -44,6 +58,19 @@ pub trait Chip {
     fn acknowledge_ring() {}
 }
 
+/// A kind of input.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Input {
+    /// A button of the board, with whatever resistor that needs.
+    Button,
+    /// A pin with no resistor.
+    Floating,
+    /// A pin that is high unless it is driven.
+    PulledUp,
+    /// A pin that is low unless it is driven.
+    PulledDown,
+}
+
 /// What the drivers need of a chip. Pins are numbered as in `board.toml`.
 pub trait Peripherals {
     /// The most ticks that [`Self::start_timer`] takes.
@@ -52,11 +79,15 @@ pub trait Peripherals {
     /// Lights an LED or puts it out.
     fn set_led(pin: u32, lit: bool);
 
-    /// Has each edge of a button raise the `INPUT` interrupt.
-    fn watch_button(pin: u32);
+    /// Makes a pin an output, at that level.
+    fn drive(pin: u32, high: bool);
 
-    /// Counts a button's edges, from the `INPUT` interrupt. The low bit says that it is pressed.
-    fn button_edges(pin: u32) -> u32;
+    /// Makes a pin an input, and has each of its edges raise the `INPUT` interrupt.
+    fn watch(pin: u32, input: Input);
+
+    /// Counts such a pin's edges, from the `INPUT` interrupt. The low bit says that it is high, or for a
+    /// button that it is pressed.
+    fn edges(pin: u32, input: Input) -> u32;
 
     /// Turns on the serial port, with the `CONSOLE` interrupt for bytes that arrive.
     fn start_console();

@@ -4,7 +4,7 @@
 use tussock_arch::{Cpu, HIGHEST_LEVEL, Processor};
 
 use crate::register::Register;
-use crate::{Chip, Peripherals};
+use crate::{Chip, Input, Peripherals, ram_flash};
 
 const IS_AN521: bool = cfg!(feature = "an521");
 
@@ -17,8 +17,6 @@ const TWIN_TIMER: Register = DUAL_TIMER.plus(0x20);
 const UART: Register = DEVICES.plus(if IS_AN521 { 0x20_0000 } else { 0x4000 });
 // SAFETY: `input-edges` of `board.toml`, which only the host writes.
 const EDGES: Register = unsafe { Register::at(if IS_AN521 { 0x3820_0000 } else { 0x2100_0000 }) };
-// SAFETY: the MPU, which only denies accesses.
-const MPU: Register = unsafe { Register::at(0xe000_ed90) };
 
 /// The AN521's message unit, each core's number, and what holds the second core in reset.
 const DOORBELLS: Register = DEVICES.plus(0x3000);
@@ -64,16 +62,6 @@ pub struct Mps2;
 
 impl Chip for Mps2 {
     fn start(core: usize) {
-        // The machine has RAM where a chip has flash. Make its 4 MiB read-only, as flash would be.
-        if IS_AN521 {
-            MPU.plus(0x30).write(0xaa);
-            MPU.plus(0xc).write(0x1000_0000 | 0b11 << 1);
-            MPU.plus(0x10).write(0x103f_ffe0 | 1);
-        } else {
-            MPU.plus(0xc).write(1 << 4);
-            MPU.plus(0x10).write(0b110 << 24 | 1 << 17 | 21 << 1 | 1);
-        }
-        MPU.plus(0x4).write(0b101);
         if core != 0 {
             // The host's alarm for this core, which has no NMI. The host supplies the handler.
             Processor::enable(HOST_ALARM_LINE, HIGHEST_LEVEL);
@@ -99,6 +87,16 @@ impl Chip for Mps2 {
     #[inline(always)]
     fn acknowledge_alarm() {
         ALARM.plus(timer::CLEAR).write(1);
+    }
+
+    unsafe fn write_flash(address: usize, word: u32) {
+        // SAFETY: the caller's promise.
+        unsafe { ram_flash::write(address, word) }
+    }
+
+    unsafe fn erase_flash(address: usize, bytes: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { ram_flash::erase(address, bytes) }
     }
 
     fn reset() -> ! {
@@ -136,10 +134,13 @@ impl Peripherals for Mps2 {
     fn set_led(_pin: u32, _lit: bool) {}
 
     #[inline(always)]
-    fn watch_button(_pin: u32) {}
+    fn drive(_pin: u32, _high: bool) {}
 
     #[inline(always)]
-    fn button_edges(pin: u32) -> u32 {
+    fn watch(_pin: u32, _: Input) {}
+
+    #[inline(always)]
+    fn edges(pin: u32, _: Input) -> u32 {
         EDGES.plus(4 * (pin as usize % 32)).read()
     }
 

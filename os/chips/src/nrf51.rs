@@ -6,7 +6,7 @@ use core::sync::atomic::{AtomicBool, AtomicU32};
 use tussock_arch::{Cpu, Processor};
 
 use crate::register::Register;
-use crate::{Chip, Peripherals};
+use crate::{Chip, Input, Peripherals};
 
 // SAFETY: these are the devices' addresses in the reference manual's instantiation table.
 const DEVICES: Register = unsafe { Register::at(0x4000_0000) };
@@ -16,6 +16,7 @@ const GPIOTE: Register = DEVICES.plus(0x6000);
 /// The only timer that is 32 bits wide.
 const CLOCK: Register = DEVICES.plus(0x8000);
 const TIMER: Register = DEVICES.plus(0x9000);
+const FLASH: Register = DEVICES.plus(0x1_e000);
 const GPIO: Register = DEVICES.plus(0x1000_0000);
 
 const ALARM_LINE: u8 = 8;
@@ -61,7 +62,17 @@ mod gpio {
     pub const INPUT: usize = 0x510;
     pub const MAKE_OUTPUT: usize = 0x518;
     pub const CONFIGURATION: usize = 0x700;
+    pub const PULLED_DOWN_INPUT: u32 = 1 << 2;
     pub const PULLED_UP_INPUT: u32 = 3 << 2;
+    pub const READABLE_OUTPUT: u32 = 1;
+}
+
+mod flash {
+    pub const READY: usize = 0x400;
+    pub const MODE: usize = 0x504;
+    pub const ERASE_PAGE: usize = 0x508;
+    pub const WRITING: u32 = 1;
+    pub const ERASING: u32 = 2;
 }
 
 mod gpiote {
@@ -72,9 +83,8 @@ mod gpiote {
 
 static IS_SENDING: AtomicBool = AtomicBool::new(false);
 
-/// The chip tells only levels, so edges are counted here. The two buttons' pins differ in their low bit,
-/// which picks the count and the GPIOTE channel.
-static EDGES: [AtomicU32; 2] = [const { AtomicU32::new(0) }; 2];
+/// The chip tells only levels, so edges are counted here.
+static EDGES: [AtomicU32; 4] = [const { AtomicU32::new(0) }; 4];
 
 /// The chip.
 pub struct Nrf51;
@@ -84,6 +94,20 @@ pub struct Nrf51;
 fn count(device: Register) -> u32 {
     device.plus(timer::CAPTURE).write(1);
     device.plus(timer::CAPTURED).read()
+}
+
+/// The processor stands still until the flash is ready, since it runs from there.
+#[inline(always)]
+fn in_flash_mode(mode: u32, change: impl FnOnce()) {
+    FLASH.plus(flash::MODE).write(mode);
+    change();
+    while FLASH.plus(flash::READY).read() == 0 {}
+    FLASH.plus(flash::MODE).write(0);
+}
+
+/// The GPIOTE channel of an input. The two buttons' pins differ in their low bit, as do the two rings'.
+fn channel(pin: u32) -> usize {
+    pin as usize % 2 + if pin < 4 { 2 } else { 0 }
 }
 
 impl Chip for Nrf51 {
@@ -114,6 +138,15 @@ impl Chip for Nrf51 {
         CLOCK.plus(timer::MATCHED).write(0);
     }
 
+    unsafe fn write_flash(address: usize, word: u32) {
+        // SAFETY: the caller's promise.
+        in_flash_mode(flash::WRITING, || unsafe { Register::at(address) }.write(word));
+    }
+
+    unsafe fn erase_flash(address: usize, _: usize) {
+        in_flash_mode(flash::ERASING, || FLASH.plus(flash::ERASE_PAGE).write(address as u32));
+    }
+
     fn reset() -> ! {
         Processor::reset_system()
     }
@@ -128,20 +161,30 @@ impl Peripherals for Nrf51 {
         GPIO.plus(gpio::MAKE_OUTPUT).write(1 << FIRST_ROW | 1 << (pin % 32));
     }
 
-    fn watch_button(pin: u32) {
-        GPIO.plus(gpio::CONFIGURATION + 4 * (pin as usize % 32)).write(gpio::PULLED_UP_INPUT);
-        GPIOTE
-            .plus(gpiote::CONFIGURATION + 4 * (pin as usize % 2))
-            .write(gpiote::ON_ANY_EDGE | pin << 8);
-        GPIOTE.plus(SET_INTERRUPTS).write(1 << (pin % 2));
+    fn drive(pin: u32, high: bool) {
+        // A channel that watches the pin would keep it an input.
+        GPIOTE.plus(gpiote::CONFIGURATION + 4 * channel(pin)).write(0);
+        GPIO.plus(if high { gpio::SET } else { gpio::CLEAR }).write(1 << (pin % 32));
+        GPIO.plus(gpio::CONFIGURATION + 4 * (pin as usize % 32)).write(gpio::READABLE_OUTPUT);
     }
 
-    fn button_edges(pin: u32) -> u32 {
-        GPIOTE.plus(gpiote::CHANGED + 4 * (pin as usize % 2)).write(0);
-        let (edges, is_pressed) =
-            (&EDGES[pin as usize % 2], GPIO.plus(gpio::INPUT).read() & 1 << (pin % 32) == 0);
+    fn watch(pin: u32, input: Input) {
+        let configuration = match input {
+            Input::Button | Input::PulledUp => gpio::PULLED_UP_INPUT,
+            Input::PulledDown => gpio::PULLED_DOWN_INPUT,
+            Input::Floating => 0,
+        };
+        GPIO.plus(gpio::CONFIGURATION + 4 * (pin as usize % 32)).write(configuration);
+        GPIOTE.plus(gpiote::CONFIGURATION + 4 * channel(pin)).write(gpiote::ON_ANY_EDGE | pin << 8);
+        GPIOTE.plus(SET_INTERRUPTS).write(1 << channel(pin));
+    }
+
+    fn edges(pin: u32, input: Input) -> u32 {
+        GPIOTE.plus(gpiote::CHANGED + 4 * channel(pin)).write(0);
+        let is_high = GPIO.plus(gpio::INPUT).read() & 1 << (pin % 32) != 0;
+        let (edges, is_active) = (&EDGES[channel(pin)], is_high != (input == Input::Button));
         let count =
-            edges.load(Relaxed).wrapping_add((edges.load(Relaxed) ^ u32::from(is_pressed)) & 1);
+            edges.load(Relaxed).wrapping_add((edges.load(Relaxed) ^ u32::from(is_active)) & 1);
         edges.store(count, Relaxed);
         count
     }

@@ -7,7 +7,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use tussock_arch::{Processor, post};
 
 use crate::register::Register;
-use crate::{Chip, Peripherals};
+use crate::{Chip, Input, Peripherals, ram_flash};
 
 // SAFETY: these are the devices' addresses in the machine's memory map.
 const DEVICES: Register = unsafe { Register::at(0) };
@@ -129,13 +129,6 @@ fn __tussock_collect_interrupts(cause: usize) -> u32 {
 
 impl Chip for Virt {
     fn start(core: usize) {
-        // The machine has RAM where a chip has flash. Make its 1 MiB read-only, as flash would be.
-        const FLASH: usize = 0x8000_0000 >> 2 | ((1 << 20) / 8 - 1);
-        const LOCKED_READ_EXECUTE: usize = 1 << 7 | 3 << 3 | 0b101;
-        // SAFETY: it only denies writes.
-        unsafe {
-            asm!("csrw pmpaddr0, {}", "csrw pmpcfg0, {}", in(reg) FLASH, in(reg) LOCKED_READ_EXECUTE)
-        };
         COMPARE.plus(8 * core + 4).write(u32::MAX);
         if core == 0 {
             Self::stop_timer();
@@ -166,6 +159,16 @@ impl Chip for Virt {
 
     #[inline(always)]
     fn acknowledge_alarm() {}
+
+    unsafe fn write_flash(address: usize, word: u32) {
+        // SAFETY: the caller's promise.
+        unsafe { ram_flash::write(address, word) }
+    }
+
+    unsafe fn erase_flash(address: usize, bytes: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { ram_flash::erase(address, bytes) }
+    }
 
     fn reset() -> ! {
         POWER.write(0x7777);
@@ -198,10 +201,13 @@ impl Peripherals for Virt {
     fn set_led(_pin: u32, _lit: bool) {}
 
     #[inline(always)]
-    fn watch_button(_pin: u32) {}
+    fn drive(_pin: u32, _high: bool) {}
 
     #[inline(always)]
-    fn button_edges(pin: u32) -> u32 {
+    fn watch(_pin: u32, _: Input) {}
+
+    #[inline(always)]
+    fn edges(pin: u32, _: Input) -> u32 {
         EDGES.plus(4 * (pin as usize % 32)).read()
     }
 

@@ -1,12 +1,12 @@
 //! From reset to the first task.
 
 use tussock_arch::{Cpu, KERNEL_LEVEL, Processor};
-use tussock_boards::{CORES, Hardware, kernel_lines};
+use tussock_boards::{CORES, FLASH, Hardware, kernel_lines};
 use tussock_chips::Chip;
 
 use crate::port::SCHEDULER;
 use crate::task::{Instance, declared};
-use crate::{fatal, handler, heap, trace};
+use crate::{fatal, handler, heap, registry, trace};
 
 unsafe extern "Rust" {
     /// The `tussock` crate defines this.
@@ -17,6 +17,7 @@ unsafe extern "Rust" {
 #[unsafe(link_section = ".tussock.slack")]
 unsafe extern "C" fn __tussock_boot(core: usize) -> ! {
     Processor::start();
+    Processor::protect_flash(FLASH.0, FLASH.1);
     Hardware::start(core);
     if CORES == 1 || core == 0 {
         // SAFETY: this runs once, and nothing else does yet.
@@ -52,6 +53,7 @@ unsafe fn start_system() {
     unsafe { Processor::set_context(Instance::context_pointer(kernel.running(0))) };
     kernel.unlock();
 
+    registry::open_linked();
     declared::start_all(after_fault.unwrap_or(0));
     handler::start_all();
     __tussock_start_drivers();

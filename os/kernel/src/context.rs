@@ -10,10 +10,23 @@ use crate::trace::Recorder;
 pub(crate) struct Context {
     pub stack: Stack,
     pub is_handler: bool,
+    #[cfg(feature = "loader")]
+    pub is_process: bool,
     pub recorder: Recorder,
 }
 
 impl Context {
+    #[inline(always)]
+    pub const fn new(stack: Stack, is_handler: bool, recorder: Recorder) -> Self {
+        Context {
+            stack,
+            is_handler,
+            #[cfg(feature = "loader")]
+            is_process: false,
+            recorder,
+        }
+    }
+
     /// The caller's. The reference must not leave it.
     #[inline(always)]
     pub fn current() -> &'static Context {

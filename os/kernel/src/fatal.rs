@@ -63,10 +63,7 @@ extern "C" fn __tussock_fatal_exception(exception: &Exception) -> ! {
         fatal_reset(None, Failure::new(Cause::Memory, &[], Backtrace::only(0)));
     }
     let mut message = Text::new();
-    message.push(exception.description);
-    if let Some(target) = exception.target {
-        message.push(" at 0x").push_address(target);
-    }
+    message.describe(exception);
     // In a helper such as `memcpy`, or after a wild jump, the caller is the one to look at.
     let in_program = is_checked_code(exception.address);
     let address = if in_program {
@@ -74,18 +71,23 @@ extern "C" fn __tussock_fatal_exception(exception: &Exception) -> ! {
     } else {
         (exception.return_address & !1).saturating_sub(2)
     };
+    let context = interrupted_context(exception);
+    let culprit = context.filter(|context| context.is_handler == exception.in_handler);
+    fatal_reset(culprit, Failure::new(Cause::Memory, message.bytes(), Backtrace::only(address)))
+}
+
+#[inline(always)]
+pub(crate) fn interrupted_context(exception: &Exception) -> Option<&'static Context> {
     let context = Processor::context().cast::<Context>();
     // A bus fault overwrites the context where that is kept in its address register.
     let is_known = !cfg!(all(feature = "dual-core", target_arch = "arm"))
         || exception.target != Some(context.addr());
-    let context = if is_known {
+    if is_known {
         // SAFETY: a context is null before the boot sets one, and valid afterwards.
         unsafe { context.as_ref() }
     } else {
         crate::task::Instance::running_unlocked()
-    };
-    let culprit = context.filter(|context| context.is_handler == exception.in_handler);
-    fatal_reset(culprit, Failure::new(Cause::Memory, message.bytes(), Backtrace::only(address)))
+    }
 }
 
 /// An interrupt that has no handler. Only a program that enables one by itself gets here.

@@ -33,11 +33,7 @@ impl Handler {
             "a handler's priority is 1, 2 or 3"
         );
         let meter = this.wrapping_byte_add(core::mem::offset_of!(Handler, meter)).cast();
-        let context = Context {
-            stack: Stack::new(stack, 0, TRACES),
-            is_handler: true,
-            recorder: Recorder::new(meter),
-        };
+        let context = Context::new(Stack::new(stack, 0, TRACES), true, Recorder::new(meter));
         Handler { context, meter: Meter::of_handler(name, line, level, stack), line, level }
     }
 
@@ -92,7 +88,7 @@ pub(crate) fn start_all() {
     for handler in all() {
         let kernel = SCHEDULER.lock();
         // SAFETY: a handler is a static.
-        unsafe { trace::enrol(&kernel.key, &handler.meter) };
+        unsafe { trace::enrol(&kernel.key, &handler.meter, 0) };
         kernel.unlock();
         Processor::enable(handler.line, handler.level);
     }
@@ -141,11 +137,8 @@ struct Drivers(Context);
 unsafe impl Sync for Drivers {}
 
 /// The context of every driver's interrupt.
-static DRIVERS: Drivers = Drivers(Context {
-    stack: Stack::new(0, 0, false),
-    is_handler: true,
-    recorder: Recorder::new(ptr::null()),
-});
+static DRIVERS: Drivers =
+    Drivers(Context::new(Stack::new(0, 0, false), true, Recorder::new(ptr::null())));
 
 /// Runs a driver's interrupt.
 ///

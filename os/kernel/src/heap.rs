@@ -9,10 +9,9 @@ use core::ptr::{self, NonNull};
 
 use rlsf::{GRANULARITY, Tlsf};
 use tussock_boards::RAM_BYTES;
-use tussock_sched::{Key, Word};
+use tussock_sched::{Key, Port, Word};
 
-use crate::context::Context;
-use crate::port::SCHEDULER;
+use crate::port::{SCHEDULER, heap_memory};
 
 /// Size classes: a power of two each, up to all of RAM, and each split in four.
 const CLASSES: usize = (RAM_BYTES / GRANULARITY).next_power_of_two().ilog2() as usize;
@@ -43,14 +42,9 @@ struct Late {
 static HEAP: Heap =
     Heap { allocator: UnsafeCell::new(Tlsf::new()), used: Word::new(0), late: Word::new(0) };
 
-unsafe extern "C" {
-    static mut __tussock_heap_start: u8;
-    static mut __tussock_heap_end: u8;
-}
-
 /// The bytes in the heap.
 pub fn size() -> usize {
-    (&raw mut __tussock_heap_end).addr() - (&raw mut __tussock_heap_start).addr()
+    heap_memory().len()
 }
 
 /// The bytes that are allocated, the stacks of tasks included.
@@ -64,7 +58,7 @@ pub fn used() -> usize {
     HEAP.used.load()
 }
 
-#[cfg(feature = "trace")]
+#[cfg(all(feature = "trace", not(feature = "loaded")))]
 pub(crate) fn used_with(key: &Key) -> usize {
     catch_up(key);
     HEAP.used.load()
@@ -73,9 +67,8 @@ pub(crate) fn used_with(key: &Key) -> usize {
 /// # Safety
 /// It is called once, before any other use.
 pub(crate) unsafe fn start() {
-    let memory = ptr::slice_from_raw_parts_mut(&raw mut __tussock_heap_start, size());
     // SAFETY: the link script gives this memory to nothing else.
-    unsafe { (*HEAP.allocator.get()).insert_free_block_ptr(NonNull::new_unchecked(memory)) };
+    unsafe { (*HEAP.allocator.get()).insert_free_block_ptr(NonNull::new_unchecked(heap_memory())) };
 }
 
 #[inline(never)]
@@ -123,7 +116,7 @@ fn catch_up(_: &Key) {
 #[unsafe(link_section = ".tussock.sealed")]
 pub(crate) extern "C" fn try_allocate(size: usize, alignment: usize) -> Option<NonNull<u8>> {
     let layout =
-        Layout::from_size_align(size, alignment).ok().filter(|_| !Context::current().is_handler)?;
+        Layout::from_size_align(size, alignment).ok().filter(|_| SCHEDULER.port.is_thread())?;
     let kernel = SCHEDULER.lock();
     let memory = allocate(&kernel.key, layout);
     kernel.unlock();
@@ -138,10 +131,32 @@ pub(crate) unsafe extern "C" fn free(memory: NonNull<u8>, size: usize, alignment
     // SAFETY: the caller's promise.
     unsafe { free_late(memory, Layout::from_size_align_unchecked(size, alignment)) };
     // A task frees at once, so that no later allocation has a long list to work through.
-    if !Context::current().is_handler {
+    if SCHEDULER.port.is_thread() {
         let kernel = SCHEDULER.lock();
         catch_up(&kernel.key);
         kernel.unlock();
+    }
+}
+
+/// The run time does not remember a stacklet's size, so a header before it does.
+const STACKLET_HEADER: usize = 16;
+
+pub(crate) fn allocate_stacklet(bytes: usize) -> Option<NonNull<u8>> {
+    let memory = try_allocate(STACKLET_HEADER + bytes, 16)?;
+    // SAFETY: the memory is new and large enough.
+    unsafe {
+        memory.cast().write(STACKLET_HEADER + bytes);
+        Some(memory.add(STACKLET_HEADER))
+    }
+}
+
+/// # Safety
+/// It came from [`allocate_stacklet`], and is no longer in use.
+pub(crate) unsafe fn free_stacklet(memory: NonNull<u8>) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let memory = memory.sub(STACKLET_HEADER);
+        free(memory, memory.cast().read(), 16);
     }
 }
 
@@ -161,9 +176,7 @@ unsafe impl GlobalAlloc for Heap {
 
 #[alloc_error_handler]
 fn allocation_failed(layout: Layout) -> ! {
-    assert!(
-        !Context::current().is_handler,
-        "an interrupt handler cannot allocate: do that in a task"
-    );
-    panic!("the heap has no room for {} bytes", layout.size())
+    assert!(SCHEDULER.port.is_thread(), "an interrupt handler cannot allocate: do that in a task");
+    let remedy = if cfg!(feature = "loaded") { ": raise `heap` in Tussock.toml" } else { "" };
+    panic!("the heap has no room for {} bytes{remedy}", layout.size())
 }

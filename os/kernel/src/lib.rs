@@ -10,6 +10,8 @@
 //!
 //! The linker stage measures the deepest chain of calls below any of them, and every stack has that
 //! much slack below its limit. So none may recurse or call through a pointer, or the link fails.
+//!
+//! A loaded task has the same `sync`, `time`, `heap` and `named`, and `loaded` in place of the rest.
 
 #![no_std]
 #![feature(alloc_error_handler)]
@@ -17,19 +19,43 @@
 
 extern crate alloc;
 
-mod boot;
-mod context;
-mod critical;
-mod fatal;
-pub mod handler;
 pub mod heap;
-mod port;
-mod recovery;
+pub mod named;
 pub mod sync;
-pub mod task;
 pub mod time;
-#[cfg_attr(not(feature = "trace"), path = "trace/off.rs")]
-pub mod trace;
+
+/// Declares what only a firmware has. The crate that uses it has a feature `loaded` too.
+#[macro_export]
+macro_rules! in_firmware {
+    ($($item:item)*) => { $(#[cfg(not(feature = "loaded"))] $item)* };
+}
+
+in_firmware! {
+    mod boot;
+    mod clock;
+    mod context;
+    mod critical;
+    mod fatal;
+    #[macro_use]
+    pub mod handler;
+    #[cfg(feature = "loader")]
+    pub mod loader;
+    mod port;
+    #[cfg(feature = "loader")]
+    pub mod process;
+    mod recovery;
+    mod registry;
+    pub mod task;
+    #[cfg_attr(not(feature = "trace"), path = "trace/off.rs")]
+    pub mod trace;
+}
+
+#[cfg(feature = "loaded")]
+pub mod loaded;
+#[cfg(feature = "loaded")]
+use self::loaded::{clock, port, registry};
+#[cfg(feature = "loaded")]
+pub use self::loaded::{task, trace};
 
 /// Whether the firmware has a trace.
 pub const TRACES: bool = cfg!(feature = "trace");

@@ -6,8 +6,11 @@ use tussock_chips::Chip;
 use tussock_sched::{Key, Locked, Port, Scheduler, ThreadRef};
 
 use crate::context::Context;
+#[cfg(feature = "loader")]
+use crate::process;
+use crate::sync::{Refusal, Waited};
 use crate::task::Instance;
-use crate::{recovery, time, trace};
+use crate::{clock, recovery, trace};
 
 pub(crate) struct Machine;
 
@@ -52,11 +55,11 @@ impl Port for Machine {
 
     #[inline(always)]
     fn now(&self) -> u64 {
-        time::ticks()
+        clock::ticks()
     }
 
     fn set_alarm(&self, deadline: u64) {
-        time::set_alarm(deadline);
+        clock::set_alarm(deadline);
     }
 
     #[inline(always)]
@@ -72,12 +75,40 @@ impl Port for Machine {
             &Instance::of(from).context.recorder,
             &Instance::of(to).context.recorder,
         );
+        #[cfg(feature = "loader")]
+        process::switched(key, from, to);
     }
 }
 
 #[inline(always)]
 pub(crate) fn core() -> usize {
     if CORES == 1 { 0 } else { Hardware::core() }
+}
+
+/// The linker stage refuses a handler that waits, but it cannot follow a call through a pointer.
+#[inline(always)]
+pub(crate) fn may_wait() -> Waited<()> {
+    match () {
+        () if Processor::in_handler() => Err(Refusal::InHandler),
+        () if Processor::interrupts_masked() => Err(Refusal::InCriticalSection),
+        () => Ok(()),
+    }
+}
+
+/// What a mutex knows the caller by, unless that is a handler.
+#[inline(always)]
+pub(crate) fn holder() -> Option<usize> {
+    Instance::current().map(Instance::identity)
+}
+
+#[inline(always)]
+pub(crate) fn heap_memory() -> *mut [u8] {
+    unsafe extern "C" {
+        static mut __tussock_heap_start: u8;
+        static mut __tussock_heap_end: u8;
+    }
+    let (start, end) = (&raw mut __tussock_heap_start, &raw mut __tussock_heap_end);
+    core::ptr::slice_from_raw_parts_mut(start, end.addr() - start.addr())
 }
 
 #[inline(always)]
@@ -91,7 +122,19 @@ fn resume(thread: ThreadRef) -> *const () {
 #[unsafe(no_mangle)]
 #[unsafe(link_section = ".tussock.slack")]
 extern "C" fn __tussock_preempt() -> *const () {
+    #[cfg(feature = "loader")]
+    // SAFETY: this is the switch.
+    if let Some(next) = unsafe { process::stop_if_condemned() } {
+        // Whatever this was asked for is still to be done.
+        Processor::request_switch();
+        return resume(next);
+    }
     let on_alarm = |kernel: &mut Kernel, now| {
+        #[cfg(feature = "loader")]
+        {
+            process::check_budgets(kernel, now);
+            crate::loader::watch(kernel, now);
+        }
         recovery::supervise(kernel, now);
         trace::summarise(kernel, now);
     };
@@ -101,17 +144,22 @@ extern "C" fn __tussock_preempt() -> *const () {
 #[unsafe(no_mangle)]
 #[unsafe(link_section = ".tussock.slack")]
 unsafe extern "C" fn __tussock_finish_blocking() -> *const () {
+    #[cfg(feature = "loader")]
+    if let Some(process) = process::Isolated::current() {
+        // SAFETY: a process gets here only by a system call.
+        return unsafe { process.serve_call() }.map_or_else(|| process.context_pointer(), resume);
+    }
     // SAFETY: the port calls this for `switch_now`.
     resume(unsafe { SCHEDULER.finish_blocking() })
 }
 
-crate::driver_interrupt!(ALARM, {
+driver_interrupt!(ALARM, {
     Hardware::acknowledge_alarm();
     SCHEDULER.alarm_rang();
 });
 
 #[cfg(feature = "dual-core")]
-crate::driver_interrupt!(DOORBELL, {
+driver_interrupt!(DOORBELL, {
     Hardware::acknowledge_ring();
     crate::handler::raise_forwarded();
     Processor::request_switch();

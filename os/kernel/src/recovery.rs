@@ -4,7 +4,7 @@ use core::ptr::NonNull;
 
 use tussock_arch::{Cpu, Processor};
 use tussock_runtime::{Backtrace, Cause, Host, POISONED_LIMIT, Stack};
-use tussock_sched::{LockCell, NEVER, Priority, ThreadRef};
+use tussock_sched::{Key, LockCell, NEVER, Priority, ThreadRef};
 use tussock_wire::trace::payload::{self, Outcome};
 
 use crate::context::Context;
@@ -34,12 +34,38 @@ pub(crate) fn back_off(failures: u32) -> u64 {
     failures.checked_sub(RESTARTS_AT_ONCE + 1).map_or(0, |doublings| millis(1 << doublings.min(10)))
 }
 
+/// A task's failures so far.
+pub(crate) struct History {
+    pub restarts: LockCell<u32>,
+    /// Failures that have followed each other closely.
+    streak: LockCell<u32>,
+    /// When its code starts or started.
+    pub starts_at: LockCell<u64>,
+}
+
+impl History {
+    #[inline(always)]
+    pub const fn new(starts_at: u64) -> Self {
+        History {
+            restarts: LockCell::new(0),
+            streak: LockCell::new(0),
+            starts_at: LockCell::new(starts_at),
+        }
+    }
+
+    /// Counts a failure, and works out when the task may start again.
+    pub fn note_failure(&self, key: &Key, now: u64) {
+        let was_healthy = now.saturating_sub(self.starts_at.get(key)) >= HEALTHY_TICKS;
+        let streak = if was_healthy { 1 } else { self.streak.get(key).saturating_add(1) };
+        self.streak.set(key, streak);
+        self.restarts.set(key, self.restarts.get(key).wrapping_add(1));
+        self.starts_at.set(key, now + back_off(streak));
+    }
+}
+
 struct KernelHost;
 
 tussock_runtime::install!(KernelHost);
-
-/// The run time does not remember a stacklet's size, so a header before it does.
-const STACKLET_HEADER: usize = 16;
 
 impl Host for KernelHost {
     const REPORTS: bool = TRACES;
@@ -50,20 +76,12 @@ impl Host for KernelHost {
     }
 
     fn allocate(bytes: usize) -> Option<NonNull<u8>> {
-        let memory = heap::try_allocate(STACKLET_HEADER + bytes, 16)?;
-        // SAFETY: the memory is new and large enough.
-        unsafe {
-            memory.cast().write(STACKLET_HEADER + bytes);
-            Some(memory.add(STACKLET_HEADER))
-        }
+        heap::allocate_stacklet(bytes)
     }
 
     unsafe fn free(memory: NonNull<u8>) {
-        // SAFETY: `allocate` made it.
-        unsafe {
-            let memory = memory.sub(STACKLET_HEADER);
-            heap::free(memory, memory.cast().read(), 16);
-        }
+        // SAFETY: the caller's promise.
+        unsafe { heap::free_stacklet(memory) }
     }
 
     fn is_critical() -> bool {
@@ -76,9 +94,8 @@ impl Host for KernelHost {
         let restarts =
             Instance::current().is_some_and(|instance| instance.task().policy != Policy::Once);
         context.recorder.failed();
-        describe(cause, backtrace, |failure| {
-            trace::fault(context, &failure, if restarts { Outcome::Restart } else { Outcome::End });
-        });
+        let failure = Failure::of(cause, backtrace, &context.stack);
+        trace::fault(context, &failure, if restarts { Outcome::Restart } else { Outcome::End });
     }
 
     fn begin_unwinding() {
@@ -90,28 +107,9 @@ impl Host for KernelHost {
 
     #[inline(never)]
     fn fatal(cause: Cause, backtrace: Backtrace) -> ! {
-        describe(cause, backtrace, |failure| fatal_reset(Some(Context::current()), failure))
+        let context = Context::current();
+        fatal_reset(Some(context), Failure::of(cause, backtrace, &context.stack))
     }
-}
-
-#[inline(always)]
-fn describe<T>(cause: Cause, backtrace: Backtrace, then: impl FnOnce(Failure) -> T) -> T {
-    if !TRACES {
-        return then(Failure::new(payload::Cause::Panic, &[], backtrace));
-    }
-    let (cause, message, location) = match cause {
-        Cause::Panic { message, location } => (payload::Cause::Panic, message, location),
-        Cause::Overflow => (payload::Cause::StackOverflow, &[][..], None),
-        Cause::OutOfStack => {
-            let message = "it overflowed where it cannot unwind, and had no memory for more stack";
-            (payload::Cause::StackOverflow, message.as_bytes(), None)
-        }
-        Cause::Condemned => {
-            (payload::Cause::Budget, "it did not check in with its watchdog".as_bytes(), None)
-        }
-    };
-    let stack_bytes = Context::current().stack.capacity();
-    then(Failure { location, stack_bytes, ..Failure::new(cause, message, backtrace) })
 }
 
 /// Starts the task again at once, and leaves this instance to unwind in the background. If that cannot
@@ -122,7 +120,7 @@ fn start_successor(instance: &'static Instance) {
     let mut kernel = SCHEDULER.lock();
     let key = &kernel.key;
     let now = time::ticks();
-    task.note_failure(key, now);
+    task.history.note_failure(key, now);
     // A second old instance would let a crash loop eat the heap.
     let is_possible = task.policy == Policy::Concurrent
         && !task.has_old_instance.get(key)

@@ -3,17 +3,11 @@
 use core::ops::{Add, AddAssign, Sub};
 use core::time::Duration;
 
-use tussock_boards::{Hardware, TICK_HZ};
-use tussock_chips::Chip;
-use tussock_sched::{Interruption, NEVER, Word};
+use tussock_boards::TICK_HZ;
 
-use crate::port::SCHEDULER;
+use crate::clock::block_until;
+pub(crate) use crate::clock::ticks;
 use crate::sync::{self, TimedOut};
-
-/// The ticks of a recent moment, shifted right by 31. The alarm rings at least every 2^30 ticks and
-/// brings it up to date, so the counter is never a whole wrap ahead of it.
-static EPOCH: Word = Word::new(0);
-const LONGEST_ALARM: u64 = 1 << 30;
 
 const NANOS_PER_SECOND: u32 = 1_000_000_000;
 
@@ -26,25 +20,6 @@ const fn greatest_common_divisor(a: u32, b: u32) -> u32 {
     if b == 0 { a } else { greatest_common_divisor(b, a % b) }
 }
 
-pub(crate) fn ticks() -> u64 {
-    loop {
-        let epoch = EPOCH.load();
-        let counter = Hardware::counter();
-        // A task may have been switched out for any length of time in between.
-        if EPOCH.load() == epoch {
-            let base = (epoch as u64) << 31;
-            return base + u64::from(counter.wrapping_sub(base as u32));
-        }
-    }
-}
-
-/// Only the lock's holder calls this.
-pub(crate) fn set_alarm(deadline: u64) {
-    let now = ticks();
-    EPOCH.store((now >> 31) as usize);
-    Hardware::set_alarm(deadline.saturating_sub(now).min(LONGEST_ALARM) as u32);
-}
-
 /// Rounded up. A duration too long to count is for ever.
 #[inline]
 #[allow(clippy::modulo_one)]
@@ -55,6 +30,7 @@ pub const fn to_ticks(duration: Duration) -> u64 {
     duration.as_secs().saturating_mul(TICK_HZ as u64).saturating_add(fraction as u64)
 }
 
+#[cfg(not(feature = "loaded"))]
 pub(crate) const fn millis(count: u32) -> u64 {
     count as u64 * (TICK_HZ / 1000) as u64
 }
@@ -71,6 +47,12 @@ fn to_duration(ticks: u64) -> Duration {
 #[inline]
 pub(crate) fn deadline_after(timeout: Duration) -> u64 {
     (Instant::now() + timeout).0
+}
+
+/// The ticks since the board started, for drivers.
+#[doc(hidden)]
+pub fn now_in_ticks() -> u64 {
+    ticks()
 }
 
 /// A moment since the board started. It never runs backwards.
@@ -133,23 +115,6 @@ pub fn sleep(duration: Duration) {
 #[inline]
 pub fn sleep_until(deadline: Instant) {
     let _: Result<(), TimedOut> = sync::outcome(block_until(deadline.0));
-}
-
-#[inline(never)]
-#[unsafe(link_section = ".tussock.blocking")]
-fn block_until(deadline: u64) -> sync::Waited<()> {
-    sync::may_wait()?;
-    if deadline <= ticks() {
-        return Ok(());
-    }
-    Ok(SCHEDULER.lock().sleep_until(deadline)?)
-}
-
-/// For the kernel's own waits, which no watchdog ends.
-pub(crate) fn pause_until(deadline: u64) {
-    while deadline != NEVER && ticks() < deadline {
-        let _: Result<(), Interruption> = SCHEDULER.lock().sleep_until(deadline);
-    }
 }
 
 /// Paces a loop without drift: each deadline is a whole number of periods after the first.

@@ -8,7 +8,7 @@ use syn::parse::Parser;
 use syn::spanned::Spanned;
 use syn::{Error, ItemFn, Result};
 
-use crate::{Options, task_crate};
+use crate::{Options, is_loaded, ports, task_crate};
 
 const MAIN_PRIORITY: u8 = u8::MAX;
 const MAIN_STACK: usize = 2048;
@@ -16,17 +16,45 @@ const MAIN_STACK: usize = 2048;
 pub fn expand(arguments: TokenStream, function: &ItemFn) -> Result<TokenStream> {
     let name = &function.sig.ident;
     let call = quote_spanned!(function.sig.output.span()=> let (): () = #name(););
-    match task_crate() {
+    let (ports, task_crate) = (ports::all()?, task_crate());
+    let modules = ports::modules(&ports, task_crate.as_deref().unwrap_or("main"));
+    let entry = match task_crate {
         Some(_) if !arguments.is_empty() => {
             Err(Error::new(arguments.span(), "set this task's priority and stack in Tussock.toml"))
         }
+        Some(task_crate) if is_loaded() => loaded_task(&task_crate, &call),
         Some(task_crate) => Ok(task(&task_crate, &call)),
         None => {
             let mut options = Options::default();
             syn::meta::parser(|option| options.take(&option)).parse2(arguments)?;
-            firmware(&options, &call, !function.block.stmts.is_empty())
+            let firmware = firmware(&options, &call, !function.block.stmts.is_empty())?;
+            let table = ports::table(&ports);
+            Ok(quote!(#firmware #table))
         }
-    }
+    }?;
+    Ok(quote!(#modules #entry))
+}
+
+/// The entry of a file in `tasks/` that is loaded.
+fn loaded_task(task_crate: &str, call: &TokenStream) -> Result<TokenStream> {
+    let notes = listed()?.into_iter().filter(|task| task.task_crate == task_crate).map(
+        |Listed { name, stack, .. }| quote!(::tussock::__private::note_stack(#name, #stack, __tussock_task_main);),
+    );
+    Ok(quote! {
+        const _: Option<&str> = option_env!("TUSSOCK_TASKS");
+
+        #[unsafe(no_mangle)]
+        #[allow(unreachable_code, clippy::diverging_sub_expression)]
+        extern "C-unwind" fn __tussock_task_main(_: *const ()) {
+            #call
+        }
+
+        // Nothing calls this. The linker stage reads it.
+        #[unsafe(no_mangle)]
+        extern "C" fn __tussock_declared_stacks() {
+            #(#notes)*
+        }
+    })
 }
 
 /// The entry of a file in `tasks/`. The linker stage defines the symbols around its statics.
@@ -60,16 +88,7 @@ fn firmware(options: &Options, call: &TokenStream, has_code: bool) -> Result<Tok
             },
         }
     });
-    let list = env::var("TUSSOCK_TASKS").unwrap_or_default();
-    let files = list.split(',').filter(|task| !task.is_empty()).map(|task| {
-        declare(task).ok_or_else(|| {
-            Error::new(
-                Span::call_site(),
-                format!("TUSSOCK_TASKS has {task:?} for NAME:PRIORITY:STACK"),
-            )
-        })
-    });
-    let files = files.collect::<Result<Vec<_>>>()?;
+    let files: Vec<TokenStream> = listed()?.iter().map(declare).collect();
     let indices = 0..files.len() + usize::from(has_code);
     Ok(quote! {
         // Has cargo compile this again when the list changes.
@@ -100,19 +119,37 @@ fn firmware(options: &Options, call: &TokenStream, has_code: bool) -> Result<Tok
             ".set __tussock_planned_bytes, {bytes}",
             ".set __tussock_planned_tasks, {tasks}",
             bytes = const ::tussock::__private::planned_bytes(__TUSSOCK_PLAN),
-            tasks = const __TUSSOCK_PLAN.len(),
+            tasks = const ::tussock::__private::planned_tasks(__TUSSOCK_PLAN),
         );
     })
 }
 
-fn declare(task: &str) -> Option<TokenStream> {
-    let [name, priority, stack] = task.split(':').collect::<Vec<_>>()[..] else { return None };
-    let (priority, stack): (u8, usize) = (priority.parse().ok()?, stack.parse().ok()?);
-    let task_crate: syn::Ident =
-        syn::parse_str(&format!("task_{}", name.replace('-', "_"))).ok()?;
-    Some(quote! {
+/// A file in `tasks/` that is part of this build.
+struct Listed {
+    name: String,
+    task_crate: syn::Ident,
+    priority: u8,
+    stack: usize,
+}
+
+fn listed() -> Result<Vec<Listed>> {
+    let parse = |task: &str| {
+        let [name, priority, stack] = task.split(':').collect::<Vec<_>>()[..] else { return None };
+        let task_crate = syn::parse_str(&format!("task_{}", name.replace('-', "_"))).ok()?;
+        let (priority, stack) = (priority.parse().ok()?, stack.parse().ok()?);
+        Some(Listed { name: name.to_owned(), task_crate, priority, stack })
+    };
+    let bad = |task| {
+        Error::new(Span::call_site(), format!("TUSSOCK_TASKS has {task:?} for NAME:PRIORITY:STACK"))
+    };
+    let list = env::var("TUSSOCK_TASKS").unwrap_or_default();
+    list.split_terminator(',').map(|task| parse(task).ok_or_else(|| bad(task))).collect()
+}
+
+fn declare(Listed { name, task_crate, priority, stack }: &Listed) -> TokenStream {
+    quote! {
         ::tussock::__private::Declared {
             name: #name, priority: #priority, stack: #stack, entry: ::#task_crate::__tussock_entry, is_file: true,
         }
-    })
+    }
 }

@@ -2,6 +2,7 @@
 
 mod entry;
 mod handler;
+mod ports;
 
 use proc_macro::TokenStream;
 use quote::ToTokens;
@@ -50,7 +51,13 @@ fn check_signature(function: &ItemFn) -> Result<()> {
 /// Whether the crate that is being compiled is a file in `tasks/`, and so not the firmware's binary.
 fn task_crate() -> Option<String> {
     let name = std::env::var("CARGO_CRATE_NAME").ok()?;
-    (std::env::var_os("CARGO_BIN_NAME").is_none() && name.starts_with("task_")).then_some(name)
+    let is_firmware = std::env::var_os("CARGO_BIN_NAME").is_some() && !is_loaded();
+    (!is_firmware && name.starts_with("task_")).then_some(name)
+}
+
+/// Whether this build is of loaded tasks, each of which is a binary of its own.
+fn is_loaded() -> bool {
+    std::env::var_os("TUSSOCK_LOADED").is_some()
 }
 
 /// The `priority = …` and `stack = …` that both attributes take.

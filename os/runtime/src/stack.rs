@@ -19,7 +19,8 @@ use crate::stacklet::Stacklet;
 use crate::{CHECKS_STACKS, arch};
 
 /// Bytes of reserve below each declared stack.
-pub const RESERVE_BYTES: usize = if CHECKS_STACKS { 512 } else { 0 };
+pub const RESERVE_BYTES: usize =
+    if CHECKS_STACKS { tussock_abi::call::RESERVE_BYTES as usize } else { 0 };
 
 /// A limit that fails every check, so that each call is a chance to raise a panic that is due.
 pub const POISONED_LIMIT: usize = 0xf000_0000;
@@ -154,7 +155,8 @@ impl Stack {
         self.state.store(state as u8, Relaxed);
     }
 
-    pub(crate) fn note_depth(&self, depth: usize) {
+    /// Counts that depth towards [`Self::used`].
+    pub fn note_depth(&self, depth: usize) {
         self.used.store(self.used().max(depth.min(self.capacity())), Relaxed);
     }
 

@@ -15,13 +15,14 @@ mod cores;
 mod list;
 mod lock;
 mod mutex;
+mod outside;
 mod scheduler;
 mod thread;
 mod timers;
 mod wait;
 mod word;
 
-pub use self::channel::Ring;
+pub use self::channel::{ByteRing, Ring, Turns};
 pub use self::lock::{Key, LockCell};
 pub use self::mutex::RawMutex;
 pub use self::scheduler::{Locked, MAX_CORES, NEVER, Port, Scheduler};

@@ -103,7 +103,7 @@ impl<P: Port> Scheduler<P> {
     }
 
     #[inline(always)]
-    fn locked(&self, key: Key) -> Locked<'_, P> {
+    pub(crate) fn locked(&self, key: Key) -> Locked<'_, P> {
         Locked { scheduler: self, key, wanted: 0 }
     }
 
@@ -325,7 +325,7 @@ impl<'a, P: Port> Locked<'a, P> {
     }
 
     #[inline(always)]
-    fn all(&self) -> List<'a, impl Fn(&Thread) -> &Link + Copy + use<P>> {
+    pub(crate) fn all(&self) -> List<'a, impl Fn(&Thread) -> &Link + Copy + use<P>> {
         fn next(thread: &Thread) -> &Link {
             &thread.next_of_all
         }

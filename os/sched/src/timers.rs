@@ -15,8 +15,9 @@ impl<P: Port> Scheduler<P> {
     }
 
     // These take a key and not the `Locked`, which can then stay in registers on the paths without them.
+    /// Has the alarm ring at `deadline` or before.
     #[inline(never)]
-    fn wake_by(&self, key: &crate::Key, deadline: u64) {
+    pub fn wake_by(&self, key: &crate::Key, deadline: u64) {
         if deadline < self.alarm_at.get(key) {
             self.alarm_at.set(key, deadline);
             self.port.set_alarm(deadline);

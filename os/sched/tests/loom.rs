@@ -283,14 +283,18 @@ fn a_mutex_that_is_unlocked_while_another_core_asks_for_it_changes_hands() {
 fn a_value_that_a_handler_sends_while_a_task_blocks_for_one_wakes_it() {
     fn receive(system: &System) {
         let mut value = MaybeUninit::uninit();
-        system.ring.keep_trying(&system.scheduler, NEVER, || system.ring.pop(&mut value)).unwrap();
+        system
+            .ring
+            .turns
+            .keep_trying(&system.scheduler, NEVER, || system.ring.pop(&mut value))
+            .unwrap();
         // SAFETY: it has been received.
         assert_eq!(unsafe { value.assume_init() }, 7);
     }
     fn send(system: &System) {
         // SAFETY: the value is initialised.
         let push = || unsafe { system.ring.push(&MaybeUninit::new(7)) };
-        assert!(system.ring.try_once(&system.scheduler, push));
+        assert!(system.ring.turns.try_once(&system.scheduler, push));
     }
     check(|_| {}, &[(0, receive), (0, send)], |system| assert_eq!(system.settle(), [true, true]));
 }

@@ -209,12 +209,12 @@ fn notifications_that_interrupt_a_task_as_it_blocks_wake_it() {
 fn values_that_interrupt_a_task_as_it_blocks_for_one_wake_it() {
     fn receive(system: &System) {
         let pop = || system.ring.pop(&mut MaybeUninit::uninit());
-        system.ring.keep_trying(&system.scheduler, NEVER, pop).unwrap();
+        system.ring.turns.keep_trying(&system.scheduler, NEVER, pop).unwrap();
     }
     fn send(system: &System) {
         // SAFETY: the value is initialised.
         let push = || unsafe { system.ring.push(&MaybeUninit::new(7)) };
-        assert!(system.ring.try_once(&system.scheduler, push));
+        assert!(system.ring.turns.try_once(&system.scheduler, push));
     }
     check(|_| {}, receive, send, |_, _| {});
 }

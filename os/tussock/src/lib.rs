@@ -46,12 +46,15 @@ pub use tussock_macros::handler;
 /// `#[tussock::main(priority = 1, stack = 4096)]`.
 pub use tussock_macros::main;
 
-/// The board's LEDs, buttons and interrupts.
+/// The board's LEDs, buttons, pins and interrupts.
 pub mod board {
     pub use tussock_boards::{CORES, NAME};
     pub use tussock_capsules::button::{BUTTONS, Button};
+    pub use tussock_capsules::gpio::{PINS, Pin, Pull};
+    #[cfg(not(feature = "loaded"))]
     pub use tussock_capsules::interrupt::{SOFTWARE, SoftwareInterrupt};
     pub use tussock_capsules::led::{LEDS, Led};
+    #[cfg(not(feature = "loaded"))]
     pub use tussock_capsules::timer::{HardwareTimer, TIMER};
 }
 
@@ -70,6 +73,7 @@ pub mod heap {
 /// The most urgent waiter is served first, and equals in the order in which they came. A handler may
 /// call whatever does not wait.
 pub mod sync {
+    pub use tussock_kernel::named::{BufferReader, BufferWriter, Receiver, Sender};
     pub use tussock_kernel::sync::{
         Channel, Condvar, EventFlags, Full, Mailbox, Mutex, MutexGuard, Semaphore, TimedOut,
     };
@@ -77,16 +81,18 @@ pub mod sync {
 
 /// Starting tasks, and what they can ask about themselves.
 pub mod task {
+    #[cfg(not(feature = "loaded"))]
     pub use tussock_kernel::task::{
-        Builder, Failed, JoinHandle, SpawnError, check_in, current_core, restarts, set_affinity,
-        set_priority, yield_now,
+        Builder, Failed, JoinHandle, SpawnError, check_in, current_core, set_affinity,
     };
+    pub use tussock_kernel::task::{restarts, set_priority, yield_now};
 }
 
 /// The clock, and waiting for it.
 pub mod time {
     pub use core::time::Duration;
 
+    #[cfg(not(feature = "loaded"))]
     pub use tussock_capsules::software_timer::Timer;
     pub use tussock_kernel::time::{Instant, Periodic, sleep, sleep_until};
 }
@@ -95,27 +101,35 @@ pub mod time {
 #[doc(hidden)]
 pub mod __private {
     pub use defmt;
-    pub use tussock_boards::lines;
     pub use tussock_capsules::console::print;
-    pub use tussock_capsules::interrupt::acknowledge;
     pub use tussock_kernel::TRACES;
-    pub use tussock_kernel::handler::Handler;
-    pub use tussock_kernel::task::declared::{
-        Declared, planned_bytes, record_bytes, reset_statics,
-    };
     pub use tussock_kernel::task::note_stack;
+
+    tussock_kernel::in_firmware! {
+        pub use tussock_boards::lines;
+        pub use tussock_capsules::interrupt::acknowledge;
+        pub use tussock_kernel::handler::Handler;
+        pub use tussock_kernel::named::Port;
+        pub use tussock_kernel::task::declared::{
+            Declared, planned_bytes, planned_tasks, record_bytes, reset_statics,
+        };
+    }
 }
 
 /// The drivers forbid the attributes that these need.
+#[cfg(not(feature = "loaded"))]
 #[allow(unsafe_code)]
 mod drivers {
-    use tussock_capsules::{button, console};
+    use tussock_capsules::direct;
 
-    tussock_kernel::driver_interrupt!(INPUT, button::interrupt());
-    tussock_kernel::driver_interrupt!(CONSOLE, console::interrupt());
+    tussock_kernel::driver_interrupt!(INPUT, direct::input_interrupt());
+    tussock_kernel::driver_interrupt!(CONSOLE, direct::console::interrupt());
 
     #[unsafe(no_mangle)]
     fn __tussock_start_drivers() {
-        tussock_capsules::start();
+        direct::start();
     }
+
+    #[cfg(feature = "loader")]
+    tussock_kernel::serve_processes!(tussock_capsules::shared::All);
 }

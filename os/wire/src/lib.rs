@@ -3,5 +3,11 @@
 #![cfg_attr(not(test), no_std)]
 
 pub mod histogram;
+#[cfg(feature = "update")]
+pub mod link;
+#[cfg(feature = "update")]
+pub mod order;
+pub mod package;
 pub mod rtt;
 pub mod trace;
+pub mod words;

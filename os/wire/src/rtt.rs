@@ -17,7 +17,11 @@ pub const HEADER_BYTES: u32 = 24;
 /// write offset, the read offset and flags.
 pub const DESCRIPTOR_BYTES: u32 = 24;
 
-/// The up channels. Each has its own ring, so that a flood on one cannot crowd out another.
+/// The up channel that carries the link's replies, behind those of [`Channel`]. Requests come on the
+/// first down channel. Only a firmware that loads tasks has either.
+pub const LINK_CHANNEL: u32 = 3;
+
+/// The up channels of the trace. Each has its own ring, so that a flood on one cannot crowd out another.
 ///
 /// A ring's write offset always lies between two records. To see every record that another depends
 /// on, a host samples the write offsets in the order `Timeline`, `Log`, `Control`.

@@ -7,9 +7,10 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use tussock_builder::Firmware;
+use tussock_update::host::{Bundle, provision};
 
 /// The mark that ends a run.
 pub const END: u8 = 15;
@@ -65,7 +66,17 @@ impl Run {
         let emulator = firmware.board.emulator.as_ref().context("the board has no emulator")?;
         let mut image = tempfile::NamedTempFile::new()?;
         image.write_all(&firmware.elf)?;
-        let mut qemu = Command::new(&emulator.program)
+        let packages = Bundle::parse(&firmware.elf).map_err(|flaw| anyhow!("{flaw:?}"))?.packages();
+        let flash = provision(firmware.board.into(), &Default::default(), &[0; _], &packages);
+        let flash = flash.map_err(|refused| anyhow!("{refused:?}"))?.regions;
+        let (folder, mut qemu) = (tempfile::tempdir()?, Command::new(&emulator.program));
+        for (address, bytes) in flash.iter().filter(|_| !packages.is_empty()) {
+            let path = folder.path().join(address.to_string());
+            std::fs::write(&path, bytes)?;
+            qemu.arg("-device")
+                .arg(format!("loader,file={},addr={address},force-raw=on", path.display()));
+        }
+        let mut qemu = qemu
             .args(["-M", &emulator.machine, "-nodefaults", "-display", "none", "-singlestep"])
             .args(["-icount", &format!("shift={},sleep=off", emulator.icount_shift)])
             .args(["-d", "exec,nochain", "-D", "/dev/stdout", "-kernel"])
@@ -75,16 +86,17 @@ impl Run {
             .stderr(Stdio::null())
             .spawn()?;
         let log = BufReader::new(qemu.stdout.take().context("its output is piped")?);
-        let steps = Self::read(log, &firmware.elf);
+        let steps = Self::read(log, &firmware.elf, &flash);
         qemu.kill()?;
         qemu.wait()?;
         Ok(Run { steps: steps? })
     }
 
-    fn read(log: impl BufRead, elf: &[u8]) -> Result<Vec<Step>> {
+    fn read(log: impl BufRead, elf: &[u8], flash: &[(u32, Vec<u8>)]) -> Result<Vec<Step>> {
         let file = object::File::parse(elf)?;
         let text = file.section_by_name(".text").context("the firmware has no code")?;
-        let (start, code) = (text.address() as u32, text.data()?);
+        let mut regions = vec![(text.address() as u32, text.data()?)];
+        regions.extend(flash.iter().map(|(start, bytes)| (*start, &bytes[..])));
         let mut steps = Vec::new();
         for line in log.lines() {
             let line = line?;
@@ -99,8 +111,9 @@ impl Run {
             };
             let address =
                 u32::from_str_radix(rest.split('/').nth(1).context("a step has no address")?, 16)?;
-            let decoded =
-                code.get(address.wrapping_sub(start) as usize..).and_then(Instruction::decode);
+            let decoded = regions.iter().find_map(|(start, code)| {
+                Instruction::decode(code.get(address.wrapping_sub(*start) as usize..)?)
+            });
             let (instruction, _) = decoded.with_context(|| format!("{address:#x} is not code"))?;
             if instruction == Instruction::Mark(END) {
                 return Ok(steps);

@@ -17,6 +17,9 @@ use crate::wrapper::KEEP_UNWINDING;
 /// Names a folder in which to keep the intermediate files, for whoever debugs this stage.
 const KEEP_VARIABLE: &str = "TUSSOCK_LINK_FILES";
 
+/// Only a loaded task has this function.
+const LOADED_ENTRY: &str = " @__tussock_start_task(";
+
 /// Links a program. `arguments` are those that rustc would give to `ld.lld`.
 pub fn run(arguments: impl Iterator<Item = String>) -> Result<()> {
     let inputs = Inputs::parse(arguments)?;
@@ -58,7 +61,9 @@ pub fn run(arguments: impl Iterator<Item = String>) -> Result<()> {
         "program.o",
     ]))?;
 
-    run_tool(lld(&inputs)?.arg(folder.join("program.o")).args([
+    // The builder makes a loaded task's relocations from the linker's.
+    let relocations = text.contains(LOADED_ENTRY).then_some("--emit-relocs");
+    run_tool(lld(&inputs)?.args(relocations).arg(folder.join("program.o")).args([
         "--build-id=sha1",
         "-o",
         &inputs.output,

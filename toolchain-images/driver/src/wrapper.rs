@@ -21,6 +21,10 @@ pub const KEEP_UNWINDING: &str = "-disable-nounwind-inference";
 /// The wrapper puts its own description of this target in place of rustc's, to give it atomics.
 pub const CORTEX_M0: &str = "thumbv6m-none-eabi";
 
+/// The kernel's own dependencies that have much code.
+const KERNEL_LIBRARIES: [&str; 5] =
+    ["rlsf", "p256", "primeorder", "crypto_bigint", "elliptic_curve"];
+
 /// Where that description is.
 pub fn specification(sysroot: &Path) -> PathBuf {
     sysroot.join("lib/rustlib").join(CORTEX_M0).join(format!("{CORTEX_M0}.json"))
@@ -109,6 +113,7 @@ fn without_overridden(arguments: Vec<String>) -> Vec<String> {
 fn board_arguments(arguments: Vec<String>, setting: &Setting) -> Result<Vec<String>> {
     let name = value_of(&arguments, "--crate-name").unwrap_or_default().to_owned();
     let links = links(&arguments);
+    let is_thumb = value_of(&arguments, "--target").is_some_and(|it| it.starts_with("thumb"));
     let optimised = arguments
         .iter()
         .any(|argument| argument.contains("opt-level=") && !argument.ends_with("=0"));
@@ -135,11 +140,17 @@ fn board_arguments(arguments: Vec<String>, setting: &Setting) -> Result<Vec<Stri
     if name == "compiler_builtins" {
         // Calls to these appear only during code generation, so they must be native code already.
         add(&["-Cembed-bitcode=no", "-Cdebuginfo=1", "-Ccodegen-units=10000", "-Copt-level=s"]);
+        if is_thumb {
+            // A loaded task's addresses must be whole words, for the board to relocate them.
+            add(&["-Ctarget-feature=+no-movt"]);
+        }
         return Ok(arguments);
     }
     // The linker stage reads argument types from the debug info. It needs none for the code of `core`
     // and the kernel that is not generic, and leaving those out shortens every link.
-    let is_kernel = name == "tussock" || name.starts_with("tussock_") && !links || name == "rlsf";
+    let is_kernel = name == "tussock"
+        || name.starts_with("tussock_") && !links
+        || KERNEL_LIBRARIES.contains(&&*name);
     add(&[if is_kernel || name == "core" { "-Cdebuginfo=1" } else { "-Cdebuginfo=2" }]);
     if is_kernel && !is_tiny {
         // Its fast paths are inlined by hand, and its loops are too short to gain from unrolling.

@@ -21,7 +21,10 @@ async fn every_template_builds_cleanly_and_compiles_only_its_own_code() {
         assert_eq!(built.diagnostics, []);
 
         let tasks = Manifest::read(&files).unwrap().tasks;
-        let mut own: Vec<String> = tasks.iter().map(|task| task.crate_name()).collect();
+        let (loaded, linked): (Vec<_>, Vec<_>) = tasks.iter().partition(|task| task.is_loaded);
+        let mut own: Vec<String> = linked.iter().map(|task| task.crate_name()).collect();
+        // Loaded tasks are binaries of the project's package, in a run of Cargo of their own.
+        own.extend(loaded.first().map(|_| template.name.clone()));
         own.push(template.name.clone());
         own.sort();
         assert_eq!(built.compiled(), own);

@@ -9,8 +9,8 @@ fn read(manifest: impl AsRef<[u8]>) -> Result<Manifest, Problem> {
     Manifest::read(&Files::from_texts(files).unwrap())
 }
 
-fn task(name: &str, priority: u8, stack: u32) -> Task {
-    Task { name: name.to_owned(), priority, stack }
+fn settings(tasks: &[Task]) -> Vec<(&str, u8, u32)> {
+    tasks.iter().map(|task| (task.name.as_str(), task.priority, task.stack)).collect()
 }
 
 #[test]
@@ -18,7 +18,7 @@ fn a_file_without_an_entry_takes_the_defaults() {
     let files = ["tasks/a-b.rs", "tasks/shared/mod.rs", "tasks/notes.md"].map(|path| (path, ""));
     let manifest = Manifest::read(&Files::from_texts(files).unwrap()).unwrap();
     assert_eq!(manifest.board.name, "virtual-m4");
-    assert_eq!(manifest.tasks, [task("a-b", 1, 2048)]);
+    assert_eq!(settings(&manifest.tasks), [("a-b", 1, 2048)]);
 }
 
 #[test]
@@ -36,7 +36,7 @@ fn every_encoding_that_windows_editors_save_reads_the_same() {
         crlf.chars().map(|latin| latin as u8).collect(),
     ];
     for bytes in spellings {
-        assert_eq!(read(&bytes).unwrap().tasks, [task("counter", 2, 1024)], "{bytes:?}");
+        assert_eq!(settings(&read(&bytes).unwrap().tasks), [("counter", 2, 1024)], "{bytes:?}");
     }
 }
 
@@ -58,7 +58,23 @@ fn a_mistake_is_reported_with_its_place_cause_and_remedy() {
         ("[tasks.counter]\nstack = '2K'", "2:9: `stack` is not a whole number"),
         ("[tasks.counter]\nboard = 'virtual-m4'", "2:1: `board` is inside a task's section. Move"),
         ("[tasks.counter]\n[tasks.counter]", "2:8: this is not valid TOML: duplicate key"),
-        ("[[tasks]]", "`tasks` is not a section. Start each task with `[tasks.NAME]`"),
+        ("[[tasks]]", "`tasks` is not a section. Start each with `[tasks.NAME]`"),
+        ("tasks.counter.budget = 5", "1:15: `budget` holds only for a loaded task. Add `loaded"),
+        ("tasks.counter.loaded = 'yes'", "1:24: `loaded` is not true or false"),
+        (
+            "tasks.counter = { loaded = true, uses = ['led9'] }",
+            "1:42: virtual-m4 has nothing named `led9`",
+        ),
+        ("channels.a = { from = 'counter', to = 'main' }", "1:10: `a` has no `type`. Add"),
+        ("channels.a = { type = 'bool' }", "1:23: a channel cannot carry this type"),
+        ("channels.a = { type = '[u64; 33]' }", "1:23: a channel cannot carry this type"),
+        ("channels.a = { type = 'u8', from = 'countr' }", "no task named `countr`. Did you mean"),
+        (
+            "channels.a = { type = 'u8', from = 'main', to = 'main' }",
+            "`main` is connected to `A` twice",
+        ),
+        ("buffers.A = { bytes = 1 }", "1:9: this cannot be a name"),
+        ("buffers.a = { bytes = 1, write = [1] }", "1:35: this is not a name"),
         ("format = 2\ncolour = 1", "1:10: this Tussock reads only `format = 1`. Update"),
         ("\u{feff}# 🌾\r\nx = '🌾' y", "2:9: this is not valid TOML"),
     ];
@@ -66,6 +82,24 @@ fn a_mistake_is_reported_with_its_place_cause_and_remedy() {
         let message = read(text).unwrap_err().to_string();
         assert!(message.starts_with("Tussock.toml:") && message.contains(expected), "{message}");
     }
+}
+
+#[test]
+fn the_ends_of_a_channel_agree_unless_its_type_differs() {
+    let ends = |item: &str| {
+        let manifest = read(format!(
+            "channels.raw-data = {{ type = '{item}', from = 'counter', to = ['main'] }}"
+        ))
+        .unwrap();
+        [manifest.tasks[0].ports[0].clone(), manifest.main_ports[0].clone()]
+    };
+    let [sender, receiver] = ends("[ f32;3 ]");
+    assert_eq!((&*sender.name, &*sender.item, sender.words.bytes), ("RAW_DATA", "[f32; 3]", 12));
+    assert_eq!(
+        (sender.words.id_low, sender.words.access, receiver.words.access),
+        (receiver.words.id_low, 1, 2)
+    );
+    assert_ne!(ends("[u32; 3]")[0].words.id_low, sender.words.id_low);
 }
 
 #[test]

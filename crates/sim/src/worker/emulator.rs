@@ -44,6 +44,7 @@ pub struct Emulator {
     guards: [Option<Watch>; 3],
     /// The guard that stopped the last slice.
     tripped: Option<u32>,
+    watched: Option<Watch>,
 }
 
 impl Emulator {
@@ -66,6 +67,7 @@ impl Emulator {
             damaged_since: Some(0),
             guards: [None; 3],
             tripped: None,
+            watched: None,
         };
         emulator.load(image).map_err(|error| emulator.qemu.explain(error))?;
         Ok(emulator)
@@ -110,6 +112,36 @@ impl Emulator {
             Input::Button { name, pressed } => self.inputs.set_button(&name, pressed)?,
         }
         Ok(())
+    }
+
+    /// See [`rtt::exchange`].
+    pub fn exchange(&mut self, request: &mut Vec<u8>) -> Result<Vec<u8>> {
+        let Some(block) = self.block else { return Ok(Vec::new()) };
+        rtt::exchange(block, &self.board.ram, &mut self.qemu.qtest, request)
+    }
+
+    /// Has a slice end just before the board changes the word at that address.
+    pub fn watch_write(&mut self, address: u32) -> Result<()> {
+        let watch = Watch { access: Access::Write, address, length: 4 };
+        self.watched.replace(watch).map(|old| self.qemu.gdb.unwatch(old)).transpose()?;
+        self.qemu.gdb.watch(watch)
+    }
+
+    /// Whether that has ended the last slice. It does so only once.
+    pub fn is_at_watched_write(&mut self) -> Result<bool> {
+        let watch = self.watched.take_if(|watch| self.tripped == Some(watch.address));
+        Ok(watch.map(|watch| self.qemu.gdb.unwatch(watch)).transpose()?.is_some())
+    }
+
+    /// Has that much board time pass with no power, and starts the board again.
+    pub fn cut_power(&mut self, nanos: u64) -> Result<()> {
+        let ram = &self.board.ram;
+        self.qemu.qtest.write(ram.origin, &noise(ram.size))?;
+        self.now = self.now.saturating_add(nanos);
+        (self.rings, self.damaged_since, self.tripped) = (None, Some(self.now), None);
+        // The rings are gone, and with them their guards.
+        self.guard_rings()?;
+        self.reset()
     }
 
     fn reset(&mut self) -> Result<()> {

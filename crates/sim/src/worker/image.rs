@@ -1,12 +1,13 @@
-//! What a probe would write to flash for an ELF.
+//! What a probe would write to flash for a build.
 
 use object::elf::PT_LOAD;
 use object::read::elf::{ElfFile32, ProgramHeader};
 use object::{LittleEndian, Object, ObjectSymbol};
 use tussock_board_spec::Board;
+use tussock_update::host::Bundle;
 use tussock_wire::rtt;
 
-use super::Result;
+use super::{Result, link};
 use crate::protocol::Error;
 
 pub const ERASED: u8 = 0xff;
@@ -19,11 +20,16 @@ pub struct Image {
 }
 
 impl Image {
-    pub fn read(elf: &[u8], board: &Board) -> Result<Self> {
+    pub fn read(elf: &[u8], board: &'static Board) -> Result<Self> {
         let refuse =
             |why: String| Error::Firmware(format!("The firmware cannot be loaded: {why}."));
+        let bundle = Bundle::parse(elf).map_err(|_| refuse("its tasks are damaged".to_owned()))?;
         let file = ElfFile32::<LittleEndian>::parse(elf).map_err(|why| refuse(why.to_string()))?;
         let mut flash = Vec::new();
+        let mut place = |start: usize, bytes: &[u8]| {
+            flash.resize(flash.len().max(start + bytes.len()), ERASED);
+            flash[start..][..bytes.len()].copy_from_slice(bytes);
+        };
         for segment in file.elf_program_headers() {
             let bytes = segment.data(LittleEndian, elf);
             let bytes = bytes.map_err(|()| refuse("a segment lies outside the file".to_owned()))?;
@@ -39,8 +45,12 @@ impl Image {
                     "its {length} bytes at {address:#010x} lie outside the flash of {name}"
                 )));
             }
-            flash.resize(end.max(flash.len()), ERASED);
-            flash[start..end].copy_from_slice(bytes);
+            place(start, bytes);
+        }
+        if !bundle.tasks.is_empty() {
+            for (address, bytes) in link::provision(board, &bundle.packages())?.written() {
+                place((address - board.flash.origin) as usize, bytes);
+            }
         }
         if flash.is_empty() {
             return Err(refuse("it holds no code".to_owned()));

@@ -20,7 +20,7 @@ const LEVEL_NANOS: u64 = 1_000_000;
 pub struct Inputs {
     board: &'static Board,
     spec: &'static Emulator,
-    /// How many edges each button has had, counting those that wait.
+    /// How many edges each button and pin has had, counting those that wait.
     counts: Vec<u32>,
     /// A pin, and its count after the edge.
     edges: VecDeque<(u32, u32)>,
@@ -34,7 +34,7 @@ impl Inputs {
         Inputs {
             board,
             spec,
-            counts: vec![0; board.buttons.len()],
+            counts: vec![0; board.inputs().count()],
             edges: VecDeque::new(),
             next_edge_due: 0,
             console: VecDeque::new(),
@@ -48,15 +48,17 @@ impl Inputs {
     }
 
     pub fn set_button(&mut self, name: &str, pressed: bool) -> Result<()> {
-        let Board { buttons, name: board, .. } = self.board;
-        let Some(index) = buttons.iter().position(|button| button.name == name) else {
+        let Some((index, input)) =
+            self.board.inputs().enumerate().find(|(_, input)| input.name == name)
+        else {
+            let board = &self.board.name;
             return Err(Error::Firmware(format!("The board {board} has no button {name}.")));
         };
         let count = &mut self.counts[index];
         // A release is always taken, so that no button sticks.
         if (*count & 1 == 1) != pressed && (!pressed || self.edges.len() < MAX_EDGES) {
             *count = count.wrapping_add(1);
-            self.edges.push_back((buttons[index].pin, *count));
+            self.edges.push_back((input.pin, *count));
         }
         Ok(())
     }
@@ -64,7 +66,7 @@ impl Inputs {
     /// A reset makes the machine's own pins forget that they are held down.
     pub fn after_reset(&mut self) {
         if self.spec.input_edges.is_none() {
-            let pins = self.board.buttons.iter().map(|button| button.pin);
+            let pins = self.board.inputs().map(|input| input.pin);
             self.edges =
                 pins.zip(self.counts.clone()).filter(|(_, count)| count & 1 == 1).collect();
         }

@@ -9,6 +9,7 @@ mod emulator;
 mod gdb;
 mod image;
 mod inputs;
+mod link;
 mod machine;
 mod pace;
 mod qemu;
@@ -44,7 +45,13 @@ fn run() -> Result<()> {
 
     let send = &mut |poll| report(&Report::Trace(poll));
     match pace {
-        Pace::Exact { until, inputs } => pace::exact(&mut emulator, until, inputs, send),
+        Pace::Exact { until, actions } => pace::exact(
+            &mut emulator,
+            until,
+            actions,
+            |until| report(&Report::PowerCut(until)),
+            send,
+        ),
         Pace::RealTime => {
             let (sender, inputs) = mpsc::sync_channel(16);
             std::thread::spawn(move || {

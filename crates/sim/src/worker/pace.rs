@@ -1,5 +1,6 @@
 //! The two ways to string slices of board time together.
 
+use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -7,8 +8,9 @@ use tussock_api::agent::Input;
 
 use super::Result;
 use super::emulator::{Emulator, Sink};
+use super::link::Link;
 use super::rtt::Ring;
-use crate::protocol::Poll;
+use crate::protocol::{Action, Poll};
 
 const SHORTEST_SLICE_NANOS: u64 = 20_000;
 /// Also the most board time that a burst of logs can lose to a ring's guard.
@@ -19,6 +21,8 @@ const SMALL_RING_SLICE_NANOS: u64 = 1_000_000;
 /// One burst is often followed by another, so for a while afterwards slices stay this short.
 const WARY_SLICE_NANOS: u64 = 500_000;
 const WARY_NANOS: u64 = 2_000_000_000;
+/// About a round trip to a probe.
+const LINK_SLICE_NANOS: u64 = 1_000_000;
 /// The rings cannot be guarded until the kernel has set them up.
 const BOOT_SLICE_NANOS: u64 = 100_000;
 
@@ -36,18 +40,37 @@ const TRACE_BURST: Duration = Duration::from_secs(1);
 pub fn exact(
     emulator: &mut Emulator,
     mut until: u64,
-    inputs: Vec<(u64, Input)>,
+    actions: Vec<(u64, Action)>,
+    report_power_cut: fn(u64) -> Result<()>,
     send: &mut Sink,
 ) -> Result<()> {
-    let mut inputs = inputs.into_iter().peekable();
+    let mut actions = VecDeque::from(actions);
+    let (mut link, mut cut_at_write) = (Link::default(), 0);
     let (mut slice, mut wary_until) = (BOOT_SLICE_NANOS, 0);
     while emulator.now() < until {
-        while let Some((_, input)) = inputs.next_if(|(at, _)| *at <= emulator.now()) {
-            emulator.apply(input)?;
+        if let Some((_, action)) = actions.pop_front_if(|(at, _)| *at <= emulator.now()) {
+            match action {
+                Action::Input(input) => emulator.apply(input)?,
+                Action::Deploy(packages) => link.deploy(packages, emulator.now())?,
+                Action::PowerCut(nanos) => {
+                    emulator.cut_power(nanos)?;
+                    report_power_cut(emulator.now())?;
+                    slice = BOOT_SLICE_NANOS;
+                }
+                Action::PowerCutAtWrite { address, nanos } => {
+                    emulator.watch_write(address)?;
+                    cut_at_write = nanos;
+                }
+            }
+            continue;
+        }
+        link.serve(emulator)?;
+        if link.is_busy() {
+            slice = slice.min(LINK_SLICE_NANOS);
         }
         let start = emulator.now();
         // A slice can take twice as long, so an input or the end is approached by halves.
-        let left = inputs.peek().map_or(until, |(at, _)| until.min(*at)) - start;
+        let left = actions.front().map_or(until, |(at, _)| until.min(*at)) - start;
         emulator.run(slice.min(left.div_ceil(2)), send)?;
         if emulator.uptime() == 0 {
             // The stop for the firmware's reset skipped some of the slice, unseen by its clock.
@@ -55,6 +78,9 @@ pub fn exact(
             slice = BOOT_SLICE_NANOS / 2;
         }
         let poll = emulator.drain()?;
+        if emulator.is_at_watched_write()? {
+            actions.push_front((0, Action::PowerCut(cut_at_write)));
+        }
         if emulator.guard_rings()? {
             (slice, wary_until) = (SHORTEST_SLICE_NANOS, emulator.now() + WARY_NANOS);
         }

@@ -6,11 +6,13 @@ mod metered;
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use defmt_decoder::Table;
 use object::read::elf::ElfFile32;
 use object::{Object, ObjectSymbol, SymbolKind};
 use tussock_api::event::{Detail, Level};
+use tussock_update::host::Bundle;
 
 use self::debug_info::DebugInfo;
 use self::formats::Formats;
@@ -37,6 +39,8 @@ pub enum SymbolsError {
     TooLarge { what: &'static str, limit: usize },
     #[error("the firmware's table of log formats cannot be read: {0}")]
     LogTable(String),
+    #[error("the tasks behind the firmware are damaged, or from a newer Tussock; build it again")]
+    Bundle,
 }
 
 /// The GNU build ID of an ELF, in lower-case hex.
@@ -93,10 +97,24 @@ pub struct Symbols {
     debug_info: Option<DebugInfo>,
     /// In order of address.
     functions: Vec<Function>,
+    tasks: Vec<Arc<Symbols>>,
 }
 
 impl Symbols {
-    pub fn parse(elf: &[u8]) -> Result<Self, SymbolsError> {
+    /// Reads a firmware, with any loaded tasks that are bundled behind it.
+    pub fn parse(bundle: &[u8]) -> Result<Self, SymbolsError> {
+        let Bundle { firmware, tasks } = Bundle::parse(bundle).map_err(|_| SymbolsError::Bundle)?;
+        let tasks = tasks.iter().filter(|task| !task.elf.is_empty());
+        let tasks =
+            tasks.map(|task| Self::of_one(task.elf).map(Arc::new)).collect::<Result<_, _>>()?;
+        Ok(Symbols { tasks, ..Self::of_one(firmware)? })
+    }
+
+    pub(crate) fn tasks(&self) -> &[Arc<Symbols>] {
+        &self.tasks
+    }
+
+    fn of_one(elf: &[u8]) -> Result<Self, SymbolsError> {
         let file = open(elf)?;
         let build_id = build_id_of(&file)?;
         let (mut functions, mut name_bytes) = (Vec::new(), 0);
@@ -124,7 +142,7 @@ impl Symbols {
         let (debug_info, log_places) =
             contained(|| DebugInfo::read(&file, &addresses).ok()).flatten().unzip();
         let log_places = log_places.unwrap_or_default();
-        Ok(Symbols { build_id, logs, log_places, debug_info, functions })
+        Ok(Symbols { build_id, logs, log_places, debug_info, functions, tasks: Vec::new() })
     }
 
     /// The GNU build ID, in lower-case hex.

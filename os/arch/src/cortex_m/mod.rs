@@ -1,11 +1,16 @@
 //! Cortex-M: ARMv6-M, ARMv7-M and ARMv8-M Mainline.
 //!
-//! Tasks run privileged on the process stack. PendSV preempts them and SVC blocks them, both at the
+//! Tasks run on the process stack, privileged unless they are processes. PendSV preempts them and SVC blocks them, both at the
 //! lowest priority, so neither ever delays a handler.
 
 #[cfg(not(target_feature = "thumb2"))]
 mod atomics;
 mod exception;
+#[cfg_attr(feature = "armv7-mpu", path = "mpu/armv7.rs")]
+#[cfg_attr(feature = "armv8-mpu", path = "mpu/armv8.rs")]
+#[cfg_attr(not(any(feature = "armv7-mpu", feature = "armv8-mpu")), path = "mpu/none.rs")]
+mod mpu;
+mod process;
 mod switch;
 
 use core::arch::asm;
@@ -124,6 +129,11 @@ impl Cpu for Processor {
     fn start() {
         write(SVC_PRIORITY, usize::from(encode(0)) << 24);
         write(PENDSV_PRIORITY, usize::from(encode(0)) << 16);
+    }
+
+    #[inline(always)]
+    fn protect_flash(start: usize, bytes: usize) {
+        mpu::protect_flash(start, bytes);
     }
 
     unsafe fn become_idle(top: usize) -> ! {

@@ -151,22 +151,26 @@ __tussock_second_vectors:
     TUSSOCK_SWITCH __tussock_finish_blocking
 
     @ Bit 2 of the return value says which stack has the processor's frame. If the handlers' stack has
-    @ run out, there is no frame, and this needs a stack that works.
+    @ run out, this needs one that works. It returns only to the switch handler, after a process's fault.
     TUSSOCK_ENTRY __tussock_exception
     mrs r0, msp
     mov r1, lr
-    lsls r1, r1, #29
+    lsls r2, r1, #29
     bpl 1f
     mrs r0, psp
-1:  ldr r1, =__tussock_fatal_stack_floor
-    cmp sp, r1
+1:  ldr r2, =__tussock_fatal_stack_floor
+    cmp sp, r2
     bhs 2f
-    ldr r1, =__tussock_handler_stack_top
-    mov sp, r1
-    movs r0, #0
-2:  movs r1, #0
-    mov r9, r1
-    bl __tussock_describe_fatal_exception
+    ldr r2, =__tussock_handler_stack_top
+    mov sp, r2
+2:  mov r2, r9
+    push {{r2, lr}}
+    movs r2, #0
+    mov r9, r2
+    bl __tussock_describe_exception
+    pop {{r2}}
+    mov r9, r2
+    pop {{pc}}
     .ltorg
 "#,
     has_fpu = const HAS_FPU as u32,

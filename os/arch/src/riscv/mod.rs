@@ -1,10 +1,13 @@
 //! RV32 in machine mode.
 //!
 //! `gp` holds the context. `mscratch` holds the top of the handlers' stack while a task runs, and 0 while
-//! a handler does. A trap masks interrupts until it has saved the registers and chosen a handler, and
+//! a handler does. A process may put anything in `gp`, so a trap takes the context from that top.
+//!
+//! A trap masks interrupts until it has saved the registers and chosen a handler, and
 //! again while it restores them. Handlers and the switch run unmasked.
 
 mod controller;
+mod process;
 mod trap;
 
 use core::arch::asm;
@@ -18,12 +21,17 @@ const UNMASKED: usize = 1 << 3;
 /// Software, timer and external interrupts, and the supervisor's timer, which is an emulator's alarm.
 const SOURCES: usize = 1 << 3 | 1 << 5 | 1 << 7 | 1 << 11;
 
-/// What a trap saves: the address in place of x0, and then x1 to x31.
+/// What a trap saves: the address in place of x0, then x1 to x31, and `mstatus`.
 #[repr(C, align(8))]
-pub struct Registers([usize; 32]);
+pub struct Registers([usize; 34]);
 
 const STACK_POINTER: usize = 2;
+const CONTEXT: usize = 3;
 const LIMIT: usize = 4;
+const STATUS: usize = 32;
+
+/// In `mstatus`: interrupts are on after the return, which is to machine mode.
+const TO_MACHINE_MODE: usize = 0x1880;
 
 /// An RV32 hart.
 pub struct Processor;
@@ -43,6 +51,8 @@ impl Cpu for Processor {
     #[inline(always)]
     unsafe fn prepare(registers: &mut Registers, top: usize, entry: unsafe extern "C" fn() -> !) {
         (registers.0[0], registers.0[STACK_POINTER], registers.0[LIMIT]) = (entry as usize, top, 0);
+        registers.0[CONTEXT] = core::ptr::from_mut(registers).wrapping_add(1).addr();
+        registers.0[STATUS] = TO_MACHINE_MODE;
     }
 
     #[inline(always)]
@@ -74,10 +84,15 @@ impl Cpu for Processor {
         unsafe { asm!("csrw mie, {}", in(reg) SOURCES, options(nostack)) };
     }
 
+    #[inline(always)]
+    fn protect_flash(start: usize, bytes: usize) {
+        process::protect_flash(start, bytes);
+    }
+
     unsafe fn become_idle(top: usize) -> ! {
         // SAFETY: the caller's promise. The boot's frames stay on the handlers' stack, which has room.
         unsafe {
-            asm!("csrw mscratch, sp", "mv sp, {}", "ecall", "1: wfi", "j 1b", in(reg) top, options(noreturn))
+            asm!("addi sp, sp, -16", "sw gp, 0(sp)", "csrw mscratch, sp", "mv sp, {}", "ecall", "1: wfi", "j 1b", in(reg) top, options(noreturn))
         }
     }
 

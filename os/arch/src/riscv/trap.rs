@@ -2,15 +2,18 @@
 
 use core::arch::{asm, global_asm};
 
-use super::{Registers, controller};
-use crate::Exception;
+use super::{Processor, Registers, controller};
+use crate::{Cpu, Exception};
 
-const ENVIRONMENT_CALL: usize = 11;
+const CALL_FROM_PROCESS: usize = 8;
+const CALL_FROM_TASK: usize = 11;
 
 unsafe extern "C" {
     fn __tussock_finish_blocking() -> *const ();
     #[allow(improper_ctypes)]
     fn __tussock_fatal_exception(exception: &Exception) -> !;
+    #[allow(improper_ctypes)]
+    fn __tussock_process_exception(exception: &Exception) -> bool;
 }
 
 /// Leaves the context to resume in gp.
@@ -24,37 +27,35 @@ unsafe extern "C" fn __tussock_trap(saved: *mut [usize; 2], cause: usize, in_han
     unsafe {
         if (cause as isize) < 0 {
             controller::collect(cause);
-        } else if cause == ENVIRONMENT_CALL && !in_handler {
+        } else if matches!(cause, CALL_FROM_PROCESS | CALL_FROM_TASK) && !in_handler {
             (*saved)[0] += 4;
             controller::at_level(0, || _ = __tussock_finish_blocking());
         } else {
-            fatal_exception(*saved, cause, in_handler);
+            refuse(*saved, cause, in_handler);
         }
         controller::dispatch();
     }
 }
 
 #[inline(never)]
-fn fatal_exception([address, return_address]: [usize; 2], cause: usize, in_handler: bool) -> ! {
+fn refuse([address, return_address]: [usize; 2], cause: usize, in_handler: bool) {
     let value;
     // SAFETY: it only reads a register.
     unsafe { asm!("csrr {}, mtval", out(reg) value, options(nostack)) };
     let (description, target) = match cause {
-        0 | 1 => ("it jumped to memory that holds no code", Some(value)),
+        0 | 1 => ("it jumped to memory that holds no code of its own", Some(value)),
         4 | 6 => ("the processor refused a misaligned access", Some(value)),
         5 | 7 => ("the processor refused a memory access", Some(value)),
         _ => ("the processor refused an instruction", None),
     };
-    // SAFETY: the kernel defines it.
+    let exception = Exception { address, return_address, description, target, in_handler };
+    // SAFETY: the kernel defines them.
     unsafe {
-        __tussock_fatal_exception(&Exception {
-            address,
-            return_address,
-            description,
-            target,
-            in_handler,
-        })
+        if in_handler || !cfg!(feature = "processes") || !__tussock_process_exception(&exception) {
+            __tussock_fatal_exception(&exception);
+        }
     }
+    Processor::request_switch();
 }
 
 global_asm!(
@@ -123,14 +124,11 @@ __tussock_start:
     .endr
     .endm
 
-    # Returns to machine mode with interrupts on, whatever a nested trap has left in mstatus. The store
-    # to a dead word ends any reservation, which `mret` need not do.
+    # The store to a dead word ends any reservation, which `mret` need not do.
     .macro TUSSOCK_PREPARE_RETURN address
     csrw mepc, \address
     addi t0, sp, -4
     sc.w zero, zero, (t0)
-    li t0, 0x1880
-    csrs mstatus, t0
     .endm
 
     .section .text.__tussock_trap_entry,"ax",@progbits
@@ -138,7 +136,13 @@ __tussock_start:
 __tussock_trap_entry:
     csrrw t0, mscratch, t0
     beqz t0, 1f
+    sw gp, 4(t0)
+    lw gp, 0(t0)
     TUSSOCK_TASK_REGISTERS sw
+    lw t1, 4(t0)
+    sw t1, 12 - {size}(gp)
+    csrr t1, mstatus
+    sw t1, 128 - {size}(gp)
     sw sp, 8 - {size}(gp)
     mv sp, t0
     csrrw t0, mscratch, zero
@@ -151,11 +155,17 @@ __tussock_trap_entry:
     li a2, 0
     call __tussock_trap
     csrw mscratch, sp
+    sw gp, 0(sp)
     lw t0, -{size}(gp)
     TUSSOCK_PREPARE_RETURN t0
+    # In the mode that it was in, and with interrupts on, which the boot's were not.
+    lw t0, 128 - {size}(gp)
+    ori t0, t0, 0x80
+    csrw mstatus, t0
     TUSSOCK_TASK_REGISTERS lw
     lw sp, 8 - {size}(gp)
     lw t0, 20 - {size}(gp)
+    lw gp, 12 - {size}(gp)
     mret
 
     # An exception in a handler is fatal, and may be that its stack has run out.
@@ -176,6 +186,9 @@ __tussock_trap_entry:
     call __tussock_trap
     lw t0, 0(sp)
     TUSSOCK_PREPARE_RETURN t0
+    # To machine mode with interrupts on, whatever a nested trap has left there.
+    li t0, 0x1880
+    csrs mstatus, t0
     TUSSOCK_HANDLER_REGISTERS lw
     addi sp, sp, 80
     mret

@@ -56,6 +56,8 @@ pub struct Board {
     pub flash: Flash,
     /// Volatile memory.
     pub ram: Ram,
+    /// Where a firmware that loads tasks keeps them.
+    pub loader: Loader,
     /// The sizes of the trace rings.
     pub trace: TraceRings,
     /// The interrupt lines.
@@ -65,7 +67,10 @@ pub struct Board {
     pub leds: Vec<Led>,
     /// The buttons, in the order that programs number them.
     #[serde(default)]
-    pub buttons: Vec<Button>,
+    pub buttons: Vec<Pin>,
+    /// The general-purpose pins, in the order that programs number them.
+    #[serde(default)]
+    pub pins: Vec<Pin>,
     /// How QEMU runs the board, if it can.
     pub emulator: Option<Emulator>,
 }
@@ -76,11 +81,30 @@ impl Board {
         format!("board-{}", self.name)
     }
 
-    /// The name of the LED or button on `pin`.
+    /// The buttons, and then the general-purpose pins.
+    pub fn inputs(&self) -> impl Iterator<Item = &Pin> {
+        self.buttons.iter().chain(&self.pins)
+    }
+
+    /// The flash and the RAM that a firmware may take, if it loads tasks or if it does not.
+    pub fn firmware_bytes(&self, has_loader: bool) -> (u32, u32) {
+        match has_loader {
+            true => (self.loader.identity - self.flash.origin, self.ram.size - self.loader.ram),
+            false => (self.flash.size, self.ram.size),
+        }
+    }
+
+    /// Whether a task is linked into the firmware unless its manifest says otherwise.
+    pub fn links_by_default(&self) -> bool {
+        self.ram.size <= 16 << 10
+    }
+
+    /// The name of the LED, button or pin with that number.
     pub fn pin_name(&self, pin: u32) -> Option<&str> {
         let leds = self.leds.iter().map(|led| (led.pin, &led.name));
-        let buttons = self.buttons.iter().map(|button| (button.pin, &button.name));
-        leds.chain(buttons).find(|(number, _)| *number == pin).map(|(_, name)| name.as_str())
+        leds.chain(self.inputs().map(|input| (input.pin, &input.name)))
+            .find(|(number, _)| *number == pin)
+            .map(|(_, name)| name.as_str())
     }
 }
 
@@ -106,6 +130,54 @@ pub struct Ram {
     pub origin: u32,
     /// The whole size.
     pub size: u32,
+}
+
+/// Loaded tasks. The firmware then has only the flash below `identity`, and the RAM below theirs.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Loader {
+    /// The most tasks that are loaded at once, up to 16.
+    pub tasks: u8,
+    /// The bytes at the end of RAM that are theirs.
+    pub ram: u32,
+    /// What keeps them apart.
+    pub protection: Protection,
+    /// The least step in which their memory is given out and protected: a power of two.
+    pub granule: u32,
+    /// The most bytes of a package in one message of the link.
+    pub chunk: u32,
+    /// The sector in which flashing leaves the board's ID and its owner's key.
+    pub identity: u32,
+    /// Says which tasks count. It is two halves, each of whole sectors.
+    pub journal: Sectors,
+    /// Holds their packages. It has at least two sectors.
+    pub store: Sectors,
+}
+
+/// A kind of memory protection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Protection {
+    /// Loaded tasks are not isolated.
+    None,
+    /// The MPU of ARMv7-M.
+    ArmV7,
+    /// The MPU of ARMv8-M.
+    ArmV8,
+    /// RISC-V's physical memory protection.
+    Pmp,
+}
+
+/// Flash whose sectors are all of one size.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Sectors {
+    /// The first address.
+    pub origin: u32,
+    /// The whole size.
+    pub size: u32,
+    /// The size of a sector.
+    pub erase_size: u32,
 }
 
 /// The interrupt controller.
@@ -142,13 +214,13 @@ pub struct Led {
     pub color: String,
 }
 
-/// A push button on the board.
+/// A push button, or a general-purpose pin.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Button {
+pub struct Pin {
     /// Its name in `pin` events.
     pub name: String,
-    /// The pin that reads it.
+    /// Its number on the chip.
     pub pin: u32,
 }
 
@@ -186,9 +258,20 @@ mod tests {
             for led in &board.leds {
                 assert_eq!(board.pin_name(led.pin), Some(led.name.as_str()));
             }
-            for button in &board.buttons {
-                assert_eq!(board.pin_name(button.pin), Some(button.name.as_str()));
+            for input in board.inputs() {
+                assert_eq!(board.pin_name(input.pin), Some(input.name.as_str()));
             }
+            let Loader { identity, journal, store, granule, .. } = &board.loader;
+            assert!(granule.is_power_of_two() && board.loader.ram < board.ram.size);
+            assert!(
+                (identity - board.flash.origin).is_power_of_two()
+                    && identity + board.flash.erase_size <= journal.origin
+            );
+            assert!(journal.origin + journal.size <= store.origin);
+            assert!(store.origin + store.size <= board.flash.origin + board.flash.size);
+            assert!(
+                journal.size % (2 * journal.erase_size) == 0 && store.size >= 2 * store.erase_size
+            );
         }
     }
 }

@@ -104,13 +104,13 @@ impl<T, const N: usize> Channel<T, N> {
     #[unsafe(link_section = ".tussock.sealed")]
     unsafe fn offer(&self, value: &MaybeUninit<T>) -> bool {
         // SAFETY: the caller's promise.
-        self.0.try_once(&SCHEDULER, move || unsafe { self.0.push(value) })
+        self.0.turns.try_once(&SCHEDULER, move || unsafe { self.0.push(value) })
     }
 
     #[inline(never)]
     #[unsafe(link_section = ".tussock.sealed")]
     fn poll(&self, into: &mut MaybeUninit<T>) -> bool {
-        self.0.try_once(&SCHEDULER, move || self.0.pop(into))
+        self.0.turns.try_once(&SCHEDULER, move || self.0.pop(into))
     }
 
     /// # Safety
@@ -126,7 +126,7 @@ impl<T, const N: usize> Channel<T, N> {
         ) -> Waited<()> {
             may_wait()?;
             // SAFETY: the caller's promise.
-            Ok(ring.keep_trying(&SCHEDULER, deadline, || unsafe { ring.push(value) })?)
+            Ok(ring.turns.keep_trying(&SCHEDULER, deadline, || unsafe { ring.push(value) })?)
         }
         // SAFETY: the caller's promise.
         outcome(unsafe { entry(&self.0, value, deadline) }).is_ok()
@@ -142,7 +142,7 @@ impl<T, const N: usize> Channel<T, N> {
             deadline: u64,
         ) -> Waited<()> {
             may_wait()?;
-            Ok(ring.keep_trying(&SCHEDULER, deadline, || ring.pop(into))?)
+            Ok(ring.turns.keep_trying(&SCHEDULER, deadline, || ring.pop(into))?)
         }
         outcome(entry(&self.0, into, deadline)).is_ok()
     }

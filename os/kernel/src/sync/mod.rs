@@ -11,7 +11,6 @@ mod semaphore;
 
 use core::fmt;
 
-use tussock_arch::{Cpu, Processor};
 use tussock_runtime::Cause;
 use tussock_sched::{Interruption, NEVER, WaitQueue, Want};
 
@@ -21,6 +20,7 @@ pub use self::flags::EventFlags;
 pub use self::mutex::{Mutex, MutexGuard};
 pub use self::semaphore::{Mailbox, Semaphore};
 use crate::port::SCHEDULER;
+pub(crate) use crate::port::may_wait;
 
 /// The time ran out first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, defmt::Format)]
@@ -37,6 +37,7 @@ impl core::error::Error for TimedOut {}
 /// Why a kernel entry did not wait to the end. It cannot panic itself, so [`outcome`] does.
 #[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(usize)]
+#[cfg_attr(feature = "loaded", expect(dead_code))]
 pub(crate) enum Refusal {
     TimedOut = 1,
     Watchdog,
@@ -54,16 +55,6 @@ impl From<Interruption> for Refusal {
             Interruption::TimedOut => Refusal::TimedOut,
             Interruption::Aborted => Refusal::Watchdog,
         }
-    }
-}
-
-/// The linker stage refuses a handler that waits, but it cannot follow a call through a pointer.
-#[inline(always)]
-pub(crate) fn may_wait() -> Waited<()> {
-    match () {
-        () if Processor::in_handler() => Err(Refusal::InHandler),
-        () if Processor::interrupts_masked() => Err(Refusal::InCriticalSection),
-        () => Ok(()),
     }
 }
 
@@ -105,7 +96,7 @@ pub(crate) fn wait(on: &WaitQueue, want: Want, deadline: u64) -> Result<usize, T
 /// Changes a queue's word and wakes up to `most` waiters, with no chance of a panic in between.
 #[inline(never)]
 #[unsafe(link_section = ".tussock.sealed")]
-fn change(queue: &WaitQueue, set_bits: usize, add: usize, most: usize) {
+pub(crate) fn change(queue: &WaitQueue, set_bits: usize, add: usize, most: usize) {
     let _always = queue.word.update(|word| Some((word | set_bits).wrapping_add(add)));
     SCHEDULER.signal(queue, most);
 }

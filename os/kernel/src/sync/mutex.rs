@@ -9,8 +9,7 @@ use core::time::Duration;
 use tussock_sched::{NEVER, RawMutex};
 
 use super::{Refusal, TimedOut, Waited, may_wait, outcome};
-use crate::port::SCHEDULER;
-use crate::task::Instance;
+use crate::port::{SCHEDULER, holder};
 use crate::time::deadline_after;
 
 /// Gives one task at a time a value. The holder runs at the priority of the most urgent task that waits
@@ -85,7 +84,7 @@ impl<T: ?Sized> Mutex<T> {
     /// No call may come between this and the guard, or an overflow there would leave the mutex locked.
     #[inline(always)]
     fn try_take(&self) -> bool {
-        Instance::current().is_some_and(|instance| self.raw.try_lock(instance.identity()))
+        holder().is_some_and(|holder| self.raw.try_lock(holder))
     }
 
     #[inline(always)]
@@ -98,7 +97,7 @@ impl<T: ?Sized> Mutex<T> {
 #[unsafe(link_section = ".tussock.blocking")]
 fn acquire(mutex: &RawMutex, deadline: u64) -> Waited<()> {
     may_wait()?;
-    if Instance::current().is_some_and(|instance| mutex.is_held_by(instance.identity())) {
+    if holder().is_some_and(|holder| mutex.is_held_by(holder)) {
         return Err(Refusal::HeldByCaller);
     }
     Ok(SCHEDULER.lock().acquire(mutex, deadline)?)

@@ -269,9 +269,7 @@ unsafe fn admit(
             live: LockCell::new(None),
             has_old_instance: LockCell::new(false),
             references: LockCell::new(1),
-            restarts: LockCell::new(0),
-            streak: LockCell::new(0),
-            starts_at: LockCell::new(builder.starts_at.max(time::ticks())),
+            history: recovery::History::new(builder.starts_at.max(time::ticks())),
             meter: MaybeUninit::uninit(),
         });
         let meter = (&raw mut (*task.as_ptr()).meter).cast();
@@ -286,7 +284,7 @@ unsafe fn admit(
         let thread = Instance::create(&kernel.key, task.as_ref());
         match thread {
             Some(thread) => {
-                trace::enrol(&kernel.key, task.as_ref().meter());
+                trace::enrol(&kernel.key, task.as_ref().meter(), 0);
                 kernel.add(thread);
             }
             None => heap::free_late(task.cast(), code.layout),

@@ -25,12 +25,25 @@ unsafe extern "Rust" {
     safe static __TUSSOCK_TASKS: &'static [Declared];
 }
 
+/// The kernel's own.
+#[cfg(feature = "loader")]
+const OWN_TASKS: &[Declared] = &[crate::loader::TASK];
+#[cfg(not(feature = "loader"))]
+const OWN_TASKS: &[Declared] = &[];
+
+/// How many stacks the boot needs for these tasks.
+pub const fn planned_tasks(tasks: &[Declared]) -> usize {
+    tasks.len() + OWN_TASKS.len()
+}
+
 /// The heap that the boot needs for these tasks, without their slack.
 pub const fn planned_bytes(tasks: &[Declared]) -> usize {
     let (mut total, mut largest, mut index) =
         (tussock_boards::CORES * Instance::footprint(0), 0, 0);
-    while index < tasks.len() {
-        let bytes = Instance::footprint(tasks[index].stack);
+    while index < planned_tasks(tasks) {
+        let task =
+            if index < tasks.len() { &tasks[index] } else { &OWN_TASKS[index - tasks.len()] };
+        let bytes = Instance::footprint(task.stack);
         total = total.saturating_add(bytes).saturating_add(size_of::<Task>() + 64);
         largest = if bytes > largest { bytes } else { largest };
         index += 1;
@@ -48,7 +61,7 @@ pub const fn record_bytes(tasks: usize) -> usize {
 }
 
 pub(crate) fn start_all(starts_at: u64) {
-    for task in __TUSSOCK_TASKS {
+    for task in OWN_TASKS.iter().chain(__TUSSOCK_TASKS) {
         let mut builder = Builder::new(task.name).priority(task.priority).stack(task.stack);
         (builder.is_single_threaded, builder.starts_at) = (task.is_file, starts_at);
         // A file's statics start afresh, which must wait until its last run has stopped using them.

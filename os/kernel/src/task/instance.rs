@@ -26,7 +26,7 @@ pub(crate) struct Instance {
     registers: UnsafeCell<MaybeUninit<Registers>>,
     pub context: Context,
     thread: Thread,
-    /// Absent for an idle task.
+    /// Absent for an idle task and for a process.
     task: Option<NonNull<Task>>,
     /// When [`recovery::supervise`] is to look at it.
     pub watched_until: LockCell<u64>,
@@ -58,7 +58,7 @@ impl Instance {
     pub fn create(key: &Key, task: &Task) -> Option<ThreadRef> {
         let stack = Stack::new(task.stack_bytes, task.growth_bytes, TRACES);
         let thread = Thread::new(task.priority.get(key), task.affinity);
-        let recorder = Recorder::new(task.meter()).of_run(task.restarts.get(key));
+        let recorder = Recorder::new(task.meter()).of_run(task.history.restarts.get(key));
         let thread =
             Self::place(key, Self::layout(task)?, stack, thread, recorder, Some(task.into()))?;
         let instance = Instance::of(thread);
@@ -87,6 +87,29 @@ impl Instance {
         )
     }
 
+    /// The part of a process that the scheduler and the switch know.
+    #[cfg(feature = "loader")]
+    #[inline(always)]
+    pub fn of_process(stack: Stack, thread: Thread, recorder: Recorder) -> Self {
+        let mut instance = Self::new(stack, thread, recorder, None);
+        instance.context.is_process = true;
+        instance
+    }
+
+    #[inline(always)]
+    fn new(stack: Stack, thread: Thread, recorder: Recorder, task: Option<NonNull<Task>>) -> Self {
+        Instance {
+            registers: UnsafeCell::new(MaybeUninit::uninit()),
+            context: Context::new(stack, false, recorder),
+            thread,
+            task,
+            watched_until: LockCell::new(NEVER),
+            reminders: LockCell::new(0),
+            is_starting: Cell::new(false),
+            restarts: Cell::new(0),
+        }
+    }
+
     #[inline(always)]
     fn place(
         key: &Key,
@@ -100,16 +123,7 @@ impl Instance {
         // SAFETY: the instance is at the end of the new memory, and stays there until it exits.
         unsafe {
             let instance = memory.add(layout.size() - size_of::<Instance>()).cast::<Instance>();
-            instance.write(Instance {
-                registers: UnsafeCell::new(MaybeUninit::uninit()),
-                context: Context { stack, is_handler: false, recorder },
-                thread,
-                task,
-                watched_until: LockCell::new(NEVER),
-                reminders: LockCell::new(0),
-                is_starting: Cell::new(false),
-                restarts: Cell::new(0),
-            });
+            instance.write(Instance::new(stack, thread, recorder, task));
             Some(ThreadRef::new(instance.byte_add(offset_of!(Instance, thread)).cast()))
         }
     }
@@ -154,7 +168,7 @@ impl Instance {
         unsafe { ThreadRef::new(NonNull::from(self).byte_add(offset_of!(Instance, thread)).cast()) }
     }
 
-    /// Not for an idle task.
+    /// Not for an idle task or a process.
     pub fn task(&self) -> &Task {
         // SAFETY: an instance holds a reference to its task.
         unsafe { self.task.unwrap_unchecked().as_ref() }
@@ -201,10 +215,10 @@ impl Instance {
         let task = self.task();
         let kernel = SCHEDULER.lock();
         let (starts_at, restarts) =
-            (task.starts_at.get(&kernel.key), task.restarts.get(&kernel.key));
+            (task.history.starts_at.get(&kernel.key), task.history.restarts.get(&kernel.key));
         self.watched_until.set(&kernel.key, NEVER);
         kernel.unlock();
-        time::pause_until(starts_at);
+        crate::clock::pause_until(starts_at);
         if recovery::HAS_WATCHDOGS.load() != 0 {
             super::check_in();
         }
@@ -221,8 +235,8 @@ impl Instance {
         let (key, task) = (&kernel.key, self.task());
         let again = task.policy != Policy::Once && !self.is_old(key);
         // A task that returns with an overflow pending has not unwound, so that is not counted yet.
-        if again && task.restarts.get(key) == restarts_before {
-            task.note_failure(key, time::ticks());
+        if again && task.history.restarts.get(key) == restarts_before {
+            task.history.note_failure(key, time::ticks());
         }
         kernel.unlock();
         again

@@ -17,7 +17,7 @@ use crate::port::SCHEDULER;
 use crate::sync::{self, TimedOut};
 use crate::{recovery, time};
 
-const ALL_CORES: u8 = (1 << tussock_boards::CORES) - 1;
+pub(crate) const ALL_CORES: u8 = (1 << tussock_boards::CORES) - 1;
 
 /// Tells the linker stage about a task or handler, for the build's report. It removes the call.
 #[doc(hidden)]

@@ -8,7 +8,7 @@ use tussock_sched::{Key, LockCell, Priority, ThreadRef, WaitQueue};
 
 use crate::heap;
 use crate::port::Kernel;
-use crate::recovery::{HEALTHY_TICKS, back_off};
+use crate::recovery::History;
 use crate::trace::{self, Meter};
 
 /// What follows a failure.
@@ -52,11 +52,7 @@ pub(crate) struct Task {
     pub has_old_instance: LockCell<bool>,
     /// Its instances and its handle.
     pub references: LockCell<u8>,
-    pub restarts: LockCell<u32>,
-    /// Failures that have followed each other closely.
-    pub streak: LockCell<u32>,
-    /// When its code starts or started.
-    pub starts_at: LockCell<u64>,
+    pub history: History,
     /// Too large to build on a stack and move here.
     pub meter: MaybeUninit<Meter>,
 }
@@ -65,15 +61,6 @@ impl Task {
     pub fn meter(&self) -> &Meter {
         // SAFETY: it is written right after the rest.
         unsafe { self.meter.assume_init_ref() }
-    }
-
-    /// Counts a failure, and works out when the task may start again.
-    pub fn note_failure(&self, key: &Key, now: u64) {
-        let was_healthy = now.saturating_sub(self.starts_at.get(key)) >= HEALTHY_TICKS;
-        let streak = if was_healthy { 1 } else { self.streak.get(key).saturating_add(1) };
-        self.streak.set(key, streak);
-        self.restarts.set(key, self.restarts.get(key).wrapping_add(1));
-        self.starts_at.set(key, now + back_off(streak));
     }
 
     pub fn set_priority(&self, kernel: &mut Kernel, priority: Priority) {

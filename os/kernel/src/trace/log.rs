@@ -5,14 +5,12 @@ use core::cell::{Cell, UnsafeCell};
 use core::mem::MaybeUninit;
 use core::slice;
 
-use tussock_wire::rtt::Channel;
-use tussock_wire::trace::Kind;
 use tussock_wire::trace::payload::LogPiece;
 
-use crate::context::Context;
+use super::stage;
 
 /// A longer log goes in several pieces.
-const STAGE_BYTES: usize = 64;
+const STAGE_BYTES: usize = tussock_abi::call::kernel::MAX_LOG_BYTES;
 
 pub(super) struct Stage {
     bytes: UnsafeCell<MaybeUninit<[u8; STAGE_BYTES]>>,
@@ -38,11 +36,6 @@ impl Stage {
     pub fn abandon(&self) {
         self.depth.set(0);
     }
-}
-
-#[inline(always)]
-fn stage() -> &'static Stage {
-    &Context::current().recorder.stage
 }
 
 #[inline(never)]
@@ -85,7 +78,7 @@ fn send(stage: &Stage, last: u32) {
     // SAFETY: that many bytes have been staged.
     let bytes =
         unsafe { slice::from_raw_parts(stage.bytes.get().cast(), stage.length.replace(0).into()) };
-    super::write_own(Channel::Log, Kind::Log, &piece.to_words(), bytes);
+    super::log_piece(piece, bytes);
 }
 
 #[defmt::global_logger]

@@ -180,6 +180,8 @@ impl Meter {
     /// Sends its totals, and each histogram that has changed.
     #[inline(never)]
     pub(super) fn send(&self) {
+        #[cfg(feature = "loader")]
+        super::loading::component(self);
         let usage = Usage {
             priority: self.priority.get(),
             busy_ticks: self.busy_ticks.get(),

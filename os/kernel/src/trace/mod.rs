@@ -2,12 +2,14 @@
 //! does not fit is counted and reported.
 
 mod failure;
+#[cfg(feature = "loader")]
+pub(crate) mod loading;
 mod log;
 mod meter;
 mod ring;
 mod summary;
 
-use tussock_boards::{CORES, Hardware, RAM_BYTES};
+use tussock_boards::{CORES, Hardware};
 use tussock_chips::Chip;
 use tussock_sched::{Key, LockCell};
 use tussock_wire::rtt::Channel;
@@ -24,13 +26,6 @@ use crate::time;
 
 pub(crate) const MAX_NAME_BYTES: usize = 32;
 
-/// A deep backtrace keeps its innermost and its outermost frames.
-const INNER_FRAMES: usize = if RAM_BYTES >= 64 << 10 { 16 } else { 8 };
-const OUTER_FRAMES: usize = 4;
-
-/// A longer file name keeps its end.
-const MAX_FILE_BYTES: usize = 200;
-
 static IDLE: Meter = Meter::new("idle", Origin::IDLE, 0, 0);
 
 /// When each core's time was last charged to a task.
@@ -42,12 +37,21 @@ pub(crate) struct Recorder {
     /// The kernel's counter when it was woken, if it has not run since. The low bit is set, to tell that from 0.
     woke_at: LockCell<u32>,
     stage: log::Stage,
+    /// What a process has written to a ring that is more than half full.
+    #[cfg(feature = "loader")]
+    overdraft: core::cell::Cell<usize>,
 }
 
 impl Recorder {
     /// The meter outlives it. It is null for the drivers' context.
     pub const fn new(meter: *const Meter) -> Self {
-        Recorder { meter, woke_at: LockCell::new(0), stage: log::Stage::new() }
+        Recorder {
+            meter,
+            woke_at: LockCell::new(0),
+            stage: log::Stage::new(),
+            #[cfg(feature = "loader")]
+            overdraft: core::cell::Cell::new(0),
+        }
     }
 
     pub fn of_run(mut self, restarts: u32) -> Self {
@@ -62,7 +66,12 @@ impl Recorder {
         unsafe { &*self.meter }
     }
 
-    fn origin(&self) -> Origin {
+    #[cfg(feature = "loader")]
+    pub fn busy_ticks(&self) -> u32 {
+        self.meter().busy_ticks.get()
+    }
+
+    pub fn origin(&self) -> Origin {
         if self.meter.is_null() { Origin::KERNEL } else { self.meter().origin() }
     }
 
@@ -98,7 +107,7 @@ pub(crate) fn idle_meter(key: &Key) -> *const Meter {
     withdraw(key, &IDLE);
     CHARGED_UNTIL.iter().for_each(|until| until.set(key, Hardware::counter()));
     // SAFETY: it is a static.
-    unsafe { enrol(key, &IDLE) };
+    unsafe { enrol(key, &IDLE, 0) };
     &IDLE
 }
 
@@ -148,9 +157,23 @@ pub(crate) fn handler_leaves(context: &Context, started: u32) {
     Ring(Channel::Timeline).mark(Kind::HandlerExit, meter.origin(), now);
 }
 
+#[inline(always)]
+fn stage() -> &'static log::Stage {
+    &Context::current().recorder.stage
+}
+
+#[inline(always)]
+pub(crate) fn log_piece(piece: payload::LogPiece, bytes: &[u8]) {
+    write_own(Channel::Log, Kind::Log, &piece.to_words(), bytes);
+}
+
 /// Writes a record about the caller, who does not hold the kernel's lock.
 #[inline(never)]
 fn write_own(channel: Channel, kind: Kind, words: &[u32], tail: &[u8]) {
+    #[cfg(feature = "loader")]
+    if !loading::is_within_quota(Ring(channel), 4 * words.len() + tail.len()) {
+        return;
+    }
     let kernel = SCHEDULER.hold();
     Ring(channel).write(
         kind,
@@ -181,57 +204,36 @@ pub(crate) fn fatal(culprit: Option<&Context>, failure: &Failure, outcome: Outco
 #[inline(never)]
 fn write_fault(origin: Origin, failure: &Failure, outcome: Outcome) {
     let now = ring::ticks();
-    let mut frames = [0; INNER_FRAMES + OUTER_FRAMES];
-    let mut count = 0;
-    for address in failure.backtrace.clone().filter(|&address| address != 0) {
-        // Once it is full, each frame pushes the outer ones along. Swaps keep `memmove` off the stack.
-        let mut carried = address as u32;
-        let places =
-            if count < frames.len() { count..count + 1 } else { INNER_FRAMES..frames.len() };
-        for place in frames.get_mut(places).into_iter().flatten().rev() {
-            core::mem::swap(place, &mut carried);
+    failure.encode(outcome, |fault, frames, file| {
+        let control = Ring(Channel::Control);
+        // The fatal path has interrupts masked, and may have interrupted the lock's holder.
+        let kernel = if outcome == Outcome::Reset { None } else { SCHEDULER.hold() };
+        let words = [&fault.to_words()[..], frames];
+        let is_written = control.write(Kind::Fault, origin, now, words, &[file, failure.message]);
+        if !is_written && outcome == Outcome::Reset {
+            let fault =
+                payload::Fault { cause: fault.cause, outcome: fault.outcome, ..Default::default() };
+            control.write_last_words(origin, now, &fault.to_words(), failure.message);
         }
-        count += 1;
-    }
-    let frames = &frames[..count.min(frames.len())];
-    let file = failure.location.map_or(&[][..], |location| location.file().as_bytes());
-    let file = &file[file.len().saturating_sub(MAX_FILE_BYTES)..];
-    let fault = payload::Fault {
-        cause: failure.cause as u32,
-        outcome: outcome as u32,
-        line: failure.location.map_or(0, |location| location.line()),
-        column: failure.location.map_or(0, |location| location.column()),
-        frames: frames.len() as u32,
-        omitted_frames: (count - frames.len()) as u32,
-        omitted_after: frames.len().min(INNER_FRAMES) as u32,
-        file_bytes: file.len() as u32,
-        stack_bytes: failure.stack_bytes as u32,
-    };
-    let control = Ring(Channel::Control);
-    // The fatal path has interrupts masked, and may have interrupted the lock's holder.
-    let kernel = if outcome == Outcome::Reset { None } else { SCHEDULER.hold() };
-    let words = [&fault.to_words()[..], frames];
-    let is_written = control.write(Kind::Fault, origin, now, words, &[file, failure.message]);
-    if !is_written && outcome == Outcome::Reset {
-        let fault =
-            payload::Fault { cause: fault.cause, outcome: fault.outcome, ..Default::default() };
-        control.write_last_words(origin, now, &fault.to_words(), failure.message);
-    }
-    if let Some(kernel) = kernel {
-        kernel.unlock();
-    }
+        if let Some(kernel) = kernel {
+            kernel.unlock();
+        }
+    });
 }
 
 pub(crate) fn restarted(context: &Context, count: u32) {
-    let meter = context.recorder.meter();
-    let recovery_ticks = ring::ticks().wrapping_sub(meter.faulted_at.get());
+    let kernel = SCHEDULER.lock();
+    restarted_with(&kernel.key, context, count);
+    kernel.unlock();
+}
+
+#[inline(never)]
+pub(crate) fn restarted_with(_: &Key, context: &Context, count: u32) {
+    let (meter, now) = (context.recorder.meter(), ring::ticks());
+    let recovery_ticks = now.wrapping_sub(meter.faulted_at.get());
     meter.recovery.record(recovery_ticks);
-    write_own(
-        Channel::Control,
-        Kind::Restart,
-        &payload::Restart { count, recovery_ticks }.to_words(),
-        &[],
-    );
+    let words = payload::Restart { count, recovery_ticks }.to_words();
+    Ring(Channel::Control).write(Kind::Restart, meter.origin(), now, [&words, &[]], &[]);
 }
 
 pub(crate) fn exited(key: &Key, context: &Context) {

@@ -38,7 +38,7 @@ impl Recorder {
 }
 
 pub(crate) unsafe fn start(_: bool) {}
-pub(crate) unsafe fn enrol(_: &Key, _: &Meter) {}
+pub(crate) unsafe fn enrol(_: &Key, _: &Meter, _: u16) {}
 pub(crate) fn withdraw(_: &Key, _: &Meter) {}
 pub(crate) fn idle_meter(_: &Key) -> *const Meter {
     &Meter

@@ -24,16 +24,18 @@ const ONE_RECORD: usize = 1 << SEQUENCE_SHIFT;
 
 const BUILD_ID_BYTES: usize = 20;
 
+const LINKS: usize = cfg!(feature = "loader") as usize;
+
 /// Room that the control ring keeps for the reason of a reset, in case no host is reading.
 const LAST_WORDS: usize = 32;
 
 #[repr(C)]
-struct Descriptor {
-    name: *const u8,
-    buffer: *mut u32,
-    size: usize,
-    write_offset: Word,
-    read_offset: Word,
+pub struct Descriptor {
+    pub name: *const u8,
+    pub buffer: *mut u32,
+    pub size: usize,
+    pub write_offset: Word,
+    pub read_offset: Word,
     flags: usize,
 }
 
@@ -44,6 +46,8 @@ struct Block {
     up_channels: usize,
     down_channels: usize,
     up: [Descriptor; 3],
+    /// The link's replies and its requests.
+    link: [Descriptor; 2 * LINKS],
     states: [Word; 3],
     lost: [Word; 3],
     /// What the trace clock is ahead of the kernel's.
@@ -102,13 +106,21 @@ pub unsafe fn start() -> bool {
             ring.state().store(state);
             ring.descriptor().write_offset.store((state & HEAD_MASK) * 4);
         }
-        ((*block).up_channels, (*block).down_channels) = (Channel::ALL.len(), 0);
+        #[cfg(feature = "loader")]
+        crate::loader::describe_rings(&mut (*block).link);
+        ((*block).up_channels, (*block).down_channels) = (Channel::ALL.len() + LINKS, LINKS);
         // A host may look at any moment, so the first byte of what it looks for comes last.
         for index in (0..ID.len()).rev() {
             (&raw mut (*block).id[index]).write_volatile(ID[index]);
         }
         survived
     }
+}
+
+#[cfg(feature = "loader")]
+pub fn link() -> &'static [Descriptor; 2] {
+    // SAFETY: after `start` only their atomic words change.
+    unsafe { &(*block()).link }
 }
 
 /// The low word of the trace clock.
@@ -159,7 +171,7 @@ impl Ring {
     }
 
     #[inline(always)]
-    fn lost(self) -> &'static Word {
+    pub fn lost(self) -> &'static Word {
         // SAFETY: it is atomic.
         unsafe { &(*block()).lost[self.0 as usize] }
     }

@@ -32,16 +32,16 @@ fn meters(key: &Key) -> impl Iterator<Item = &'static Meter> {
     core::iter::successors(follow(&METERS), move |meter| follow(&meter.next))
 }
 
-/// Gives a task its number, and tells the host its name.
+/// Gives a task its number, and tells the host its name. `serial` is a process's component and generation.
 ///
 /// # Safety
 /// The meter stays in place until [`withdraw`].
-pub(crate) unsafe fn enrol(key: &Key, meter: &Meter) {
+pub(crate) unsafe fn enrol(key: &Key, meter: &Meter, serial: u16) {
     while meter.origin() == Origin::KERNEL {
         let context = LAST_CONTEXT.get(key) % (Origin::FIRST_HANDLER - 1) + 1;
         LAST_CONTEXT.set(key, context);
         if meters(key).all(|other| other.origin().context() != context) {
-            meter.origin.set(Origin::new(0, 0, context).0);
+            meter.origin.set(Origin::new((serial >> 8) as u8, serial as u8, context).0);
         }
     }
     meter.next.set(key, METERS.get(key));
@@ -111,6 +111,8 @@ fn step(kernel: &Kernel) -> MeterRef {
     // SAFETY: withdrawing a meter moves the cursor past it.
     let Some(meter) = (unsafe { CURSOR.get(key).0.as_ref() }) else {
         announce(Kind::Heartbeat, heap::used_with(key));
+        #[cfg(feature = "loader")]
+        super::loading::installed(key);
         return METERS.get(key);
     };
     for core in 0..CORES {
@@ -121,8 +123,10 @@ fn step(kernel: &Kernel) -> MeterRef {
             time::ticks() as u32,
         );
     }
-    for context in kernel.threads().map(|thread| &Instance::of(thread).context) {
-        super::note_stack(context);
+    for thread in kernel.threads() {
+        #[cfg(feature = "loader")]
+        crate::process::Isolated::of(thread).inspect(|process| process.measure_stack());
+        super::note_stack(&Instance::of(thread).context);
     }
     meter.send();
     meter.next.get(key)

@@ -6,6 +6,9 @@
 
 pub mod payload;
 
+use crate::words::codes;
+pub use crate::words::split_words;
+
 /// The version that [`payload::Identity`] reports. New kinds and new values do not change it.
 pub const VERSION: u32 = 1;
 
@@ -20,26 +23,6 @@ pub const SEQUENCE_SHIFT: u32 = 19;
 
 /// Sequence numbers count modulo this.
 pub const SEQUENCE_MODULUS: u32 = 1 << (32 - SEQUENCE_SHIFT);
-
-macro_rules! codes {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $code:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[repr(u8)]
-        pub enum $name { $($(#[$variant_doc])* $variant = $code,)* }
-
-        impl $name {
-            /// The value with that code, if this version knows one.
-            pub const fn from_code(code: u32) -> Option<Self> {
-                match code {
-                    $($code => Some(Self::$variant),)*
-                    _ => None,
-                }
-            }
-        }
-    };
-}
-pub(crate) use codes;
 
 codes! {
     /// What a record says. Code 0 is never written.
@@ -79,6 +62,14 @@ codes! {
         HandlerExit = 14,
         /// Log: the origin, a periodic task, was late. [`payload::Missed`].
         Missed = 15,
+        /// Control: the origin is a loaded task. It is sent before its first run and in each summary.
+        /// [`payload::Component`].
+        Component = 16,
+        /// Control: an update has taken a step. [`payload::Deploy`].
+        Deploy = 17,
+        /// Control: the state of updates, after each change and in each summary, before the
+        /// components. [`payload::Installed`].
+        Installed = 18,
     }
 }
 
@@ -167,13 +158,6 @@ impl Header {
     pub const fn record_bytes(self) -> usize {
         HEADER_BYTES + (self.length as usize).next_multiple_of(4)
     }
-}
-
-/// Splits `N` little-endian words off the front of `bytes`.
-pub fn split_words<const N: usize>(bytes: &[u8]) -> Option<([u32; N], &[u8])> {
-    let (front, tail) = bytes.split_at_checked(4 * N)?;
-    let (words, _) = front.as_chunks::<4>();
-    Some((core::array::from_fn(|index| u32::from_le_bytes(words[index])), tail))
 }
 
 #[cfg(test)]

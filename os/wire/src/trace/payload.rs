@@ -1,32 +1,7 @@
 //! The fixed words at the start of each kind's payload. Text in a tail is meant to be UTF-8, but may
 //! be cut inside a character.
 
-use super::{codes, split_words};
-
-macro_rules! payloads {
-    ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident,)* })*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-        pub struct $name { $($(#[$field_doc])* pub $field: u32,)* }
-
-        impl $name {
-            /// The number of fixed words.
-            pub const WORDS: usize = [$(stringify!($field)),*].len();
-
-            /// The fixed words as they are sent.
-            #[inline(always)]
-            pub const fn to_words(self) -> [u32; Self::WORDS] {
-                [$(self.$field),*]
-            }
-
-            /// Splits a payload into the fixed words and the tail, if it is long enough.
-            pub fn parse(payload: &[u8]) -> Option<(Self, &[u8])> {
-                let ([$($field),*], tail) = split_words(payload)?;
-                Some((Self { $($field),* }, tail))
-            }
-        }
-    )*};
-}
+use crate::words::{codes, payloads};
 
 payloads! {
     /// Counts records that did not fit.
@@ -123,6 +98,46 @@ payloads! {
         deadlines,
     }
 
+    /// A loaded task. The tail is the package's hash, and then its GNU build ID if it has one.
+    Component {
+        /// The address of its image, which its ELF has at [`crate::package::LINKED_FLASH`].
+        image,
+        /// A [`crate::package::Kind`].
+        kind,
+        /// An [`Activity`].
+        activity,
+        /// The bytes of flash that it takes.
+        flash_bytes,
+        /// The bytes of RAM that it takes.
+        ram_bytes,
+    }
+
+    /// A step of an update. The tail is the name of the task that it concerns, if it concerns one.
+    Deploy {
+        /// A [`Step`].
+        step,
+        /// The counter of the order.
+        counter,
+        /// For [`Step::Refused`], a `Refusal` of the link. For [`Step::RolledBack`], a [`Retreat`].
+        reason,
+        /// What a refused order asked for, where its reason has such a number.
+        asked,
+        /// What the board has.
+        offered,
+    }
+
+    /// The state of updates.
+    Installed {
+        /// The counter of the last order that was carried out.
+        counter,
+        /// A [`Standing`].
+        standing,
+        /// How many tasks are loaded.
+        components,
+        /// The first word of the SHA-256 of the key that the board trusts.
+        key_id,
+    }
+
     /// A pin's new level.
     Pin {
         /// Its number in `board.toml`.
@@ -189,5 +204,69 @@ codes! {
         End = 1,
         /// It cannot unwind, so the board resets.
         Reset = 2,
+    }
+}
+
+codes! {
+    /// What a loaded task is doing.
+    Activity {
+        /// It runs, waits, or is about to restart.
+        Running = 0,
+        /// It has ended, and starts again at the next boot.
+        Ended = 1,
+        /// It is installed, and its order says not to run it.
+        Stopped = 2,
+    }
+}
+
+codes! {
+    /// A step of an update.
+    Step {
+        /// A task that the board did not have has started.
+        Added = 0,
+        /// Another version of a task has started.
+        Replaced = 1,
+        /// A task has been taken away.
+        Removed = 2,
+        /// A task has started afresh, the same as before, because its copy had to move.
+        Moved = 3,
+        /// The trial has been passed.
+        Confirmed = 4,
+        /// The board has gone back to what it ran before. The task is the one that failed, if one did.
+        RolledBack = 5,
+        /// An order or a package was not accepted, and nothing has changed.
+        Refused = 6,
+        /// Flash is about to be erased, which stalls some chips.
+        Erasing = 7,
+        /// A task is kept on the board, and does not run.
+        Stopped = 8,
+        /// After a rollback, the version that a task had before has started.
+        Restored = 9,
+    }
+}
+
+codes! {
+    /// Why a board went back.
+    Retreat {
+        /// A task on trial failed.
+        Fault = 0,
+        /// No confirmation came in time.
+        Unconfirmed = 1,
+        /// The board reset during the trial.
+        Reset = 2,
+        /// The kernel had no memory for the new tasks' records, channels or buffers.
+        NoMemory = 3,
+    }
+}
+
+codes! {
+    /// What became of the last order.
+    Standing {
+        /// The board runs it, and will after a reset.
+        Confirmed = 0,
+        /// The board runs it on trial.
+        OnTrial = 1,
+        /// The board has gone back to the set before it.
+        RolledBack = 2,
     }
 }

@@ -2,8 +2,11 @@
 
 mod boards;
 mod commands;
+mod power;
 mod project;
 mod service;
 mod sim;
 mod symbols;
 mod templates;
+mod tock;
+mod updates;

@@ -74,6 +74,9 @@ impl Console {
                 };
                 (Kind::Notice, text.into(), None)
             }
+            Detail::Deploy { message, .. } => {
+                (Kind::Notice, shorten(&format!("Update: {message}")), None)
+            }
             Detail::Exit => (Kind::Notice, "Ended".into(), None),
             Detail::Gap { lost, reason } => {
                 let lost = lost.map_or("Some".into(), format::count);

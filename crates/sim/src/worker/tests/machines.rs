@@ -18,7 +18,7 @@ fn boards() -> [&'static Board; 3] {
 fn count(board: &'static Board, limit: u32, millis: u64) -> Vec<Vec<u32>> {
     let mut emulator = Emulator::start(board, &counters::image(board, limit)).unwrap();
     let mut cores = vec![Vec::new(); board.cores.into()];
-    pace::exact(&mut emulator, millis * MILLISECOND, vec![], &mut |poll| {
+    pace::exact(&mut emulator, millis * MILLISECOND, vec![], |_| Ok(()), &mut |poll| {
         for (numbers, ring) in cores.iter_mut().zip([Channel::Log, Channel::Timeline]) {
             numbers.extend(
                 poll[ring as usize].as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)),

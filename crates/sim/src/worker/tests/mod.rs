@@ -58,10 +58,13 @@ fn logged(poll: &Poll) -> impl Iterator<Item = u32> {
 
 fn run(parts: &[&[u16]], millis: u64, inputs: Vec<(u64, Input)>) -> (Vec<u32>, Result<()>) {
     let mut words = Vec::new();
-    let outcome = pace::exact(&mut load(parts), millis * MILLISECOND, inputs, &mut |poll| {
-        words.extend(logged(&poll));
-        Ok(())
-    });
+    let actions =
+        inputs.into_iter().map(|(at, input)| (at, crate::protocol::Action::Input(input))).collect();
+    let outcome =
+        pace::exact(&mut load(parts), millis * MILLISECOND, actions, |_| Ok(()), &mut |poll| {
+            words.extend(logged(&poll));
+            Ok(())
+        });
     (words, outcome)
 }
 

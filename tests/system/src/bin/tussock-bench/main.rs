@@ -2,12 +2,13 @@
 
 mod edit_loop;
 mod kernel;
+mod tasks;
 
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-const AREAS: &[&str] = &["loop", "kernel"];
+const AREAS: &[&str] = &["loop", "kernel", "tasks"];
 
 #[tokio::main]
 async fn main() -> Result<()> {
@@ -19,6 +20,9 @@ async fn main() -> Result<()> {
     }
     if wants("kernel") {
         kernel::run().await?;
+    }
+    if wants("tasks") {
+        tasks::run().await?;
     }
     Ok(())
 }

@@ -1,0 +1,123 @@
+//! Makes the package of each loaded task, and puts them behind the firmware.
+
+mod elf;
+mod tab;
+
+use tussock_api::limits::FIRMWARE_BYTES;
+use tussock_board_spec::Board;
+use tussock_project::{CONSOLE_INPUT, MANIFEST, Problem, Task};
+use tussock_update::host::{self, Bundle, BundledTask};
+use tussock_wire::package::{ABI, Fields, Header, Kind, Package, Relocation};
+
+pub use self::tab::app_name;
+
+/// A loaded task's package, with its ELF if it has one.
+pub(crate) struct Packaged {
+    pub package: Vec<u8>,
+    pub elf: Vec<u8>,
+    /// All that it takes of the board's RAM, before alignment.
+    pub ram_bytes: u32,
+}
+
+/// What a package says of its program, as against what the manifest says.
+struct Program {
+    kind: Kind,
+    image: Vec<u8>,
+    relocations: Vec<Relocation>,
+    build_id: Vec<u8>,
+    entry: u32,
+    stack_bytes: u32,
+    statics_offset: u32,
+    /// Without the heap.
+    ram_bytes: u32,
+}
+
+/// `elf` came out of a sandbox, where a build script may have replaced it.
+pub(crate) fn from_elf(task: &Task, board: &Board, elf: Vec<u8>) -> Result<Packaged, Problem> {
+    let program = elf::read(&elf, task.stack).map_err(|reason| {
+        let remedy = "Remove any assembly, linker script or linker argument that fixes an address, or link the task.";
+        Problem::in_file(&task.file(), format!("this task cannot be loaded: {reason}"), remedy)
+    })?;
+    let heap = if board.links_by_default() { 256 } else { 8192 };
+    finish(task, board, program, task.heap.unwrap_or(heap), elf)
+}
+
+pub(crate) fn from_tab(task: &Task, board: &Board, tab: &[u8]) -> Result<Packaged, Problem> {
+    let program = tab::read(tab, board)
+        .map_err(|(cause, remedy)| Problem::in_file(&task.file(), cause, remedy))?;
+    finish(task, board, program, task.heap.unwrap_or(0), Vec::new())
+}
+
+fn finish(
+    task: &Task,
+    board: &Board,
+    program: Program,
+    heap: u32,
+    elf: Vec<u8>,
+) -> Result<Packaged, Problem> {
+    let granted = |names: &mut dyn Iterator<Item = &String>, is_pin| {
+        names.enumerate().map(|(bit, name)| u32::from(task.may_use(name, is_pin)) << bit).sum()
+    };
+    let ram_bytes = program.ram_bytes.saturating_add(heap);
+    let fields = Fields {
+        abi: ABI,
+        kind: program.kind as u32,
+        priority: task.priority.into(),
+        budget: task.budget,
+        entry: program.entry,
+        stack_bytes: program.stack_bytes,
+        statics_offset: program.statics_offset,
+        ram_bytes,
+        grant_bytes: task.grants,
+        leds: granted(&mut board.leds.iter().map(|led| &led.name), false),
+        buttons: granted(&mut board.buttons.iter().map(|button| &button.name), false),
+        pins: granted(&mut board.pins.iter().map(|pin| &pin.name), true),
+        rights: if task.may_use(CONSOLE_INPUT, false) { Fields::CONSOLE_INPUT } else { 0 },
+        ..Fields::default()
+    };
+    let (board_name, name) = (board.name.as_bytes(), task.name.as_bytes());
+    let header = Header { fields, board: board_name, name, build_id: &program.build_id };
+    let ports: Vec<_> = task.ports.iter().map(|port| port.words).collect();
+    let package = host::package(header, &ports, &program.relocations, &program.image);
+    if Package::parse(&package).is_err() {
+        let cause = format!("this task is far too large for {}", board.name);
+        return Err(Problem::in_file(
+            &task.file(),
+            cause,
+            "Shrink its stack, heap, statics or tables.",
+        ));
+    }
+    Ok(Packaged { package, elf, ram_bytes: ram_bytes + task.grants })
+}
+
+/// The whole build, once the board's own installer has found room for its tasks.
+pub(crate) fn bundle(
+    firmware: &[u8],
+    tasks: &[Packaged],
+    board: &'static Board,
+) -> Result<Vec<u8>, Problem> {
+    let tasks = tasks.iter().map(|task| BundledTask { package: &task.package, elf: &task.elf });
+    let bundle = Bundle { firmware, tasks: tasks.collect() };
+    if !bundle.tasks.is_empty() {
+        host::provision(board.into(), &Default::default(), &[0; _], &bundle.packages()).map_err(
+            |refused| {
+                Problem::in_file(
+                    MANIFEST,
+                    format!("the loaded tasks do not fit {}", board.name),
+                    host::explain(refused),
+                )
+            },
+        )?;
+    }
+    let bytes = bundle.to_bytes();
+    if bytes.len() > FIRMWARE_BYTES {
+        let cause =
+            format!("with its debug information the build is over {FIRMWARE_BYTES} bytes long");
+        return Err(Problem::in_file(
+            MANIFEST,
+            cause,
+            "Link some of the loaded tasks, or merge them.",
+        ));
+    }
+    Ok(bytes)
+}

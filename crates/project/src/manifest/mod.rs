@@ -1,0 +1,145 @@
+//! `Tussock.toml`, and the tasks that it describes.
+
+mod ports;
+mod task;
+
+use std::ops::RangeInclusive;
+
+use toml::Spanned;
+use toml::de::{DeString, DeTable, DeValue};
+use tussock_board_spec::Board;
+
+pub use self::ports::Port;
+pub use self::task::{CONSOLE_INPUT, Task, task_name_like};
+use crate::{Files, Problem, Text, suggest};
+
+/// The manifest's path in a project.
+pub const MANIFEST: &str = "Tussock.toml";
+
+/// The version of the manifest's format, which a manifest may state as `format`.
+const FORMAT: u32 = 1;
+const MAX_NAME_BYTES: usize = 24;
+
+/// What a project says about itself, with defaults for the rest.
+#[derive(Clone, Debug)]
+pub struct Manifest {
+    /// The board that it is for.
+    pub board: &'static Board,
+    /// One for each file in `tasks/`, in the order of their paths.
+    pub tasks: Vec<Task>,
+    /// The channels and buffers of `src/main.rs`.
+    pub main_ports: Vec<Port>,
+}
+
+/// A board's name that is not known.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("There is no board named `{}`. {}", .0, self.remedy())]
+pub struct UnknownBoard(String);
+
+impl UnknownBoard {
+    fn remedy(&self) -> String {
+        let names = tussock_board_spec::all().iter().map(|board| board.name.as_str());
+        suggest(&self.0, "boards", names)
+    }
+}
+
+/// The board of that name.
+pub fn find_board(name: &str) -> Result<&'static Board, UnknownBoard> {
+    tussock_board_spec::find(name).ok_or_else(|| UnknownBoard(name.chars().take(80).collect()))
+}
+
+type Key<'a> = Spanned<DeString<'a>>;
+type Value<'a> = Spanned<DeValue<'a>>;
+
+impl Manifest {
+    /// Reads `Tussock.toml`, which may be absent, and matches it with the files in `tasks/`.
+    pub fn read(files: &Files) -> Result<Self, Problem> {
+        if let Some(path) = misspelled_manifest(files) {
+            let cause = "the manifest is not read under this name";
+            return Err(Problem::in_file(path, cause, format!("Rename it to {MANIFEST}.")));
+        }
+        let text = Text::decode(MANIFEST, files.get(MANIFEST).unwrap_or_default());
+        let table = text.parse_toml()?;
+        let reader = Reader(&text);
+        if let Some(format) = table.get("format")
+            && reader.number("format", format, FORMAT..=FORMAT).is_err()
+        {
+            let cause = format!("this Tussock reads only `format = {FORMAT}`");
+            return Err(text.problem(format.span(), cause, "Update Tussock, or remove the line."));
+        }
+        let default = || find_board(tussock_board_spec::DEFAULT).expect("the default board exists");
+        let board =
+            table.get("board").map(|name| reader.board(name)).transpose()?.unwrap_or_else(default);
+        let mut manifest = Self { board, tasks: task::from_files(files)?, main_ports: Vec::new() };
+        for (key, value) in &table {
+            let section = key.get_ref().as_ref();
+            match section {
+                "format" | "board" => continue,
+                "tasks" | "channels" | "buffers" => {}
+                _ => {
+                    return Err(reader
+                        .unknown_key(key, &["board", "tasks", "channels", "buffers", "format"]));
+                }
+            }
+            for (name, entry) in reader.table(section, value)? {
+                match section {
+                    "tasks" => reader.task(name, entry, board, &mut manifest.tasks)?,
+                    "channels" => reader.channel(name, entry, &mut manifest)?,
+                    _ => reader.buffer(name, entry, &mut manifest)?,
+                }
+            }
+        }
+        Ok(manifest)
+    }
+}
+
+struct Reader<'a>(&'a Text);
+
+impl Reader<'_> {
+    fn board(&self, value: &Value) -> Result<&'static Board, Problem> {
+        let Some(name) = value.get_ref().as_str() else {
+            let remedy = format!("Write `board = \"{}\"`.", tussock_board_spec::DEFAULT);
+            return Err(self.0.problem(value.span(), "`board` is not a name in quotes", remedy));
+        };
+        find_board(name).map_err(|unknown| {
+            let cause = format!("there is no board named `{}`", unknown.0);
+            self.0.problem(value.span(), cause, unknown.remedy())
+        })
+    }
+
+    fn table<'v, 'a>(&self, name: &str, value: &'v Value<'a>) -> Result<&'v DeTable<'a>, Problem> {
+        value.get_ref().as_table().ok_or_else(|| {
+            let remedy = "Start each with `[tasks.NAME]`, `[channels.NAME]` or `[buffers.NAME]`, and put its settings below that.";
+            self.0.problem(value.span(), format!("`{name}` is not a section"), remedy)
+        })
+    }
+
+    fn number(&self, key: &str, value: &Value, range: RangeInclusive<u32>) -> Result<u32, Problem> {
+        let integer = value.get_ref().as_integer();
+        let number = integer.and_then(|it| u32::from_str_radix(it.as_str(), it.radix()).ok());
+        number.filter(|number| range.contains(number)).ok_or_else(|| {
+            let fault = if integer.is_some() { "out of range" } else { "not a whole number" };
+            let (least, most) = range.into_inner();
+            let remedy = format!("Give a number from {least} to {most}, with no quotes or unit.");
+            self.0.problem(value.span(), format!("`{key}` is {fault}"), remedy)
+        })
+    }
+
+    fn unknown_key(&self, key: &Key, known: &[&str]) -> Problem {
+        let remedy = suggest(key.get_ref(), "keys here", known.iter().copied());
+        self.0.problem(key.span(), format!("unknown key `{}`", key.get_ref()), remedy)
+    }
+}
+
+/// Ignoring `tussock.toml`, or Notepad's `Tussock.toml.txt`, would silently give the defaults.
+fn misspelled_manifest(files: &Files) -> Option<&str> {
+    let mut paths = files.iter().map(|(path, _)| path.as_str());
+    let near = paths.find(|path| path.trim_end_matches(".txt").eq_ignore_ascii_case(MANIFEST));
+    near.filter(|_| files.get(MANIFEST).is_none())
+}
+
+fn is_name(name: &str) -> bool {
+    let allowed = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-');
+    let starts_well = name.starts_with(|first: char| first.is_ascii_lowercase());
+    starts_well && name.len() <= MAX_NAME_BYTES && name.bytes().all(allowed)
+}

@@ -1,0 +1,194 @@
+//! `[channels.NAME]` and `[buffers.NAME]`, by which tasks are connected.
+
+use sha2::{Digest, Sha256};
+use toml::de::DeValue;
+use tussock_wire::package::{
+    self, Access, MAX_BUFFER_BYTES, MAX_BUFFERS, MAX_CAPACITY, MAX_ITEM_BYTES, MAX_PORTS,
+};
+
+use super::{Key, MAX_NAME_BYTES, Manifest, Reader, Value, is_name};
+use crate::{Problem, suggest};
+
+const DEFAULT_CAPACITY: u32 = 8;
+
+/// Any bytes are a value of these, and they have no padding, so a hostile sender can do no harm with one.
+const NUMBERS: [&str; 10] = ["u8", "i8", "u16", "i16", "u32", "i32", "f32", "u64", "i64", "f64"];
+
+/// A task's end of a channel, or its view of a buffer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Port {
+    /// The name of its static, in capitals.
+    pub name: String,
+    /// The Rust type of a channel's values, or `u8`.
+    pub item: String,
+    /// What the kernel knows of it.
+    pub words: package::Port,
+}
+
+impl Reader<'_> {
+    pub(super) fn channel(
+        &self,
+        name: &Key,
+        entry: &Value,
+        manifest: &mut Manifest,
+    ) -> Result<(), Problem> {
+        let [item, capacity, from, to] =
+            self.settings(name, entry, ["type", "capacity", "from", "to"])?;
+        let (item, bytes) = self.item(self.required(name, item, "type = \"u32\"")?)?;
+        let capacity = capacity.map(|value| self.number("capacity", value, 1..=MAX_CAPACITY));
+        let port = port(name, &item, bytes, capacity.transpose()?.unwrap_or(DEFAULT_CAPACITY));
+        self.connect(self.required(name, from, "from = \"TASK\"")?, &port, Access::Send, manifest)?;
+        self.connect(self.required(name, to, "to = \"TASK\"")?, &port, Access::Receive, manifest)
+    }
+
+    pub(super) fn buffer(
+        &self,
+        name: &Key,
+        entry: &Value,
+        manifest: &mut Manifest,
+    ) -> Result<(), Problem> {
+        let [bytes, write, read] = self.settings(name, entry, ["bytes", "write", "read"])?;
+        let bytes =
+            self.number("bytes", self.required(name, bytes, "bytes = 256")?, 1..=MAX_BUFFER_BYTES)?;
+        let port = port(name, "u8", bytes, 0);
+        self.connect(
+            self.required(name, write, "write = \"TASK\"")?,
+            &port,
+            Access::Write,
+            manifest,
+        )?;
+        read.map_or(Ok(()), |read| self.connect(read, &port, Access::Read, manifest))
+    }
+
+    fn settings<'v, 'a, const N: usize>(
+        &self,
+        name: &Key,
+        entry: &'v Value<'a>,
+        keys: [&str; N],
+    ) -> Result<[Option<&'v Value<'a>>; N], Problem> {
+        if !is_name(name.get_ref()) {
+            let remedy = format!(
+                "Start with a letter, and use at most {MAX_NAME_BYTES} of a-z, 0-9, `_` and `-`."
+            );
+            return Err(self.0.problem(name.span(), "this cannot be a name", remedy));
+        }
+        let table = self.table(name.get_ref(), entry)?;
+        match table.keys().find(|key| !keys.contains(&key.get_ref().as_ref())) {
+            Some(key) => Err(self.unknown_key(key, &keys)),
+            None => Ok(keys.map(|key| table.get(key))),
+        }
+    }
+
+    fn required<'v, 'a>(
+        &self,
+        name: &Key,
+        value: Option<&'v Value<'a>>,
+        line: &str,
+    ) -> Result<&'v Value<'a>, Problem> {
+        let key = line.split(' ').next().unwrap_or(line);
+        let cause = format!("`{}` has no `{key}`", name.get_ref());
+        value.ok_or_else(|| {
+            self.0.problem(name.span(), cause, format!("Add a line such as `{line}`."))
+        })
+    }
+
+    /// The type as Rust writes it, and its size.
+    fn item(&self, value: &Value) -> Result<(String, u32), Problem> {
+        let size = |number: &str| {
+            Some(NUMBERS.iter().find(|it| **it == number)?[1..].parse::<u32>().ok()? / 8)
+        };
+        let parse = |text: &str| {
+            let Some(array) = text.strip_prefix('[') else {
+                return Some((text.to_owned(), size(text)?));
+            };
+            let (number, length) = array.strip_suffix(']')?.split_once(';')?;
+            let (number, length) = (number.trim(), length.trim().parse::<u32>().ok()?);
+            Some((format!("[{number}; {length}]"), size(number)?.checked_mul(length)?))
+        };
+        let item = value.get_ref().as_str().and_then(|text| parse(text.trim()));
+        item.filter(|(_, bytes)| (1..=MAX_ITEM_BYTES).contains(bytes)).ok_or_else(|| {
+            let remedy = format!(
+                "Give a number type such as \"u32\", or an array such as \"[f32; 3]\" of at most {MAX_ITEM_BYTES} bytes."
+            );
+            self.0.problem(value.span(), "a channel cannot carry this type", remedy)
+        })
+    }
+
+    /// One name in quotes, or a list of them.
+    pub(super) fn names<'v, 'a>(
+        &self,
+        value: &'v Value<'a>,
+    ) -> Result<Vec<(&'v str, &'v Value<'a>)>, Problem> {
+        let items = match value.get_ref() {
+            DeValue::Array(items) => &items[..],
+            _ => std::slice::from_ref(value),
+        };
+        let name = |item: &'v Value<'a>| {
+            let remedy = "Write a name in quotes, or a list such as [\"one\", \"two\"].";
+            let name = item.get_ref().as_str().map(|name| (name, item));
+            name.ok_or_else(|| self.0.problem(item.span(), "this is not a name", remedy))
+        };
+        items.iter().map(name).collect()
+    }
+
+    fn connect(
+        &self,
+        ends: &Value,
+        port: &Port,
+        access: Access,
+        manifest: &mut Manifest,
+    ) -> Result<(), Problem> {
+        let port =
+            Port { words: package::Port { access: access as u32, ..port.words }, ..port.clone() };
+        for (owner, place) in self.names(ends)? {
+            let refuse =
+                |cause: String, remedy: &str| Err(self.0.problem(place.span(), cause, remedy));
+            let ports = match manifest.tasks.iter_mut().find(|task| task.name == owner) {
+                Some(task) if task.is_tock_app() => {
+                    return refuse(
+                        format!(
+                            "`{owner}` is one of Tock's apps, which have no channels or buffers"
+                        ),
+                        "Remove it here.",
+                    );
+                }
+                Some(task) => &mut task.ports,
+                None if owner == "main" => &mut manifest.main_ports,
+                None => {
+                    let names =
+                        manifest.tasks.iter().map(|task| task.name.as_str()).chain(["main"]);
+                    return refuse(
+                        format!("there is no task named `{owner}`"),
+                        &suggest(owner, "tasks", names),
+                    );
+                }
+            };
+            let is_buffer = port.words.is_buffer();
+            let alike = || ports.iter().filter(|other| other.words.is_buffer() == is_buffer);
+            if alike().any(|other| other.name == port.name) {
+                return refuse(
+                    format!("`{owner}` is connected to `{}` twice", port.name),
+                    "Name it only once, at one end.",
+                );
+            } else if ports.len() == MAX_PORTS || is_buffer && alike().count() == MAX_BUFFERS {
+                let cause = format!(
+                    "`{owner}` has over {MAX_PORTS} channels and buffers, or over {MAX_BUFFERS} buffers"
+                );
+                return refuse(cause, "Merge some of them.");
+            }
+            ports.push(port.clone());
+        }
+        Ok(())
+    }
+}
+
+/// Ends that disagree on the name or the type, as across an update, do not meet.
+fn port(name: &Key, item: &str, bytes: u32, capacity: u32) -> Port {
+    let hash = Sha256::digest(format!("{}:{item}", name.get_ref()));
+    let [id_low, id_high] = [0, 1].map(|index| u32::from_le_bytes(hash.as_chunks().0[index]));
+    Port {
+        name: name.get_ref().to_uppercase().replace('-', "_"),
+        item: item.to_owned(),
+        words: package::Port { id_low, id_high, access: 0, bytes, capacity },
+    }
+}

@@ -1,0 +1,214 @@
+//! The files in `tasks/`, and `[tasks.NAME]`.
+
+use std::ops::RangeInclusive;
+
+use tussock_board_spec::Board;
+
+use super::{Key, MAX_NAME_BYTES, Port, Reader, Value, is_name};
+use crate::{Files, Problem, suggest};
+
+const MAX_TASKS: usize = 32;
+const RESERVED_NAMES: [&str; 4] = ["main", "idle", "kernel", "loader"];
+const PRIORITIES: RangeInclusive<u32> = 0..=255;
+/// Whether these fit the board is for the build to say. This keeps their sums within 32 bits.
+const STACKS: RangeInclusive<u32> = 128..=16 << 20;
+const SIZES: RangeInclusive<u32> = 0..=4 << 20;
+
+const KEYS: [&str; 7] = ["priority", "stack", "loaded", "budget", "heap", "grants", "uses"];
+
+/// What `uses` calls reading the console. Any task may write to it.
+pub const CONSOLE_INPUT: &str = "console-input";
+
+/// A file in `tasks/`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Task {
+    /// The file's name without its ending.
+    pub name: String,
+    ending: &'static str,
+    /// Higher is more urgent.
+    pub priority: u8,
+    /// The bytes of stack that the task may use.
+    pub stack: u32,
+    /// Whether it is built apart from the firmware and runs as a process.
+    pub is_loaded: bool,
+    /// The percentage of a core that a process may use.
+    pub budget: u32,
+    /// The bytes of a process's own heap, if the manifest says.
+    pub heap: Option<u32>,
+    /// The bytes in which drivers keep their state for a process.
+    pub grants: u32,
+    /// The LEDs, buttons and pins that a process may use, and [`CONSOLE_INPUT`], if the manifest says.
+    pub uses: Option<Vec<String>>,
+    /// Its channels and buffers.
+    pub ports: Vec<Port>,
+}
+
+impl Task {
+    /// The path of the task's file.
+    pub fn file(&self) -> String {
+        format!("tasks/{}.{}", self.name, self.ending)
+    }
+
+    /// The name of the crate that the file is compiled as.
+    pub fn crate_name(&self) -> String {
+        format!("task_{}", self.name.replace('-', "_"))
+    }
+
+    /// Whether the file is a Tock application bundle, and not Rust.
+    pub fn is_tock_app(&self) -> bool {
+        self.ending == "tab"
+    }
+
+    /// Whether it may use the part of that name. A pin may be wired to anything, so it must be named.
+    pub fn may_use(&self, part: &str, is_pin: bool) -> bool {
+        self.uses
+            .as_ref()
+            .map_or(!is_pin || self.is_tock_app(), |uses| uses.iter().any(|it| it == part))
+    }
+}
+
+impl Reader<'_> {
+    pub(super) fn task(
+        &self,
+        name: &Key,
+        entry: &Value,
+        board: &Board,
+        tasks: &mut [Task],
+    ) -> Result<(), Problem> {
+        let wanted = name.get_ref();
+        let settings = self.table(&format!("tasks.{wanted}"), entry)?;
+        let Some(task) = tasks.iter_mut().find(|task| task.name == *wanted) else {
+            let cause = format!("the task `{wanted}` has no file");
+            let mut remedy = format!("Add tasks/{wanted}.rs, or remove this entry.");
+            if !tasks.is_empty() {
+                let names = tasks.iter().map(|task| task.name.as_str());
+                remedy = format!("{remedy} {}", suggest(wanted, "tasks with files", names));
+            }
+            return Err(self.0.problem(name.span(), cause, remedy));
+        };
+        if let Some(value) = settings.get("loaded") {
+            let refuse = |cause, remedy| Err(self.0.problem(value.span(), cause, remedy));
+            task.is_loaded = match value.get_ref().as_bool() {
+                Some(false) if task.is_tock_app() => {
+                    return refuse("Tock's apps cannot be linked", "Remove this line.");
+                }
+                Some(is_loaded) => is_loaded,
+                None => {
+                    return refuse(
+                        "`loaded` is not true or false",
+                        "Write `loaded = true`, with no quotes.",
+                    );
+                }
+            };
+        }
+        for (key, value) in settings {
+            match key.get_ref().as_ref() {
+                "priority" => task.priority = self.number("priority", value, PRIORITIES)? as u8,
+                "stack" => task.stack = self.number("stack", value, STACKS)?,
+                "loaded" => {}
+                "board" => {
+                    let cause = "`board` is inside a task's section";
+                    return Err(self.0.problem(key.span(), cause, "Move it to the first line."));
+                }
+                setting if KEYS.contains(&setting) && !task.is_loaded => {
+                    let cause = format!("`{setting}` holds only for a loaded task");
+                    return Err(self.0.problem(
+                        key.span(),
+                        cause,
+                        "Add `loaded = true`, or remove this line.",
+                    ));
+                }
+                "budget" => task.budget = self.number("budget", value, 1..=100)?,
+                "heap" => task.heap = Some(self.number("heap", value, SIZES)?),
+                "grants" => task.grants = self.number("grants", value, SIZES)?,
+                "uses" => task.uses = Some(self.parts(value, board)?),
+                _ => return Err(self.unknown_key(key, &KEYS)),
+            }
+        }
+        Ok(())
+    }
+
+    fn parts(&self, value: &Value, board: &Board) -> Result<Vec<String>, Problem> {
+        let known = || {
+            let names =
+                board.leds.iter().map(|led| &led.name).chain(board.inputs().map(|it| &it.name));
+            names.map(String::as_str).chain([CONSOLE_INPUT])
+        };
+        let check = |(name, place): (&str, &Value)| {
+            known().find(|part| *part == name).map(str::to_owned).ok_or_else(|| {
+                let cause = format!("{} has nothing named `{name}`", board.name);
+                self.0.problem(place.span(), cause, suggest(name, "parts", known()))
+            })
+        };
+        self.names(value)?.into_iter().map(check).collect()
+    }
+}
+
+pub(super) fn from_files(files: &Files) -> Result<Vec<Task>, Problem> {
+    let mut tasks: Vec<Task> = Vec::new();
+    for (path, _) in files.iter() {
+        let path = path.as_str();
+        let parts = path.strip_prefix("tasks/").and_then(|name| name.rsplit_once('.'));
+        let parts = parts.and_then(|(name, ending)| {
+            Some((name, ["rs", "tab"].into_iter().find(|it| *it == ending)?))
+        });
+        // Folders inside `tasks/` hold modules, and a hidden file is an editor's.
+        let Some((name, ending)) =
+            parts.filter(|(name, _)| !name.contains('/') && !name.starts_with('.'))
+        else {
+            continue;
+        };
+        check_name(path, name)?;
+        let task = Task {
+            name: name.to_owned(),
+            ending,
+            priority: 1,
+            stack: 2048,
+            is_loaded: ending == "tab",
+            budget: 100,
+            heap: None,
+            // Enough for every driver at once.
+            grants: 320,
+            uses: None,
+            ports: Vec::new(),
+        };
+        if let Some(twin) = tasks.iter().find(|other| other.crate_name() == task.crate_name()) {
+            let how = if twin.name == task.name { "its ending" } else { "`-` and `_`" };
+            let cause = format!("this name differs from {} only in {how}", twin.file());
+            return Err(Problem::in_file(path, cause, "Rename one of them."));
+        }
+        if tasks.len() == MAX_TASKS {
+            let cause = format!("tasks/ has more than its limit of {MAX_TASKS} files");
+            return Err(Problem::in_file(
+                path,
+                cause,
+                "Spawn some tasks from src/main.rs instead.",
+            ));
+        }
+        tasks.push(task);
+    }
+    Ok(tasks)
+}
+
+fn check_name(path: &str, name: &str) -> Result<(), Problem> {
+    if RESERVED_NAMES.contains(&name) {
+        let cause = format!("the name `{name}` belongs to the kernel");
+        return Err(Problem::in_file(path, cause, "Rename the file."));
+    } else if is_name(name) {
+        return Ok(());
+    }
+    let remedy = format!(
+        "Rename the file: start with a letter, and use at most {MAX_NAME_BYTES} of a-z, 0-9, `_` and `-`."
+    );
+    Err(Problem::in_file(path, format!("`{name}` cannot be a task's name"), remedy))
+}
+
+/// The nearest name to `text` that a task may have.
+pub fn task_name_like(text: &str) -> String {
+    let letters =
+        text.to_lowercase().replace(|it: char| !it.is_ascii_alphanumeric() && it != '-', "_");
+    let is_fine = letters.starts_with(|first: char| first.is_ascii_lowercase())
+        && !RESERVED_NAMES.contains(&&*letters);
+    let name = if is_fine { letters } else { format!("app_{letters}") };
+    name.chars().take(MAX_NAME_BYTES).collect()
+}

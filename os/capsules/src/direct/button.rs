@@ -1,0 +1,36 @@
+//! Buttons.
+
+use tussock_boards::{BUTTON_LINES, BUTTON_PINS, Hardware};
+use tussock_chips::{Input, Peripherals};
+use tussock_kernel::{handler, trace};
+
+use super::Edges;
+
+pub static EDGES: [Edges; BUTTON_PINS.len()] = [const { Edges::new() }; _];
+
+pub fn is_pressed(index: usize) -> bool {
+    EDGES.get(index).is_some_and(Edges::level)
+}
+
+pub fn wait_for(index: usize, pressed: bool) {
+    EDGES[index].wait_for(pressed);
+}
+
+pub(super) fn start() {
+    BUTTON_PINS.into_iter().for_each(|pin| Hardware::watch(pin, Input::Button));
+    // One may be held through the reset.
+    for (edges, pin) in EDGES.iter().zip(BUTTON_PINS) {
+        edges.0.add(Hardware::edges(pin, Input::Button) as usize);
+    }
+}
+
+#[inline(always)]
+pub(super) fn interrupt() {
+    for ((edges, pin), line) in EDGES.iter().zip(BUTTON_PINS).zip(BUTTON_LINES) {
+        let new = Hardware::edges(pin, Input::Button).wrapping_sub(edges.count() as u32);
+        edges.add(new, |pressed| {
+            trace::pin(pin, pressed);
+            handler::raise(line);
+        });
+    }
+}

@@ -1,0 +1,79 @@
+//! General-purpose pins.
+
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
+
+use tussock_boards::{Hardware, PINS, kernel_lines};
+use tussock_chips::{Input, Peripherals};
+use tussock_kernel::{handler, trace};
+
+use super::Edges;
+use crate::gpio::Pull;
+
+const INPUTS: [Input; 3] = [Input::Floating, Input::PulledUp, Input::PulledDown];
+
+/// Only the `INPUT` interrupt counts edges, an output's too, so that nobody has to lock them.
+pub static EDGES: [Edges; PINS.len()] = [const { Edges::new() }; _];
+
+/// Set by the first use, so that a program that uses no pin has none of this.
+static IS_USED: AtomicBool = AtomicBool::new(false);
+/// 0 for an output, or one more than an input's [`Pull`].
+static MODES: [AtomicU8; PINS.len()] = [const { AtomicU8::new(0) }; _];
+/// The outputs that are high, a bit each.
+static DRIVEN: AtomicU32 = AtomicU32::new(0);
+/// The chip's count of each input's edges at the last look.
+static SEEN: [AtomicU32; PINS.len()] = [const { AtomicU32::new(0) }; _];
+
+pub fn drive(index: usize, high: bool) {
+    let Some((mode, &pin)) = MODES.get(index).zip(PINS.get(index)) else { return };
+    let bit = 1 << index;
+    let before = if high { DRIVEN.fetch_or(bit, Relaxed) } else { DRIVEN.fetch_and(!bit, Relaxed) };
+    Hardware::drive(pin, high);
+    if (mode.swap(0, Relaxed), before & bit != 0) != (0, high) {
+        trace::pin(pin, high);
+        look();
+    }
+}
+
+pub fn listen(index: usize, pull: Pull) {
+    let Some(((mode, seen), &pin)) = MODES.iter().zip(&SEEN).zip(&PINS).nth(index) else { return };
+    Hardware::watch(pin, INPUTS[pull as usize]);
+    seen.store(Hardware::edges(pin, INPUTS[pull as usize]), Relaxed);
+    mode.store(1 + pull as u8, Relaxed);
+    look();
+}
+
+pub fn is_high(index: usize) -> bool {
+    match MODES.get(index).zip(SEEN.get(index)) {
+        Some((mode, seen)) if mode.load(Relaxed) != 0 => seen.load(Relaxed) % 2 == 1,
+        _ => DRIVEN.load(Relaxed) >> index & 1 != 0,
+    }
+}
+
+pub fn wait_for(index: usize, high: bool) {
+    EDGES[index].wait_for(high);
+}
+
+fn look() {
+    IS_USED.store(true, Relaxed);
+    handler::raise(kernel_lines::INPUT);
+}
+
+#[inline(always)]
+pub(super) fn interrupt() {
+    if !IS_USED.load(Relaxed) {
+        return;
+    }
+    for (index, (((edges, mode), seen), pin)) in
+        EDGES.iter().zip(&MODES).zip(&SEEN).zip(PINS).enumerate()
+    {
+        let before = seen.load(Relaxed);
+        // A pin that has just been made what it is may be at another level than was counted.
+        edges.add((edges.level() != is_high(index)).into(), |_| {});
+        if let Some(&input) = INPUTS.get(usize::from(mode.load(Relaxed)).wrapping_sub(1)) {
+            let count = Hardware::edges(pin, input);
+            seen.store(count, Relaxed);
+            edges.add(count.wrapping_sub(before), |high| trace::pin(pin, high));
+        }
+    }
+}

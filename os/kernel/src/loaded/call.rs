@@ -1,0 +1,78 @@
+//! The system calls, in forms that safe code can use.
+
+use tussock_abi::call::{class, driver, exits, variant, yields};
+use tussock_arch::system_call;
+
+/// A command of the kernel's own that writes no memory. Gives its two values.
+#[inline(always)]
+pub(crate) fn private(number: usize, a: usize, b: usize) -> [usize; 2] {
+    // SAFETY: only `TRANSFER` writes memory, and nobody asks for that here.
+    let [_, one, two, _] =
+        unsafe { system_call::<{ class::COMMAND }>([driver::KERNEL, number, a, b]) };
+    [one, two]
+}
+
+/// Gives a driver a command, and gives the first value of its success.
+#[inline(always)]
+pub fn command(driver: u8, number: usize, a: usize, b: usize) -> Option<usize> {
+    // SAFETY: a driver's command touches only memory that has been allowed, and `lend` borrows that.
+    let [variant, value, ..] =
+        unsafe { system_call::<{ class::COMMAND }>([driver.into(), number, a, b]) };
+    (variant >= variant::SUCCESS).then_some(value)
+}
+
+/// Blocks until a driver has that upcall, and gives its values. No function is called.
+#[inline(always)]
+pub fn wait_for(driver: u8, upcall: usize) -> [usize; 3] {
+    // SAFETY: as for a command.
+    let [a, b, c, _] =
+        unsafe { system_call::<{ class::YIELD }>([yields::WAIT_FOR, driver.into(), upcall, 0]) };
+    [a, b, c]
+}
+
+/// Forgets the upcalls of that number that are waiting.
+#[inline(always)]
+pub fn forget(driver: u8, upcall: usize) {
+    // SAFETY: the null upcall is never called.
+    unsafe { system_call::<{ class::SUBSCRIBE }>([driver.into(), upcall, 0, 0]) };
+}
+
+/// Takes a buffer back from its driver, in unwinding too.
+struct Loan<const CLASS: u8>(u8, usize);
+
+impl<const CLASS: u8> Drop for Loan<CLASS> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: it allows no memory.
+        unsafe { system_call::<CLASS>([self.0.into(), self.1, 0, 0]) };
+    }
+}
+
+/// Lets a driver read `bytes` during `work`.
+#[inline(always)]
+pub fn lend<R>(driver: u8, buffer: usize, bytes: &[u8], work: impl FnOnce() -> R) -> R {
+    let _loan = Loan::<{ class::ALLOW_READ_ONLY }>(driver, buffer);
+    let call = [driver.into(), buffer, bytes.as_ptr().expose_provenance(), bytes.len()];
+    // SAFETY: the loan ends before the borrow.
+    unsafe { system_call::<{ class::ALLOW_READ_ONLY }>(call) };
+    work()
+}
+
+/// Lets a driver write `bytes` during `work`.
+#[inline(always)]
+pub fn lend_mut<R>(driver: u8, buffer: usize, bytes: &mut [u8], work: impl FnOnce() -> R) -> R {
+    let _loan = Loan::<{ class::ALLOW_READ_WRITE }>(driver, buffer);
+    let call = [driver.into(), buffer, bytes.as_mut_ptr().expose_provenance(), bytes.len()];
+    // SAFETY: the loan ends before the borrow.
+    unsafe { system_call::<{ class::ALLOW_READ_WRITE }>(call) };
+    work()
+}
+
+pub(crate) fn exit(restarts: bool) -> ! {
+    let kind = if restarts { exits::RESTART } else { exits::TERMINATE };
+    // SAFETY: both kinds always succeed, and so never return.
+    unsafe {
+        system_call::<{ class::EXIT }>([kind, 0, 0, 0]);
+        core::hint::unreachable_unchecked()
+    }
+}

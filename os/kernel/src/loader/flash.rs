@@ -1,0 +1,58 @@
+//! The chip's flash, for the installer.
+
+use tussock_boards::Hardware;
+use tussock_chips::Chip;
+use tussock_update::{Flash, FlashFailed, Span};
+use tussock_wire::trace::payload::Step;
+
+use super::LAYOUT;
+use crate::trace::loading;
+
+#[derive(Default)]
+pub struct Store {
+    /// Whether it has been written since this was last cleared.
+    pub has_changed: bool,
+}
+
+/// The firmware is below the identity page, and nothing else is above it.
+fn is_within(first: u32, address: u32, length: usize) -> bool {
+    first <= address && Span::new(address, length as u32).end <= LAYOUT.store.end
+}
+
+impl Flash for Store {
+    fn read(&self, address: u32, length: u32) -> &[u8] {
+        if !is_within(LAYOUT.identity, address, length as usize) {
+            return &[];
+        }
+        // SAFETY: it is flash, which changes only through a mutable borrow of this.
+        unsafe {
+            core::slice::from_raw_parts(
+                core::ptr::with_exposed_provenance(address as usize),
+                length as usize,
+            )
+        }
+    }
+
+    fn write(&mut self, address: u32, bytes: &[u8]) -> Result<(), FlashFailed> {
+        is_within(LAYOUT.journal.start, address, bytes.len()).then_some(()).ok_or(FlashFailed)?;
+        self.has_changed = true;
+        for (address, word) in (address as usize..).step_by(4).zip(bytes.as_chunks().0) {
+            // SAFETY: the installer writes only to space that no task of its sets has.
+            unsafe { Hardware::write_flash(address, u32::from_le_bytes(*word)) };
+        }
+        Ok(())
+    }
+
+    fn erase(&mut self, address: u32, length: u32) -> Result<(), FlashFailed> {
+        is_within(LAYOUT.journal.start, address, length as usize)
+            .then_some(())
+            .ok_or(FlashFailed)?;
+        // SAFETY: it erases only sectors that no task of its sets has a part of.
+        unsafe { Hardware::erase_flash(address as usize, length as usize) };
+        Ok(())
+    }
+
+    fn announce_erasing(&mut self) {
+        loading::deploy(Step::Erasing, 0, [0; 3], &[]);
+    }
+}

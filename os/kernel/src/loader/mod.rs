@@ -1,0 +1,187 @@
+//! The task that answers the link, installs packages, and keeps the processes in step with them.
+//!
+//! It runs at the lowest priority, so that checking a signature delays nobody. If other tasks leave it no
+//! time, it takes turns with the least urgent of them until its work is done.
+
+mod flash;
+mod link;
+mod roster;
+
+use tussock_boards::loader as board;
+use tussock_boards::{CORES, NAME, TICK_HZ};
+use tussock_sched::{LockCell, NEVER, Priority, ThreadRef, WaitQueue, Want};
+use tussock_update::{Layout, Span};
+use tussock_wire::link::{Deframer, REPLY_BYTES, Reply, Request, frame_bytes};
+use tussock_wire::trace::payload::{Retreat, Step};
+
+use self::flash::Store;
+pub(crate) use self::link::describe_rings;
+pub use self::link::receive_from_serial;
+use self::roster::Roster;
+use crate::clock::ticks;
+use crate::port::{Kernel, SCHEDULER};
+use crate::sync;
+use crate::task::declared::Declared;
+use crate::task::{self, Instance};
+use crate::time::millis;
+use crate::trace::loading;
+
+pub(crate) const LAYOUT: Layout = Layout {
+    board: NAME,
+    max_tasks: TASKS,
+    identity: board::IDENTITY,
+    journal: Span::new(board::JOURNAL_ORIGIN, board::JOURNAL_SIZE),
+    journal_sector: board::JOURNAL_SECTOR,
+    store: Span::new(board::STORE_ORIGIN, board::STORE_SIZE),
+    store_sector: board::STORE_SECTOR,
+    ram: Span::new(board::RAM_ORIGIN, board::RAM_SIZE),
+    granule: board::GRANULE,
+    protects_eighths: board::PROTECTS_EIGHTHS,
+};
+
+const TASKS: usize = board::TASKS as usize;
+
+/// A chunk with its place, or the longest order.
+const MAX_BODY: usize = {
+    let (chunk, order) = (board::CHUNK as usize + 8, tussock_wire::order::max_bytes(TASKS));
+    if chunk > order { chunk } else { order }
+};
+const FRAME_BYTES: usize = frame_bytes(MAX_BODY);
+
+type Installer = tussock_update::Installer<Store, TASKS>;
+
+/// It starts at the highest priority, so that the processes start with the linked tasks.
+pub(crate) const TASK: Declared = Declared {
+    name: "loader",
+    priority: u8::MAX,
+    stack: size_of::<Installer>() + FRAME_BYTES + 2100 + 80 * TASKS,
+    entry: run,
+    is_file: true,
+};
+
+/// A probe cannot interrupt, so the link is looked at this often, and far more often for a while after a request.
+const IDLE_POLL: u64 = millis(50);
+const BUSY_POLL: u64 = millis(1);
+const BUSY_FOR: u64 = millis(20);
+
+/// How long it may be kept from running before it takes turns.
+const PATIENCE: u64 = millis(40);
+
+static WORK: WaitQueue = WaitQueue::new(0);
+static THREAD: LockCell<Option<ThreadRef>> = LockCell::new(None);
+static NEXT_LOOK: LockCell<u64> = LockCell::new(0);
+/// How long it had run for at the last look.
+static BUSY_TICKS: LockCell<u32> = LockCell::new(0);
+
+/// Has it look at the link and at the processes. Anyone may call this.
+#[inline(always)]
+pub(crate) fn wake() {
+    sync::change(&WORK, 0, 1, 1);
+}
+
+/// Runs in the switch handler at each alarm.
+#[inline(never)]
+pub(crate) fn watch(kernel: &mut Kernel, now: u64) {
+    let Some(thread) = THREAD.get(&kernel.key) else { return };
+    let next = NEXT_LOOK.get(&kernel.key);
+    if now < next {
+        return kernel.wake_by(next);
+    }
+    let busy_ticks = Instance::of(thread).context.recorder.busy_ticks();
+    if kernel.is_ready(thread) && BUSY_TICKS.get(&kernel.key) == busy_ticks {
+        let priorities = (0..CORES).map(|core| kernel.running(core).priority(&kernel.key));
+        let least = priorities.min().unwrap_or(Priority::BACKGROUND);
+        kernel.set_priority(thread, least.max(thread.priority(&kernel.key)));
+    }
+    BUSY_TICKS.set(&kernel.key, busy_ticks);
+    if link::has_request() {
+        WORK.word.add(1);
+        kernel.poll(&WORK, 1);
+    }
+    let next = now + if kernel.is_ready(thread) { PATIENCE } else { IDLE_POLL };
+    NEXT_LOOK.set(&kernel.key, next);
+    kernel.wake_by(next);
+}
+
+#[inline(never)]
+#[unsafe(link_section = ".tussock.blocking")]
+fn introduce() {
+    let mut kernel = SCHEDULER.lock();
+    THREAD.set(&kernel.key, Some(kernel.current()));
+    kernel.wake_by(0);
+    kernel.unlock();
+}
+
+fn now_ms() -> u64 {
+    ticks() / u64::from(TICK_HZ / 1000)
+}
+
+unsafe extern "C-unwind" fn run(_: *const ()) {
+    task::note_stack(TASK.name, TASK.stack, run);
+    introduce();
+    let mut installer = Installer::new(Store::default(), LAYOUT, MAX_BODY as u32);
+    let mut deframer = Deframer::<FRAME_BYTES>::new();
+    // SAFETY: only this task has one, and its last run has ended.
+    let roster = unsafe { Roster::take() };
+    if installer.boot() {
+        loading::deploy(
+            Step::RolledBack,
+            installer.status().counter,
+            [Retreat::Reset as u32, 0, 0],
+            &[],
+        );
+    }
+    roster.follow(&mut installer, true);
+
+    let mut busy_until = 0;
+    loop {
+        let seen = WORK.word.load();
+        roster.judge_trial(&mut installer, now_ms());
+        while let Some(byte) = link::receive() {
+            let Some(message) = deframer.push(byte) else { continue };
+            let reply = match message.request() {
+                Some(Ok(request)) => answer(request, &mut installer, roster),
+                Some(Err(refused)) => Reply::Refused(refused),
+                None => continue,
+            };
+            link::send(reply.frame(message.tag, &mut [0; REPLY_BYTES]));
+            // A host that only watches a trial asks seldom.
+            busy_until = if matches!(reply, Reply::Status(_)) && installer.trial_ends_ms().is_some()
+            {
+                0
+            } else {
+                ticks() + BUSY_FOR
+            };
+        }
+        let now = ticks();
+        let deadline = if now < busy_until {
+            now + BUSY_POLL
+        } else {
+            if core::mem::take(&mut installer.flash().has_changed) {
+                // If that fails, the next update erases for itself, and says if it cannot.
+                let _best_effort = installer.tidy();
+            }
+            task::set_priority(0);
+            installer.trial_ends_ms().map_or(NEVER, |ms| ms * u64::from(TICK_HZ / 1000))
+        };
+        let _timed_out = sync::wait(&WORK, Want::Change(seen), deadline);
+    }
+}
+
+#[inline(never)]
+fn answer(request: Request, installer: &mut Installer, roster: &mut Roster) -> Reply {
+    // A failure that has just happened must not be confirmed.
+    roster.judge_trial(installer, now_ms());
+    let before = installer.standing();
+    let reply = installer.handle(request, now_ms);
+    let (counter, _) = installer.standing();
+    if let Reply::Refused(refused) = reply {
+        loading::deploy(Step::Refused, counter, refused.to_words(), &[]);
+    } else if installer.standing() != before {
+        roster.follow(installer, false);
+        if matches!(request, Request::Confirm(_)) {
+            loading::deploy(Step::Confirmed, counter, [0; 3], &[]);
+        }
+    }
+    reply
+}

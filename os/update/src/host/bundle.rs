@@ -1,0 +1,74 @@
+//! What a build makes: a firmware's ELF file, with its loaded tasks behind it.
+//!
+//! ```text
+//! firmware │ package, ELF │ package, ELF │ … │ the length of each of those │ tasks │ format │ "TUSB"
+//! ```
+//!
+//! Tools that read ELF files ignore the rest. A firmware that loads no tasks has nothing behind it.
+
+use tussock_wire::package::Flaw;
+
+const MAGIC: u32 = u32::from_le_bytes(*b"TUSB");
+const FORMAT: u32 = 1;
+
+/// The parts of a build.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Bundle<'a> {
+    /// The firmware's ELF file.
+    pub firmware: &'a [u8],
+    /// Its loaded tasks.
+    pub tasks: Vec<BundledTask<'a>>,
+}
+
+/// One loaded task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BundledTask<'a> {
+    /// What a board is sent.
+    pub package: &'a [u8],
+    /// What explains its logs and backtraces. One of Tock's apps has none.
+    pub elf: &'a [u8],
+}
+
+impl<'a> Bundle<'a> {
+    /// Takes a build apart.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, Flaw> {
+        let mut rest = bytes;
+        let mut take = |length: u32| {
+            rest.len().checked_sub(length as usize).and_then(|at| rest.split_off(at..))
+        };
+        let mut word = || Some(u32::from_le_bytes(*take(4)?.first_chunk()?));
+        match (word(), word()) {
+            (Some(MAGIC), Some(FORMAT)) => {}
+            (Some(MAGIC), Some(format)) => return Err(Flaw::Format(format)),
+            _ => return Ok(Bundle { firmware: bytes, tasks: Vec::new() }),
+        }
+        let count =
+            word().filter(|&count| count as usize <= crate::MAX_TASKS).ok_or(Flaw::Malformed)?;
+        let lengths: Option<Vec<_>> = (0..count).map(|_| word().zip(word())).collect();
+        let task = |(elf, package)| Some(BundledTask { elf: take(elf)?, package: take(package)? });
+        let tasks =
+            lengths.and_then(|lengths| lengths.into_iter().map(task).collect::<Option<Vec<_>>>());
+        let mut tasks = tasks.ok_or(Flaw::Truncated)?;
+        tasks.reverse();
+        Ok(Bundle { firmware: rest, tasks })
+    }
+
+    /// Puts it together.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let parts = || self.tasks.iter().flat_map(|task| [task.package, task.elf]);
+        let mut bytes = self.firmware.to_vec();
+        if !self.tasks.is_empty() {
+            parts().for_each(|part| bytes.extend(part));
+            let lengths = parts().map(|part| part.len() as u32);
+            bytes.extend(
+                lengths.chain([self.tasks.len() as u32, FORMAT, MAGIC]).flat_map(u32::to_le_bytes),
+            );
+        }
+        bytes
+    }
+
+    /// Its tasks' packages.
+    pub fn packages(&self) -> Vec<&'a [u8]> {
+        self.tasks.iter().map(|task| task.package).collect()
+    }
+}
