@@ -69,6 +69,12 @@ impl Plan {
         let (mut treatments, mut before_panic) = (Vec::new(), 0);
         for (at, function) in program.functions.iter().enumerate() {
             let need = match function.mark {
+                // The kernel's stacks need their room all the same.
+                Some(Mark::Sealed | Mark::Blocking | Mark::Slack) if !has_checks => {
+                    let depth = program.graph.depth(at, &|at| program.is_panicking(at));
+                    unchecked = unchecked.max(depth.with_native_bytes);
+                    None
+                }
                 _ if !has_checks => None,
                 Some(Mark::Sealed | Mark::Blocking | Mark::Slack) => {
                     unchecked = unchecked.max(program.bounded_depth(at)?.with_native_bytes);
