@@ -21,6 +21,7 @@ extern crate alloc;
 
 pub mod heap;
 pub mod named;
+mod stack_note;
 pub mod sync;
 pub mod time;
 

@@ -7,8 +7,8 @@
 //! The signature is ECDSA on P-256 with SHA-256 over all that comes before it, as r and then s. A board
 //! obeys only a counter above the last that it obeyed, so an old order cannot be played again.
 
-use crate::package::{Flaw, Hash};
-use crate::words::{payloads, split_words};
+use crate::package::{Flaw, Hash, check_start};
+use crate::words::payloads;
 
 /// The first word.
 pub const MAGIC: u32 = u32::from_le_bytes(*b"TUSO");
@@ -88,12 +88,7 @@ pub struct Order<'a> {
 impl<'a> Order<'a> {
     /// Reads an order that is all of `bytes`.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Flaw> {
-        let ([magic, format], _) = split_words(bytes).ok_or(Flaw::Truncated)?;
-        if magic != MAGIC {
-            return Err(Flaw::Malformed);
-        } else if format != FORMAT {
-            return Err(Flaw::Format(format));
-        }
+        check_start(bytes, MAGIC, FORMAT)?;
         let (signed, signature) = bytes.split_last_chunk().ok_or(Flaw::Truncated)?;
         let (fields, rest) = Fields::parse(signed).ok_or(Flaw::Truncated)?;
         let (board, rest) = rest.split_first_chunk().ok_or(Flaw::Truncated)?;

@@ -204,6 +204,15 @@ pub enum Flaw {
     Malformed,
 }
 
+/// Checks the two words that say what the bytes are, and in which version.
+pub(crate) fn check_start(bytes: &[u8], magic: u32, format: u32) -> Result<(), Flaw> {
+    match split_words(bytes).ok_or(Flaw::Truncated)?.0 {
+        [first, _] if first != magic => Err(Flaw::Malformed),
+        [_, version] if version != format => Err(Flaw::Format(version)),
+        _ => Ok(()),
+    }
+}
+
 /// A package's header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Header<'a> {
@@ -220,12 +229,7 @@ pub struct Header<'a> {
 impl<'a> Header<'a> {
     /// Reads the header at the start of `bytes`.
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Flaw> {
-        let ([magic, format], _) = split_words(bytes).ok_or(Flaw::Truncated)?;
-        if magic != MAGIC {
-            return Err(Flaw::Malformed);
-        } else if format != FORMAT {
-            return Err(Flaw::Format(format));
-        }
+        check_start(bytes, MAGIC, FORMAT)?;
         let bytes = bytes.get(..HEADER_BYTES).ok_or(Flaw::Truncated)?;
         let (fields, rest) = Fields::parse(bytes).ok_or(Flaw::Truncated)?;
         let (board, rest) = rest.split_at(NAME_BYTES);

@@ -22,17 +22,5 @@ pub fn restarts() -> u32 {
     super::start::RESTARTS.load() as u32
 }
 
-/// Tells the linker stage about the task, for the build's report. It removes the call.
 #[doc(hidden)]
-#[inline(always)]
-pub fn note_stack(name: &str, stack: usize, entry: unsafe extern "C-unwind" fn(*const ())) {
-    unsafe extern "C" {
-        safe fn __tussock_note_stack(
-            name: *const u8,
-            length: usize,
-            stack: usize,
-            entry: *const (),
-        );
-    }
-    __tussock_note_stack(name.as_ptr(), name.len(), stack, entry as *const ());
-}
+pub use crate::stack_note::note_stack;

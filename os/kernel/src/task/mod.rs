@@ -19,20 +19,8 @@ use crate::{recovery, time};
 
 pub(crate) const ALL_CORES: u8 = (1 << tussock_boards::CORES) - 1;
 
-/// Tells the linker stage about a task or handler, for the build's report. It removes the call.
 #[doc(hidden)]
-#[inline(always)]
-pub fn note_stack(name: &str, stack: usize, entry: unsafe extern "C-unwind" fn(*const ())) {
-    unsafe extern "C" {
-        safe fn __tussock_note_stack(
-            name: *const u8,
-            length: usize,
-            stack: usize,
-            entry: *const (),
-        );
-    }
-    __tussock_note_stack(name.as_ptr(), name.len(), stack, entry as *const ());
-}
+pub use crate::stack_note::note_stack;
 
 /// Lets the other ready tasks of the caller's priority run first.
 #[inline]
