@@ -9,6 +9,7 @@ dependencies:
   - rust-std-wasm32-unknown-unknown=1.96.0
   - gcc_impl_linux-64=16.2.0
   - sysroot_linux-64=2.34
+  - clang-22=22.1.5
   - wasm-pack=0.14.0
   - binaryen=121
   - nodejs=26.10.0

@@ -73,6 +73,7 @@ os_tests() {
     step "tests in os/" inside os cargo test --locked --no-fail-fast
     step "loom" inside os env RUSTFLAGS='--cfg loom' \
         cargo test --locked --package tussock-sched --tests --target-dir target/loom
+    [[ -z ${TUSSOCK_SOAK-} ]] || step "fuzzing" os/fuzz/run
 }
 
 dev_tests() {

@@ -30,7 +30,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("board.rs"), constants(board, cores)?)?;
     let script = if has_feature("loaded") {
-        fs::read_to_string("task.x")?
+        format!("INCLUDE defmt.x\n{}", fs::read_to_string("task.x")?)
     } else {
         link_script(board, cores)?
     };
@@ -52,7 +52,10 @@ fn constants(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
     let buttons: Vec<u32> = board.buttons.iter().map(|button| button.pin).collect();
     let button_line = |index| board.interrupts.lines[&format!("BUTTON{index}")];
     let button_lines: Vec<u8> = (0..buttons.len()).map(button_line).collect();
-    let rings = [board.trace.control, board.trace.log, board.trace.timeline];
+    // Where RAM is scarce, the loader takes some of the timeline's.
+    let timeline =
+        board.trace.timeline >> u32::from(has_feature("loader") && board.links_by_default());
+    let rings = [board.trace.control, board.trace.log, timeline];
     constant("The board's name.", "NAME", "&str", &board.name)?;
     constant("The cores that run tasks.", "CORES", "usize", &cores)?;
     constant("The rate of the kernel's clock.", "TICK_HZ", "u32", &board.tick_hz)?;

@@ -5,8 +5,6 @@ MEMORY {
   RAM (rw) : ORIGIN = 0x20000000, LENGTH = 16M
 }
 
-INCLUDE defmt.x
-
 ENTRY(__tussock_start_task)
 PROVIDE(_critical_section_1_0_acquire = __tussock_critical_section);
 PROVIDE(_critical_section_1_0_release = __tussock_critical_section);

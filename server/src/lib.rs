@@ -10,6 +10,7 @@ mod artifacts;
 mod boards;
 mod builds;
 mod config;
+mod deploys;
 mod error;
 mod http;
 mod hub;

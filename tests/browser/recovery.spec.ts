@@ -21,13 +21,8 @@ test("an edited task runs, overflows its stack and restarts while its neighbours
   await ide.pick("Recovery");
 
   await test.step("edit the task and press Run", async () => {
-    await ide.editor.locator(".view-lines").click();
-    await page.keyboard.press("Control+f");
-    await page.keyboard.type('info!("parser started");');
-    await expect(ide.editor.getByText("1 of 1")).toBeVisible();
-    await page.keyboard.press("Escape");
-    await page.keyboard.press("End");
-    await page.keyboard.type(`\ninfo!("${words}");`);
+    const first = 'info!("parser started");';
+    await ide.replace(first, `${first}\ninfo!("${words}");`);
     const pressed = Date.now();
     await ide.run();
     await expect(ide.consoleLines(words).first()).toContainText("parser");

@@ -1,5 +1,6 @@
 // Monaco, with this page's languages, colours and keys.
 import "./features.ts";
+import "monaco-editor/languages/definitions/cpp/register";
 import "monaco-editor/languages/definitions/rust/register";
 
 import * as monaco from "monaco-editor/editor";
@@ -16,11 +17,12 @@ monaco.languages.register({ id: "toml" });
 monaco.languages.setMonarchTokensProvider("toml", tomlGrammar);
 monaco.languages.setLanguageConfiguration("toml", tomlConfiguration);
 
-// Ctrl+Enter belongs to the page, where it is Run.
-monaco.editor.addKeybindingRule({
-  keybinding: monaco.KeyMod.CtrlCmd | monaco.KeyCode.Enter,
-  command: "-editor.action.insertLineAfter",
-});
+// These belong to the page, where they are Run and Deploy.
+const controlEnter = monaco.KeyMod.CtrlCmd | monaco.KeyCode.Enter;
+monaco.editor.addKeybindingRules([
+  { keybinding: controlEnter, command: "-editor.action.insertLineAfter" },
+  { keybinding: controlEnter | monaco.KeyMod.Shift, command: "-editor.action.insertLineBefore" },
+]);
 
 function applyTheme(): void {
   // A minifier may shorten a colour to three digits, which Monaco's token rules refuse.
@@ -81,6 +83,7 @@ export const options = {
 
 export function languageOf(path: string): string {
   if (/\.rs(\.mine\d*)?$/.test(path)) return "rust";
+  if (/\.[ch](\.mine\d*)?$/.test(path)) return "c";
   return /\.(toml|lock)(\.mine\d*)?$/.test(path) ? "toml" : "plaintext";
 }
 

@@ -6,7 +6,7 @@
 //! few seconds, and closes with a reason for people when it cannot accept what it was sent.
 //!
 //! A run outlives a connection. The agent keeps its boards going while it dials again, lists them in
-//! its hello, and then repeats each one's last [`FromAgent::State`] and its unacknowledged batches.
+//! its hello, and then repeats each one's state, its failed deploy and its unacknowledged batches.
 //! The server stops the runs that it no longer wants.
 
 use serde::de::DeserializeOwned;
@@ -44,6 +44,12 @@ pub enum FromAgent {
         state: RunState,
     },
     Trace(TraceBatch),
+    /// The board refused an order, or did not answer. Every other outcome is for its trace to say.
+    DeployFailed {
+        run: Uuid,
+        counter: u32,
+        reason: String,
+    },
 }
 
 /// What an agent knows of a run.
@@ -76,12 +82,14 @@ pub struct TraceBatch {
 pub enum ToAgent {
     /// The answer to a hello.
     Welcome,
-    /// Start a virtual board with this ELF file. It counts as watched.
+    /// Start a virtual board with this build. It counts as watched, and its ID is the run's.
     Start {
         run: Uuid,
         board_type: String,
         #[serde(with = "serde_bytes")]
         firmware: Vec<u8>,
+        /// The P-256 point whose orders it obeys: x and then y.
+        key: Vec<u8>,
     },
     /// End the run and forget its batches. It needs no answer.
     Stop {
@@ -100,6 +108,13 @@ pub enum ToAgent {
     Ack {
         run: Uuid,
         sequence: u64,
+    },
+    /// Take the board through a signed order, in place of any earlier one. A repeated one is ignored.
+    Deploy {
+        run: Uuid,
+        counter: u32,
+        order: Vec<u8>,
+        packages: Vec<Vec<u8>>,
     },
 }
 

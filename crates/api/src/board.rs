@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Uuid;
-use crate::event::Event;
+use crate::deploy::Deploy;
+use crate::event::{Event, Installed};
 
 /// An item of `GET /board-types`. It needs no account.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,6 +16,8 @@ pub struct BoardType {
     /// How the board was tested, in a sentence to show.
     pub tested: String,
     pub cores: u8,
+    /// Whether its hardware keeps a loaded task from the kernel and from other tasks.
+    pub isolates: bool,
     pub flash_bytes: u32,
     pub ram_bytes: u32,
     pub leds: Vec<Led>,
@@ -70,9 +73,16 @@ pub enum BoardState {
 pub struct Run {
     pub id: Uuid,
     pub board_type: String,
+    /// The build that the board runs. It changes when the board reports a deploy's tasks.
     pub build: Uuid,
-    /// The version of the project that the firmware was built from.
+    /// The version of the project that it was built from.
     pub version: u32,
+    /// What the board last said of its loaded tasks. A firmware that loads none says nothing.
+    pub installed: Option<Installed>,
+    /// The last deploy since the board was flashed.
+    pub deploy: Option<Deploy>,
+    /// The version of the project that a rollback would lead to.
+    pub rollback_version: Option<u32>,
 }
 
 /// `POST /boards/{board}/button`.
@@ -98,6 +108,7 @@ pub struct ConsoleInput {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(tag = "kind", rename_all = "kebab-case")]
+#[allow(clippy::large_enum_variant, reason = "one is held at a time")]
 pub enum BoardUpdate {
     /// Events that follow are of this status's run. A new run ID starts a new history.
     Status { board: Board },

@@ -52,6 +52,8 @@ pub enum Detail {
     Exit,
     /// A step of an update. The name is that of the task that it concerns, or `kernel`.
     Deploy { step: DeployStep, counter: u32, message: String },
+    /// The loaded tasks, at boot and whenever they change.
+    Installed(Installed),
     /// A periodic task came too late for that many more of its deadlines.
     Missed { deadlines: u32 },
     /// A histogram of everything since boot. A percentile is the upper bound of its bucket, and at
@@ -89,6 +91,35 @@ pub enum Detail {
     HandlerEnter { core: u8, ns: u16 },
     /// The handler ends.
     HandlerExit { core: u8, ns: u16 },
+}
+
+/// The tasks that a board has loaded.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Installed {
+    /// The counter of the last order that it carried out.
+    pub counter: u32,
+    /// What became of that order.
+    pub standing: Standing,
+    /// The key that it trusts.
+    pub key_id: u32,
+    /// In order of name.
+    pub tasks: Vec<LoadedTask>,
+}
+
+/// One of a board's loaded tasks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct LoadedTask {
+    pub name: String,
+    /// The SHA-256 of its package, in lower-case hexadecimal.
+    pub hash: String,
+    pub language: Language,
+    pub activity: Activity,
+    pub flash_bytes: u32,
+    pub ram_bytes: u32,
+    /// The board time at which it was loaded, if that was seen.
+    pub since_us: Option<u64>,
 }
 
 /// A call on the stack of a task or handler that failed.
@@ -145,6 +176,12 @@ names! {
     Outcome { Restart, End, Reset }
     /// What a board has done about an update.
     DeployStep { Added, Replaced, Removed, Moved, Stopped, Confirmed, RolledBack, Restored, Refused, Erasing }
+    /// What became of an order.
+    Standing { Confirmed, OnTrial, RolledBack }
+    /// What a loaded task was written in. `tock` is any of Tock's apps.
+    Language { Rust, C, Tock }
+    /// Whether a loaded task runs, has ended by itself, or was ordered to stop.
+    Activity { Running, Ended, Stopped }
     /// What a histogram measures.
     Metric { InterruptToHandler, WakeToRun, FaultToRestart }
     /// What kind of thing runs.

@@ -11,11 +11,13 @@ pub mod account;
 pub mod agent;
 pub mod board;
 pub mod build;
+pub mod deploy;
 pub mod event;
 pub mod limits;
 mod problem;
 pub mod project;
 pub mod runner;
+pub mod stream;
 
 pub use problem::{Problem, ProblemCode};
 use serde::{Deserialize, Serialize};

@@ -44,3 +44,7 @@ pub const TRACE_KEPT_BYTES: usize = 4 << 20;
 pub const TRACE_BACKLOG_BYTES: usize = 64 << 20;
 /// Days for which a board's events are kept.
 pub const TRACE_DAYS: u32 = 7;
+/// Deploys of a run that are kept, and so how far back a board can be rolled.
+pub const DEPLOYS: usize = 20;
+/// Signing keys that a workspace keeps. A board that trusts an older one must be flashed.
+pub const SIGNING_KEYS: usize = 100;

@@ -37,6 +37,8 @@ pub enum ProblemCode {
     NameTaken,
     /// The thing is not in a state that allows this, such as a board that is not running.
     WrongState,
+    /// The change cannot be made while the board runs.
+    NeedsFlash,
     /// A runner's build was cancelled or given to another runner.
     LeaseLost,
     /// A limit on a size was passed.
@@ -57,7 +59,11 @@ impl ProblemCode {
             Self::SignedOut | Self::WrongPassword => 401,
             Self::Forbidden => 403,
             Self::NotFound => 404,
-            Self::StaleSave | Self::NameTaken | Self::WrongState | Self::Quota => 409,
+            Self::StaleSave
+            | Self::NameTaken
+            | Self::WrongState
+            | Self::NeedsFlash
+            | Self::Quota => 409,
             Self::LeaseLost => 410,
             Self::TooLarge => 413,
             Self::Throttled => 429,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::build::Build;
 use crate::{Timestamp, Uuid};
 
-/// The text of each file, by its path in the project.
+/// The text of each file, by its path in the project. That of a `.tab` file is its bytes in Base64.
 pub type Files = BTreeMap<String, String>;
 
 /// The new text of each file that changed. `None` deletes the file.

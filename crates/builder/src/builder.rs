@@ -1,20 +1,20 @@
 //! One build, from files to firmware.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
-use tokio_util::task::AbortOnDropHandle;
-use tussock_board_spec::Protection;
-use tussock_project::Files;
+use tussock_board_spec::{Board, Protection};
+use tussock_project::{Files, Language};
 use tussock_sandbox::{Limits, Sandbox};
 use tussock_toolchain::Toolchain;
 
-use crate::protocol::{MAX_FILE_BYTES, Outcome};
-use crate::session::{Session, TOO_LARGE};
-use crate::staging::{self, Part, Staged};
+use crate::cache::{Cache, Compiled, Place};
+use crate::session::Session;
+use crate::spares::Spares;
+use crate::staging::{self, Staged};
 use crate::transcript::{self, Transcript};
-use crate::{Error, Event, Firmware, package, report};
+use crate::unit::Unit;
+use crate::{Error, Event, Firmware, compile, package, report, stacks};
 
 /// What one build may use.
 pub const LIMITS: Limits = Limits {
@@ -26,28 +26,28 @@ pub const LIMITS: Limits = Limits {
     cpu_percent: 200,
 };
 
-/// A spare that has waited this long is not used, so that a build always has its whole time.
-const SPARE_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
-const MAX_SPARES: usize = 8;
-
 /// Builds projects with one toolchain, each in a sandbox that has seen no other.
 #[derive(Clone)]
 pub struct Builder {
     toolchain: Toolchain,
     sandbox: Sandbox,
     limits: Limits,
-    spares: Option<Arc<Mutex<VecDeque<Spare>>>>,
-}
-
-struct Spare {
-    started: Instant,
-    session: AbortOnDropHandle<Result<Session, Error>>,
+    spares: Option<Arc<Spares>>,
+    cache: Option<Arc<Cache>>,
+    project: String,
 }
 
 impl Builder {
     /// `sandbox` must have been connected with this toolchain's image.
     pub fn new(toolchain: Toolchain, sandbox: Sandbox) -> Self {
-        Self { toolchain, sandbox, limits: LIMITS, spares: None }
+        Self {
+            toolchain,
+            sandbox,
+            limits: LIMITS,
+            spares: None,
+            cache: None,
+            project: String::new(),
+        }
     }
 
     /// Uses these in place of [`LIMITS`]. It must come before [`Builder::with_spare`].
@@ -61,6 +61,16 @@ impl Builder {
         self.spares = Some(Arc::default());
         self.add_spare();
         self
+    }
+
+    /// Keeps the firmware and each task that it compiles beside the toolchain, and uses them again.
+    pub fn with_cache(self) -> Self {
+        Self { cache: Some(Arc::new(Cache::new(self.toolchain.clone()))), ..self }
+    }
+
+    /// Keeps what is cached apart from that of any other project, but for the templates' own parts.
+    pub fn for_project(&self, project: impl ToString) -> Self {
+        Self { project: project.to_string(), ..self.clone() }
     }
 
     /// Changes whenever the same files and board could give different firmware.
@@ -80,39 +90,22 @@ impl Builder {
         let (board, sandbox) = (staged.manifest.board, self.sandbox.kind());
         on_event(Event::Log(format!("Building for {} in {sandbox}", board.name)));
 
-        // Afterwards and not now, since starting a sandbox would compete with this build.
-        let _replenish = Replenish(self);
-        let mut session = self.session().await?;
-        session.control.limit_time(self.limits.time);
         let mut transcript =
             Transcript::new(files, &staged, self.toolchain.crates(), &self.limits, on_event);
-        let (elf, task_elfs) = match compile(&mut session, &staged, &mut transcript).await {
-            Ok(Some(linked)) => linked,
-            Ok(None) => {
-                let limit = session.check_limits().await.err();
-                return Err(transcript.conclude(limit));
-            }
-            Err(error) => return Err(transcript.conclude(Some(error))),
-        };
-        let (mut task_elfs, mut tasks) = (task_elfs.into_iter(), Vec::new());
+        let mut elfs = self.compile(&Unit::all(&staged), board, &mut transcript).await?;
+        let elf = elfs.pop().unwrap_or_default();
         let mut report =
             report::read(&elf, board).map_err(|problem| transcript.refuse(&problem))?;
-        let mut stacks = crate::stacks::read(&elf);
-        for task in staged.manifest.tasks.iter().filter(|task| task.is_loaded) {
-            let packaged = match files.get(&task.file()).filter(|_| task.is_tock_app()) {
-                Some(tab) => package::from_tab(task, board, tab),
-                None => package::from_elf(task, board, task_elfs.next().unwrap_or_default()),
-            };
-            let packaged = packaged.map_err(|problem| transcript.refuse(&problem))?;
-            let (flash, ram) = (packaged.package.len() as u32, packaged.ram_bytes);
-            transcript.log(&format!(
-                "Loaded task `{}`: {flash} bytes of flash, {ram} of RAM",
-                task.name
-            ))?;
-            (report.flash_bytes, report.ram_bytes) =
-                (report.flash_bytes + flash, report.ram_bytes + ram);
-            stacks.extend(crate::stacks::read(&packaged.elf));
-            tasks.push(packaged);
+        let tasks = package::all(&staged.manifest, files, elfs)
+            .map_err(|problem| transcript.refuse(&problem))?;
+        let mut stacks = stacks::read(&elf);
+        for task in &tasks {
+            let (name, flash, ram) = (&task.name, task.package.len() as u32, task.ram_bytes);
+            transcript
+                .log(&format!("Loaded task `{name}`: {flash} bytes of flash, {ram} of RAM"))?;
+            report.flash_bytes += flash;
+            report.ram_bytes += ram;
+            stacks.extend(stacks::read(&task.elf));
         }
         if !tasks.is_empty() && board.loader.protection == Protection::None {
             transcript
@@ -125,76 +118,64 @@ impl Builder {
         Ok(Firmware { elf, board, report, stacks })
     }
 
-    async fn session(&self) -> Result<Session, Error> {
-        while let Some(spare) = self.take_spare() {
-            if spare.started.elapsed() < SPARE_LIFE
-                && let Ok(Ok(session)) = spare.session.await
-                && !session.control.has_ended()
-            {
-                return Ok(session);
+    /// Each unit's ELF file.
+    async fn compile(
+        &self,
+        units: &[Unit<'_>],
+        board: &'static Board,
+        transcript: &mut Transcript<'_, impl FnMut(Event)>,
+    ) -> Result<Vec<Vec<u8>>, Error> {
+        let place = |unit| {
+            Some(self.cache.as_ref()?.place(
+                &Unit::request(&[unit], &self.toolchain),
+                board,
+                &self.project,
+            ))
+        };
+        let places: Vec<Option<Place>> = units.iter().map(place).collect();
+        let mut done: Vec<Option<Compiled>> =
+            places.iter().map(|place| place.as_ref()?.read()).collect();
+        for (unit, cached) in units.iter().zip(&done) {
+            let said = cached.as_ref().map_or(&[][..], |cached| &cached.said);
+            match unit.task.filter(|_| unit.is_in(Language::C)) {
+                Some(task) => transcript.hear_clang(task, said),
+                None => said.iter().cloned().try_for_each(|reply| transcript.hear(reply))?,
             }
         }
-        Session::start(&self.sandbox, self.lifetime_limits()).await
+        for public in [false, true] {
+            let is_due = |index: usize| {
+                done[index].is_none()
+                    && places[index].as_ref().is_some_and(|it| it.is_public) == public
+            };
+            let due: Vec<_> =
+                units.iter().enumerate().filter(|(index, _)| is_due(*index)).collect();
+            if due.is_empty() {
+                continue;
+            }
+            // Afterwards and not now, since starting a sandbox would compete with this build.
+            let _replenish = Replenish(self);
+            let keep = |index: usize, compiled| {
+                places[index].as_ref().map(|place| place.write(&compiled));
+                done[index] = Some(compiled);
+            };
+            compile::all(self.session().await?, due, &self.toolchain, transcript, keep).await?;
+        }
+        Ok(done.into_iter().flatten().map(|compiled| compiled.elf).collect())
     }
 
-    fn take_spare(&self) -> Option<Spare> {
-        self.spares.as_ref()?.lock().expect("nothing panics under this lock").pop_front()
+    async fn session(&self) -> Result<Session, Error> {
+        if let Some(spares) = &self.spares
+            && let Some(session) = spares.take().await
+        {
+            session.control.limit_time(self.limits.time);
+            return Ok(session);
+        }
+        Session::start(&self.sandbox, self.limits).await
     }
 
     fn add_spare(&self) {
-        let (Some(spares), Ok(runtime)) = (&self.spares, tokio::runtime::Handle::try_current())
-        else {
-            return;
-        };
-        let mut spares = spares.lock().expect("nothing panics under this lock");
-        if spares.len() < MAX_SPARES {
-            let (sandbox, limits) = (self.sandbox.clone(), self.lifetime_limits());
-            let session = runtime.spawn(async move {
-                let mut session = Session::start(&sandbox, limits).await?;
-                session.ask(&staging::warm_up(), |_| Ok(())).await?;
-                Ok(session)
-            });
-            let session = AbortOnDropHandle::new(session);
-            spares.push_back(Spare { started: Instant::now(), session });
-        }
+        self.spares.as_ref().inspect(|spares| spares.add(&self.sandbox, self.limits));
     }
-
-    /// The build's own time is set when it starts.
-    fn lifetime_limits(&self) -> Limits {
-        Limits { time: 2 * SPARE_LIFE + self.limits.time, ..self.limits }
-    }
-}
-
-/// The ELF files of the firmware and of its loaded tasks, unless Cargo failed.
-async fn compile(
-    session: &mut Session,
-    staged: &Staged,
-    transcript: &mut Transcript<'_, impl FnMut(Event)>,
-) -> Result<Option<(Vec<u8>, Vec<Vec<u8>>)>, Error> {
-    let tasks = staged.tasks(Part::LoadedTasks);
-    // The tasks come first, since that is where an edit's mistakes are.
-    let parts = [
-        (Part::LoadedTasks, tasks.iter().map(|task| Some(task.file())).collect()),
-        (Part::Firmware, vec![None]),
-    ];
-    let mut elfs = Vec::new();
-    for (part, roots) in parts.into_iter().filter(|(_, roots)| !roots.is_empty()) {
-        let request = staged.request(part, "--message-format=json");
-        match session.ask(&request, |reply| transcript.hear(reply)).await? {
-            Outcome::Succeeded => {}
-            Outcome::TooMuchOutput => return Err(transcript::FLOODED),
-            Outcome::Failed => return Ok(None),
-        }
-        for root in roots {
-            let Some(path) = transcript.executable(root.as_deref()) else { return Ok(None) };
-            let Some(elf) = session.fetch(path).await? else { return Ok(None) };
-            elfs.push(elf);
-            if elfs.iter().map(Vec::len).sum::<usize>() > MAX_FILE_BYTES {
-                return Err(TOO_LARGE);
-            }
-        }
-    }
-    Ok(elfs.pop().map(|firmware| (firmware, elfs)))
 }
 
 /// Adds a spare when a build ends, also by being cancelled.

@@ -62,6 +62,21 @@ impl CargoManifest {
         Ok(Self { text, table, dependencies })
     }
 
+    /// That of a project which has none.
+    pub fn stock() -> Self {
+        let table = DEFAULT.parse().expect("the default is valid");
+        Self { text: Text::decode(CARGO_TOML, DEFAULT.as_bytes()), table, dependencies: Vec::new() }
+    }
+
+    /// Whether it asks nothing of the kernel's features, or of how that is compiled.
+    pub fn leaves_the_kernel_alone(&self) -> bool {
+        let tussock = self.table.get("dependencies").and_then(|all| all.get("tussock"));
+        tussock.is_some_and(Value::is_str)
+            && ["profile", "features", "patch", "target"]
+                .iter()
+                .all(|key| !self.table.contains_key(*key))
+    }
+
     pub fn names_a_binary(&self) -> bool {
         self.table.contains_key("bin")
     }

@@ -32,6 +32,10 @@ impl Explainer<'_> {
                                    `#![no_main]`, and use `core` and `alloc`.";
         } else if diagnostic.message.ends_with("did not contain valid UTF-8") {
             diagnostic.message += ". Save the file as UTF-8.";
+        } else if diagnostic.rendered.contains("configured out")
+            && diagnostic.rendered.contains("os/tussock/src/lib.rs")
+        {
+            diagnostic.message += ". A loaded task does not have this: give the task `loaded = false` in Tussock.toml, or use it in src/main.rs.";
         }
         diagnostic
     }

@@ -4,7 +4,10 @@
 //! and staged. Cargo runs in the sandbox under a worker, and nothing that comes back is trusted.
 
 mod builder;
+mod cache;
 mod cargo_manifest;
+mod clang;
+mod compile;
 mod diagnostic;
 mod error;
 mod explain;
@@ -15,9 +18,11 @@ mod remedy;
 mod report;
 mod rustc_json;
 mod session;
+mod spares;
 mod stacks;
 mod staging;
 mod transcript;
+mod unit;
 #[doc(hidden)]
 pub mod worker;
 

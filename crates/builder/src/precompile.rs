@@ -149,7 +149,9 @@ fn kernel_request(
     ));
     let files = [(CARGO_TOML, manifest.as_str()), ("src/lib.rs", "#![no_std]"), (MAIN, "")];
     let staged = Staged::for_sandbox(&Files::from_texts(files)?, Some(board), toolchain.crates())?;
-    Ok(staged.request(Part::Firmware, "--lib"))
+    let part = Part::Firmware;
+    let arguments = [staged.arguments(part), vec!["--lib".to_owned()]].concat();
+    Ok(cargo_request(staged.workspace(part), arguments, staged.variables(part)))
 }
 
 /// Keeps what belongs to a dependency: not the locks, the caches or the throwaway package's files.

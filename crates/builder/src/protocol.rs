@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// The worker refuses to start unless its argument is this.
-pub(crate) const VERSION: &str = "protocol-1";
+pub(crate) const VERSION: &str = "protocol-2";
 /// Where the project is, and so the compilation folder in debug information.
 pub(crate) const PROJECT: &str = "/project";
 /// Outside [`PROJECT`], so that generated code is never taken for the project's own.
@@ -18,8 +18,13 @@ pub(crate) const MAX_MESSAGE_BYTES: usize = MAX_FILE_BYTES + (1 << 16);
 /// The worker takes these in turn, and ends its answer to each with [`Reply::Done`].
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
-    /// Replaces the project with these files, and runs Cargo there.
-    Cargo { files: Vec<(String, Vec<u8>)>, arguments: Vec<String>, env: Vec<(String, String)> },
+    /// Replaces the project with these files, and runs one of the toolchain's programs there.
+    Run {
+        program: String,
+        files: Vec<(String, Vec<u8>)>,
+        arguments: Vec<String>,
+        env: Vec<(String, String)>,
+    },
     /// Sends one file.
     Fetch(String),
     /// Sends every file that Cargo has added to the target folder, by its path from there.
@@ -28,11 +33,16 @@ pub(crate) enum Request {
     Exit,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Reply {
     Stdout(String),
     Stderr(String),
-    File { path: String, executable: bool, contents: Vec<u8> },
+    File {
+        path: String,
+        executable: bool,
+        #[serde(with = "serde_bytes")]
+        contents: Vec<u8>,
+    },
     Done(Outcome),
 }
 

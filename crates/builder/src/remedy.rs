@@ -59,7 +59,7 @@ pub(crate) fn does_not_fit(linker: &str, manifest: &Manifest, main: &str) -> Opt
             MANIFEST,
             "RAM",
             ram,
-            "The loader is too large for this board: link its tasks.".to_owned(),
+            "Its loader leaves this board no room for linked tasks or a `main`. Link every task, or load every one.".to_owned(),
         ),
         _ if stacks > u64::from(ram) / 2 => {
             let remedy = format!("Lower the tasks' `stack`, which add up to {stacks} bytes.");

@@ -6,7 +6,7 @@ use std::process::Command;
 use std::{fs, io};
 
 use tussock_board_spec::Board;
-use tussock_project::{Files, Manifest, Port, Problem, Task, Text, find_board};
+use tussock_project::{Files, Language, Manifest, Port, Problem, Task, Text, find_board};
 use tussock_toolchain::{CargoSetting, OfflineCrates, Toolchain};
 
 use crate::Error;
@@ -20,15 +20,18 @@ const DEFAULT_MAIN: &str = "#![no_std]\n#![no_main]\n\n#[tussock::main]\nfn main
 pub(crate) struct Staged {
     pub manifest: Manifest,
     pub cargo: CargoManifest,
-    files: BTreeMap<String, Vec<u8>>,
+    pub files: BTreeMap<String, Vec<u8>>,
     setting: CargoSetting,
+    runs_own_code: bool,
+    has_stock_firmware: bool,
 }
 
 /// A project takes a run of Cargo for each of these that it has, since the kernel's features differ.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Part {
+pub(crate) enum Part<'a> {
     Firmware,
-    LoadedTasks,
+    /// Loaded tasks in Rust.
+    Tasks(&'a [&'a Task]),
 }
 
 impl Staged {
@@ -47,14 +50,15 @@ impl Staged {
         setting: &CargoSetting,
         folder: &Path,
     ) -> Result<Self, Problem> {
-        let mut manifest = Manifest::read(project)?;
-        manifest.board = board.unwrap_or(manifest.board);
+        let manifest = Manifest::read_for(project, board)?;
         let cargo = CargoManifest::read(project, crates)?;
 
         let mut files = BTreeMap::new();
         for (path, contents) in project.iter().filter(|(path, _)| is_staged(path.as_str())) {
             let is_utf16 = matches!(contents, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
-            let is_source = path.as_str().ends_with(".rs") || path.as_str().ends_with(CARGO_TOML);
+            let is_source = [".rs", ".c", ".h", CARGO_TOML]
+                .iter()
+                .any(|ending| path.as_str().ends_with(ending));
             let contents = if is_utf16 && is_source {
                 Text::decode(path.as_str(), contents).as_str().into()
             } else {
@@ -62,7 +66,20 @@ impl Staged {
             };
             files.insert(path.to_string(), contents);
         }
-        if !files.contains_key(MAIN) && !cargo.names_a_binary() {
+        let runs_own_code = files.iter().any(|(path, bytes)| match path.rsplit('/').next() {
+            Some(CARGO_TOML) => ["proc-macro", "proc_macro", "build"].iter().any(|key| {
+                String::from_utf8_lossy(bytes)
+                    .lines()
+                    .any(|line| line.trim_start().starts_with(key))
+            }),
+            name => name == Some("build.rs"),
+        });
+        let lacks_main = !files.contains_key(MAIN) && !cargo.names_a_binary();
+        let has_stock_firmware = lacks_main
+            && !runs_own_code
+            && cargo.leaves_the_kernel_alone()
+            && manifest.tasks.iter().all(|task| task.is_loaded);
+        if lacks_main {
             if manifest.tasks.is_empty() {
                 let remedy = "Add src/main.rs, or a task such as tasks/blink.rs.";
                 return Err(Problem::in_file(MAIN, "the project has no code", remedy));
@@ -73,24 +90,42 @@ impl Staged {
             let path = format!("{GENERATED}/{}/{CARGO_TOML}", task.crate_name());
             files.insert(path, cargo.for_task(task, folder).into());
         }
-        Ok(Self { manifest, cargo, files, setting: setting.clone() })
+        Ok(Self {
+            manifest,
+            cargo,
+            files,
+            setting: setting.clone(),
+            runs_own_code,
+            has_stock_firmware,
+        })
     }
 
-    /// The build of a part, for a worker, with one more argument for Cargo.
-    pub fn request(&self, part: Part, argument: &str) -> Request {
-        let mut arguments = self.arguments(part);
-        arguments.push(argument.to_owned());
-        cargo_request(self.files(part), arguments, self.variables(part))
+    /// Whether a build script or a macro of the project's runs, which could read any of its files.
+    pub fn runs_own_code(&self) -> bool {
+        self.runs_own_code
+    }
+
+    /// Whether the firmware is only the kernel and its loader, and so the same for every project.
+    pub fn has_stock_firmware(&self) -> bool {
+        self.has_stock_firmware
     }
 
     /// The files in `tasks/` that Cargo compiles for a part.
-    pub fn tasks(&self, part: Part) -> Vec<&Task> {
-        let is_in =
-            |task: &&Task| !task.is_tock_app() && task.is_loaded == (part == Part::LoadedTasks);
-        self.manifest.tasks.iter().filter(is_in).collect()
+    fn tasks<'a>(&'a self, part: Part<'a>) -> Vec<&'a Task> {
+        match part {
+            Part::Firmware => self.manifest.tasks.iter().filter(|task| !task.is_loaded).collect(),
+            Part::Tasks(tasks) => tasks.to_vec(),
+        }
     }
 
-    fn files(&self, part: Part) -> BTreeMap<String, Vec<u8>> {
+    pub fn cargo_toml(&self, part: Part) -> String {
+        let is_stock = part == Part::Firmware && self.has_stock_firmware;
+        let stock = is_stock.then(CargoManifest::stock);
+        stock.as_ref().unwrap_or(&self.cargo).for_build(&self.tasks(part), &self.setting)
+    }
+
+    /// All of the project's files, for a part.
+    pub fn workspace(&self, part: Part) -> BTreeMap<String, Vec<u8>> {
         let mut files = self.files.clone();
         files.insert(
             CARGO_TOML.to_owned(),
@@ -99,17 +134,16 @@ impl Staged {
         files
     }
 
-    fn arguments(&self, part: Part) -> Vec<String> {
+    pub fn arguments(&self, part: Part) -> Vec<String> {
         let board = self.manifest.board;
         let target = format!("--target={}", board.target);
         let feature = format!("--features=tussock/{}", board.cargo_feature());
         // Without `--keep-going`, which of several broken tasks are reported would be down to chance.
         let mut arguments: Vec<String> =
             ["build", "--release", "--keep-going", &target, &feature].map(str::to_owned).into();
-        if part == Part::LoadedTasks {
+        if let Part::Tasks(tasks) = part {
             arguments.push("--features=tussock/loaded".to_owned());
-            arguments
-                .extend(self.tasks(part).iter().map(|task| format!("--bin={}", task.crate_name())));
+            arguments.extend(tasks.iter().map(|task| format!("--bin={}", task.crate_name())));
         } else if self.manifest.tasks.iter().any(|task| task.is_loaded) {
             arguments.push("--features=tussock/loader".to_owned());
         }
@@ -117,7 +151,7 @@ impl Staged {
     }
 
     /// What `#[tussock::main]` reads.
-    fn variables(&self, part: Part) -> Vec<(String, String)> {
+    pub fn variables(&self, part: Part) -> Vec<(String, String)> {
         let tasks = self.tasks(part);
         let list =
             tasks.iter().map(|task| format!("{}:{}:{},", task.name, task.priority, task.stack));
@@ -132,8 +166,8 @@ impl Staged {
             first += if part == Part::Firmware { own.len() } else { 0 };
         }
         let variables = [("TUSSOCK_TASKS", list.collect()), ("TUSSOCK_PORTS", ports)].into_iter();
-        let variables = variables
-            .chain((part == Part::LoadedTasks).then(|| ("TUSSOCK_LOADED", "1".to_owned())));
+        let variables =
+            variables.chain((part != Part::Firmware).then(|| ("TUSSOCK_LOADED", "1".to_owned())));
         variables.map(|(name, value)| (name.to_owned(), value)).collect()
     }
 }
@@ -150,7 +184,8 @@ pub(crate) fn cargo_request(
     env: impl IntoIterator<Item = (String, String)>,
 ) -> Request {
     let setting = CargoSetting::in_sandbox();
-    Request::Cargo {
+    Request::Run {
+        program: "cargo".to_owned(),
         files: files.into_iter().collect(),
         arguments: setting.arguments().into_iter().chain(arguments).collect(),
         env: setting.variables().into_iter().chain(env).collect(),
@@ -170,7 +205,8 @@ pub(crate) fn chosen(board: Option<&str>) -> Result<Option<&'static Board>, Erro
     board.map(find_board).transpose().map_err(|unknown| Error::Input(unknown.to_string()))
 }
 
-/// Writes a project to `folder` as the builder stages it, and returns the plain `cargo build` of its firmware.
+/// Writes a project to `folder` as the builder stages it, and returns the plain `cargo build` of
+/// its loaded tasks in Rust, or of its firmware if it has none.
 ///
 /// That command runs outside any sandbox, so this is only for code that is trusted.
 pub fn stage(
@@ -195,13 +231,14 @@ pub fn stage(
             fs::write(path, contents)
         }
     };
-    for (path, contents) in &staged.files(Part::Firmware) {
+    let tasks = staged.manifest.tasks.iter();
+    let tasks: Vec<_> =
+        tasks.filter(|task| task.is_loaded && task.language == Language::Rust).collect();
+    let part = if tasks.is_empty() { Part::Firmware } else { Part::Tasks(&tasks) };
+    for (path, contents) in &staged.workspace(part) {
         write(&folder.join(path), contents).map_err(unwritable)?;
     }
     let mut cargo = setting.command();
-    cargo
-        .current_dir(folder)
-        .args(staged.arguments(Part::Firmware))
-        .envs(staged.variables(Part::Firmware));
+    cargo.current_dir(folder).args(staged.arguments(part)).envs(staged.variables(part));
     Ok(cargo)
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use object::read::elf::ElfFile32;
 use object::{Endianness, Object};
 use tussock_api::build::{Diagnostic, Severity};
-use tussock_project::{Files, Problem};
+use tussock_project::{Files, Problem, Task};
 use tussock_sandbox::{Limit, Limits};
 use tussock_toolchain::OfflineCrates;
 
@@ -14,7 +14,7 @@ use crate::explain::Explainer;
 use crate::protocol::Reply;
 use crate::rustc_json::{CargoMessage, Message};
 use crate::staging::{MAIN, Staged};
-use crate::{Error, Event, StackUse};
+use crate::{Error, Event, StackUse, clang};
 
 const MAX_LOG_BYTES: usize = 1 << 20;
 /// Each line counts as at least this much, so that a flood of empty ones ends too.
@@ -96,6 +96,17 @@ impl<'a, F: FnMut(Event)> Transcript<'a, F> {
             Reply::File { .. } | Reply::Done(_) => {}
         }
         Ok(())
+    }
+
+    /// Takes all that Clang has said about a task.
+    pub fn hear_clang(&mut self, task: &Task, said: &[Reply]) {
+        let lines = said.iter().filter_map(|reply| match reply {
+            Reply::Stderr(line) => Some(line.as_str()),
+            _ => None,
+        });
+        let diagnostics =
+            clang::diagnostics(&lines.collect::<Vec<_>>(), task, self.explainer.files);
+        diagnostics.into_iter().for_each(|diagnostic| self.send(diagnostic));
     }
 
     /// The error of a failed build, after at least one diagnostic unless the service is at fault.

@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use tussock_api::build::{BuildReport, Diagnostic, FailureKind};
+use tussock_api::build::{BuildReport, Diagnostic};
+use tussock_board_spec::Board;
 use tussock_builder::{Builder, Event, Firmware, StackUse};
 use tussock_project::{Files, find_board};
 use tussock_sandbox::Sandbox;
@@ -28,8 +29,12 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    pub fn board(&self) -> Result<Option<&'static Board>, Failure> {
+        self.board.as_deref().map(find_board).transpose().map_err(Failure::input)
+    }
+
     pub fn files(&self) -> Result<Files, Failure> {
-        self.board.as_deref().map(find_board).transpose().map_err(Failure::input)?;
+        self.board()?;
         Files::read_folder(&self.dir).map_err(Failure::input)
     }
 
@@ -90,18 +95,15 @@ pub async fn compile(
             diagnostics.push(diagnostic);
         }
     };
-    match Builder::new(toolchain, sandbox.clone()).build(files, board.as_deref(), show).await {
+    let builder = Builder::new(toolchain, sandbox.clone()).with_cache();
+    match builder.build(files, board.as_deref(), show).await {
         Ok(firmware) => Ok(Built { firmware, sandbox, warnings: diagnostics }),
         Err(error) => {
             if *json {
                 // That the build failed matters more than whether anyone still reads why.
                 let _ = output::print(&json_lines(&diagnostics));
             }
-            let failure = error.to_failure();
-            Err(match failure.kind {
-                FailureKind::Project | FailureKind::Limit => Failure::Input(failure.message),
-                FailureKind::Service => Failure::Ours(failure.message),
-            })
+            Err(error.to_failure().into())
         }
     }
 }

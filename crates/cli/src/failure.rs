@@ -4,6 +4,8 @@ use std::fmt::Display;
 use std::io;
 use std::process::ExitCode;
 
+use tussock_api::build::{self, FailureKind};
+
 use crate::output;
 
 pub const EXIT_STATUSES: &str = "Exit status: 0 for success, 1 if the input is at fault, 2 or more if Tussock or its set-up is.";
@@ -50,6 +52,15 @@ impl From<tussock_sim::Error> for Failure {
         match error {
             tussock_sim::Error::Firmware(_) => Failure::input(error),
             tussock_sim::Error::Service(_) => Failure::ours(error),
+        }
+    }
+}
+
+impl From<build::Failure> for Failure {
+    fn from(failure: build::Failure) -> Self {
+        match failure.kind {
+            FailureKind::Project | FailureKind::Limit => Failure::Input(failure.message),
+            FailureKind::Service => Failure::Ours(failure.message),
         }
     }
 }

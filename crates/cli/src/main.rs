@@ -1,6 +1,8 @@
 //! The `tussock` command.
 
 mod build;
+mod client;
+mod deploy;
 mod failure;
 mod new;
 mod output;
@@ -31,6 +33,8 @@ enum Command {
     Build(build::Arguments),
     /// Build a project and run it on a virtual board
     Sim(sim::Arguments),
+    /// Replace the tasks that changed on a project's running board, with the token in TUSSOCK_TOKEN
+    Deploy(deploy::Arguments),
     /// Serve the IDE and its API, with a runner
     Serve(service::ServeArguments),
     /// Take builds and virtual boards from a server, with the token in TUSSOCK_RUNNER_TOKEN
@@ -50,6 +54,7 @@ async fn main() -> ExitCode {
         Command::New(arguments) => new::run(arguments),
         Command::Build(arguments) => build::run(arguments).await,
         Command::Sim(arguments) => sim::run(arguments).await,
+        Command::Deploy(arguments) => deploy::run(arguments).await,
         Command::Serve(arguments) => service::serve(arguments).await,
         Command::Runner(arguments) => service::runner(arguments).await,
     };

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use tussock_api::event::{DeployStep, Detail};
 use tussock_builder::{Firmware, app_name};
-use tussock_project::{MAX_FILE_BYTES, ProjectPath, task_name_like};
+use tussock_project::{Files, MAX_FILE_BYTES, Manifest, ProjectPath, task_name_like};
 use tussock_sim::{Script, Simulation};
 
 use crate::build::{self, Built};
@@ -16,6 +16,8 @@ use crate::output;
 use crate::scenario::{Action, Scenario, read_at_most};
 use crate::story::Story;
 
+const CARGO_TOML: &str = "Cargo.toml";
+const PACKAGE_NAME: &[&str] = &["package", "name"];
 const USUAL_RUN: Duration = Duration::from_secs(3);
 const LONGEST_RUN: Duration = Duration::from_secs(24 * 60 * 60);
 
@@ -55,13 +57,16 @@ impl Arguments {
             Detail::Switch { .. } | Detail::HandlerEnter { .. } | Detail::HandlerExit { .. } => {
                 self.timeline
             }
-            Detail::Usage { .. } | Detail::Heap { .. } | Detail::Exit => self.usage,
+            Detail::Usage { .. } | Detail::Heap { .. } | Detail::Exit | Detail::Installed(_) => {
+                self.usage
+            }
             Detail::Deploy { step: DeployStep::Confirmed | DeployStep::Erasing, .. } => self.usage,
             _ => true,
         }
     }
 
-    async fn compile(&self, project: &build::Arguments) -> Result<Built, Failure> {
+    /// A project's files, with the apps.
+    fn files(&self, project: &build::Arguments) -> Result<Files, Failure> {
         let mut files = project.files()?;
         for app in &self.apps {
             let tab = read_at_most(app, MAX_FILE_BYTES as u64)?;
@@ -78,20 +83,26 @@ impl Arguments {
                 .insert(ProjectPath::new(&path).map_err(Failure::input)?, tab)
                 .map_err(Failure::input)?;
         }
-        build::compile(project, &files).await
+        Ok(files)
     }
 
     /// Builds each project that the scenario deploys.
     async fn script(
         &self,
         scenario: &Scenario,
-        running: &Firmware,
+        (running, running_files): (&Firmware, &Files),
         duration: Duration,
     ) -> Result<Script, Failure> {
         let mut builds = BTreeMap::<_, Arc<[u8]>>::new();
         for folder in scenario.projects() {
-            let Built { firmware, .. } =
-                self.compile(&self.project.with_project(folder, &running.board.name)).await?;
+            let project = self.project.with_project(folder, &running.board.name);
+            let mut files = self.files(&project)?;
+            // A package's name is in every symbol. Copies that differ in that alone are one project.
+            let name = running_files.setting(CARGO_TOML, PACKAGE_NAME);
+            if let Some(name) = name.filter(|_| files.get("src/lib.rs").is_none()) {
+                files.set_setting(CARGO_TOML, PACKAGE_NAME, &name);
+            }
+            let Built { firmware, .. } = build::compile(&project, &files).await?;
             if firmware.report.build_id != running.report.build_id {
                 return Err(Failure::Input(format!(
                     "{} cannot be deployed live, because its firmware is not the one that the board runs. \
@@ -113,16 +124,17 @@ impl Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> Result<(), Failure> {
-    let Built { firmware, sandbox, .. } = arguments.compile(&arguments.project).await?;
+    let files = arguments.files(&arguments.project)?;
+    // A mistake in the scenario is told before the wait for a build. One in the manifest is the build's to tell.
+    let mut scenario =
+        match (&arguments.scenario, Manifest::read_for(&files, arguments.project.board()?)) {
+            (Some(path), Ok(manifest)) => Scenario::read(path, manifest.board)?,
+            _ => Scenario::default(),
+        };
+    let Built { firmware, sandbox, .. } = build::compile(&arguments.project, &files).await?;
     let board = firmware.board;
-    let mut scenario = arguments
-        .scenario
-        .as_ref()
-        .map(|path| Scenario::read(path, board))
-        .transpose()?
-        .unwrap_or_default();
     let duration = arguments.duration.unwrap_or(scenario.end + USUAL_RUN);
-    let script = arguments.script(&scenario, &firmware, duration).await?;
+    let script = arguments.script(&scenario, (&firmware, &files), duration).await?;
     let time = humantime::format_duration(duration);
     output::note(&format!("Running on {} for {time} of board time", board.name));
     let mut simulation = Simulation::start(&sandbox, board, &firmware.elf, script).await?;

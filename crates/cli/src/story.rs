@@ -84,6 +84,11 @@ impl Story {
             Detail::Missed { deadlines: 1 } => ("missed", YELLOW, "a deadline".to_owned()),
             Detail::Missed { deadlines } => ("missed", YELLOW, format!("{deadlines} deadlines")),
             Detail::Deploy { message, .. } => ("deploy", CYAN, message),
+            Detail::Installed(installed) => {
+                let tasks =
+                    installed.tasks.iter().map(|task| format!("{} {:.8}", task.name, task.hash));
+                ("loaded", DIM, tasks.collect::<Vec<_>>().join(", "))
+            }
             Detail::Exit => ("exit", DIM, String::new()),
             Detail::Pin { high } => ("pin", DIM, if high { "on" } else { "off" }.to_owned()),
             Detail::Gap { lost: None, reason } => ("gap", YELLOW, reason),

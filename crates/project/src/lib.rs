@@ -2,18 +2,22 @@
 //!
 //! Nothing here runs or compiles anything, so the server may use it on text that it does not trust.
 
+mod binary;
 mod files;
 mod folder;
 mod manifest;
 mod path;
 mod problem;
+mod setting;
 pub mod templates;
 mod text;
 
+pub use binary::{is_binary, to_text};
 pub use files::{Files, FilesError, MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES};
 pub use folder::FolderError;
 pub use manifest::{
-    CONSOLE_INPUT, MANIFEST, Manifest, Port, Task, UnknownBoard, find_board, task_name_like,
+    CONSOLE_INPUT, Language, MANIFEST, Manifest, Port, Task, UnknownBoard, find_board,
+    task_name_like,
 };
 pub use path::{PathError, ProjectPath};
 pub use problem::{Position, Problem, suggest};

@@ -6,7 +6,7 @@ use include_dir::{Dir, DirEntry, include_dir};
 use serde::Deserialize;
 use tussock_board_spec::Board;
 
-use crate::{Files, MANIFEST, ProjectPath, Text, suggest};
+use crate::{Files, MANIFEST, suggest};
 
 static SOURCES: Dir = include_dir!("$CARGO_MANIFEST_DIR/../../templates");
 
@@ -69,21 +69,10 @@ impl Template {
     /// The files of a new project for `board`. Any `name` will do: it is made fit for Cargo.
     pub fn instantiate(&self, name: &str, board: &Board) -> Files {
         let mut files = self.files();
-        replace_string(&mut files, "Cargo.toml", &["package", "name"], &package_name(name));
-        replace_string(&mut files, MANIFEST, &["board"], &board.name);
+        files.set_setting("Cargo.toml", &["package", "name"], &package_name(name));
+        files.set_setting(MANIFEST, &["board"], &board.name);
         files
     }
-}
-
-/// Changes one value of a TOML file and leaves its comments and layout alone.
-fn replace_string(files: &mut Files, file: &str, keys: &[&str], value: &str) {
-    let text = Text::decode(file, files.get(file).expect("a template has both manifests"));
-    let table = text.parse_toml().expect("a template's manifests are valid");
-    let old = keys[1..].iter().fold(table.get(keys[0]), |table, key| table?.get_ref().get(*key));
-    let mut changed = text.as_str().to_owned();
-    changed.replace_range(old.expect("a template sets the key").span(), &format!("\"{value}\""));
-    let path = ProjectPath::new(file).expect("the path is a constant");
-    files.insert(path, changed).expect("a template is within the limits");
 }
 
 fn package_name(name: &str) -> String {

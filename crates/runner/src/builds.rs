@@ -138,7 +138,7 @@ async fn build(
     job: &Job,
     output: mpsc::UnboundedSender<Output>,
 ) -> Result<tussock_builder::Firmware, build::Failure> {
-    let files = Files::from_texts(&job.files).map_err(|error| build::Failure {
+    let files = Files::from_service(&job.files).map_err(|error| build::Failure {
         kind: FailureKind::Project,
         message: error.to_string(),
     })?;
@@ -148,7 +148,11 @@ async fn build(
             Event::Diagnostic(diagnostic) => Output::Diagnostic(diagnostic),
         });
     };
-    builder.build(&files, None, forward).await.map_err(|error| error.to_failure())
+    builder
+        .for_project(job.project)
+        .build(&files, None, forward)
+        .await
+        .map_err(|error| error.to_failure())
 }
 
 fn weight(item: &Output) -> usize {

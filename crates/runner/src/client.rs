@@ -44,6 +44,17 @@ impl From<reqwest::Error> for Failure {
     }
 }
 
+/// The start of a client for that server. One on this machine is not reached through a proxy.
+pub fn http_client(server: &Url) -> reqwest::ClientBuilder {
+    // A WebSocket is an upgrade of HTTP/1.1.
+    let http = reqwest::Client::builder().http1_only().connect_timeout(CONNECT_TIMEOUT);
+    if matches!(server.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+        http.no_proxy()
+    } else {
+        http
+    }
+}
+
 pub struct Client {
     http: reqwest::Client,
     base: String,
@@ -57,13 +68,9 @@ impl Client {
         if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             return Err(Error::Token);
         }
-        // A WebSocket is an upgrade of HTTP/1.1.
-        let mut http = reqwest::Client::builder().http1_only().connect_timeout(CONNECT_TIMEOUT);
-        if matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")) {
-            http = http.no_proxy();
-        }
+
         let base = format!("{}{BASE}", url.as_str().trim_end_matches('/'));
-        Ok(Client { http: http.build()?, base, token: token.to_owned() })
+        Ok(Client { http: http_client(&url).build()?, base, token: token.to_owned() })
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {

@@ -16,7 +16,7 @@ use tussock_sandbox::Sandbox;
 use tussock_toolchain::Toolchain;
 
 use self::client::Client;
-pub use self::client::Error;
+pub use self::client::{Error, http_client};
 
 /// Whom a runner works for, and how much it takes on.
 pub struct Config {
@@ -37,7 +37,7 @@ pub async fn run(
     shutdown: CancellationToken,
 ) -> Result<(), Error> {
     let client = Client::new(&config.server, &config.token)?;
-    let builder = Builder::new(toolchain, sandbox.clone());
+    let builder = Builder::new(toolchain, sandbox.clone()).with_cache();
     let builder = if config.builds > 0 { builder.with_spare() } else { builder };
     let claim = Claim { runner: Uuid::new_v4(), toolchain: builder.toolchain_id().to_owned() };
 

@@ -12,7 +12,9 @@ use tussock_board_spec::Board;
 use tussock_sandbox::{Command, Control, Limits, Output, Process, Sandbox, Status};
 
 use crate::Script;
-use crate::protocol::{self, Error, MAX_REPORT_BYTES, Order, Pace, Poll, Report};
+use crate::protocol::{
+    self, Deploy, Error, FailedDeploy, Identity, MAX_REPORT_BYTES, Order, Pace, Poll, Report,
+};
 
 const WORKER: &str = "tussock-board-worker";
 
@@ -36,21 +38,37 @@ pub struct VirtualBoard {
     _writer: AbortOnDropHandle<()>,
 }
 
-/// A board's buttons, console and reset.
+/// What a board that keeps to real time has to say.
+pub enum News {
+    Trace(Poll),
+    DeployFailed(FailedDeploy),
+}
+
+/// A board's buttons, console, reset and link.
 #[derive(Clone)]
-pub struct Controls(mpsc::Sender<Input>);
+pub struct Controls(mpsc::Sender<Order>);
 
 impl Controls {
     /// Returns false if the board has ended, or has too many inputs waiting to take this one.
     pub fn send(&self, input: Input) -> bool {
-        self.0.try_send(input).is_ok()
+        self.0.try_send(Order::Input(input)).is_ok()
+    }
+
+    /// Begins an update, in place of any that is under way. It fails as [`Self::send`] does.
+    pub fn deploy(&self, deploy: Deploy) -> bool {
+        self.0.try_send(Order::Deploy(deploy)).is_ok()
     }
 }
 
 impl VirtualBoard {
     /// Starts a board that keeps to real time, as far as half a core allows.
-    pub async fn start(sandbox: &Sandbox, board: &Board, elf: &[u8]) -> Result<Self, Error> {
-        Self::start_at(Pace::RealTime, sandbox, board, elf).await
+    pub async fn start(
+        sandbox: &Sandbox,
+        board: &Board,
+        elf: &[u8],
+        identity: Identity,
+    ) -> Result<Self, Error> {
+        Self::start_at(Pace::RealTime, Some(identity), sandbox, board, elf).await
     }
 
     /// Starts a board that follows a script as fast as it can, loses nothing and takes no other input.
@@ -60,11 +78,12 @@ impl VirtualBoard {
         elf: &[u8],
         script: Script,
     ) -> Result<Self, Error> {
-        Self::start_at(script.into_pace(), sandbox, board, elf).await
+        Self::start_at(script.into_pace(), None, sandbox, board, elf).await
     }
 
     async fn start_at(
         pace: Pace,
+        identity: Option<Identity>,
         sandbox: &Sandbox,
         board: &Board,
         elf: &[u8],
@@ -76,16 +95,16 @@ impl VirtualBoard {
         let process = sandbox.spawn(Command::new(WORKER), limits).await;
         let Process { mut stdin, stdout, control } = process.map_err(Error::service)?;
 
-        let start = Order::Start { board: board.name.clone(), pace };
+        let start = Order::Start { board: board.name.clone(), pace, identity };
         let mut bytes = [protocol::encode(&start), protocol::frame(elf)].concat();
-        let (sender, mut inputs) = mpsc::channel(WAITING_INPUTS);
+        let (sender, mut orders) = mpsc::channel(WAITING_INPUTS);
         let writer = tokio::spawn(async move {
             // A write fails only once the worker has ended, and its reports say why.
             while stdin.write_all(&bytes).await.is_ok()
                 && stdin.flush().await.is_ok()
-                && let Some(input) = inputs.recv().await
+                && let Some(order) = orders.recv().await
             {
-                bytes = protocol::encode(&Order::Input(input));
+                bytes = protocol::encode(&order);
             }
         });
         let codec = LengthDelimitedCodec::builder().max_frame_length(MAX_REPORT_BYTES).new_codec();
@@ -110,6 +129,14 @@ impl VirtualBoard {
     /// that is not read waits. This is cancel safe.
     pub async fn next(&mut self) -> Result<Option<Poll>, Error> {
         self.report().await?.into_poll()
+    }
+
+    /// As [`Self::next`], for a board that is deployed to.
+    pub async fn news(&mut self) -> Result<Option<News>, Error> {
+        match self.report().await? {
+            Report::DeployFailed(failed) => Ok(Some(News::DeployFailed(failed))),
+            report => Ok(report.into_poll()?.map(News::Trace)),
+        }
     }
 
     /// Ends the sandbox, and waits until its processes are gone.

@@ -10,7 +10,7 @@ mod simulation;
 #[doc(hidden)]
 pub mod worker;
 
-pub use board::{Controls, VirtualBoard};
-pub use protocol::{Error, Poll};
+pub use board::{Controls, News, VirtualBoard};
+pub use protocol::{Deploy, Error, FailedDeploy, Identity, Poll};
 pub use simulation::{Script, Simulation, simulate};
 pub use tussock_api::agent::Input;

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tussock_api::agent::Input;
 
-const VERSION: u8 = 2;
+const VERSION: u8 = 3;
 
 /// The largest ring that the worker reads.
 pub const MAX_RING_BYTES: u32 = 65_536;
@@ -44,8 +44,34 @@ pub enum Order {
     Start {
         board: String,
         pace: Pace,
+        /// Absent if only a script deploys to it.
+        identity: Option<Identity>,
     },
     Input(Input),
+    Deploy(Deploy),
+}
+
+/// What flashing tells a board about itself.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Identity {
+    pub id: [u8; 16],
+    /// The P-256 point whose orders it obeys.
+    pub key: Vec<u8>,
+}
+
+/// A signed order, with its packages.
+#[derive(Serialize, Deserialize)]
+pub struct Deploy {
+    pub counter: u32,
+    pub order: Vec<u8>,
+    pub packages: Vec<Vec<u8>>,
+}
+
+/// An order that the board refused or did not answer.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FailedDeploy {
+    pub counter: u32,
+    pub reason: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -79,6 +105,7 @@ pub enum Report {
     Trace(Poll),
     /// The power is off until that board time, in nanoseconds.
     PowerCut(u64),
+    DeployFailed(FailedDeploy),
     Ended(Result<(), Error>),
 }
 
@@ -88,7 +115,7 @@ impl Report {
         match self {
             Report::Trace(poll) => Ok(Some(poll)),
             Report::Ended(outcome) => outcome.map(|()| None),
-            Report::Started | Report::PowerCut(_) => {
+            Report::Started | Report::PowerCut(_) | Report::DeployFailed(_) => {
                 Err(Error::service("its worker spoke out of turn"))
             }
         }

@@ -50,7 +50,12 @@ impl Script {
         if !self.builds.contains(build) {
             self.builds.push(build.clone());
         }
-        Ok(self.act(at, Action::Deploy(bundle.packages().into_iter().map(Vec::from).collect())))
+        Ok(self.deploy_packages(at, bundle.packages().into_iter().map(Vec::from).collect()))
+    }
+
+    /// The same for tasks whose ELF files the run has already, or does not need.
+    pub fn deploy_packages(self, at: Duration, packages: Vec<Vec<u8>>) -> Self {
+        self.act(at, Action::Deploy(packages))
     }
 
     /// Takes the power away for that long. RAM is lost, and flash is kept. Only a [`Simulation`]

@@ -40,6 +40,7 @@ impl Inputs {
 pub(crate) struct Parts {
     pub rust: String,
     pub emulators: String,
+    pub clang: String,
     pub sysroots: Vec<String>,
     pub crates: String,
     pub driver: String,
@@ -54,6 +55,7 @@ pub fn assemble(store: &Store, inputs: &Inputs) -> Result<()> {
     let program = |name: &str| inputs.programs.join(name.rsplit('/').next().unwrap_or(name));
     let rust = base::rust(store, &inputs.environment)?;
     let emulators = base::emulators(store, &rust)?;
+    let clang = base::clang(store, &inputs.environment, &rust)?;
 
     let targets: BTreeSet<_> = tussock_board_spec::all().iter().map(|it| &it.target).collect();
     let recipe = Command::new(program("tussock-sysroot")).arg("--recipe").output()?;
@@ -104,7 +106,8 @@ pub fn assemble(store: &Store, inputs: &Inputs) -> Result<()> {
         Ok(tussock_sandbox::install_init(root, &program("tussock-sandbox-init"))?)
     })?;
 
-    let parts = Parts { rust, emulators, sysroots, crates, driver, kernel, workers, build_worker };
+    let parts =
+        Parts { rust, emulators, clang, sysroots, crates, driver, kernel, workers, build_worker };
     Ok(fs::write(store.path(PARTS), serde_json::to_vec_pretty(&parts)?)?)
 }
 

@@ -1,4 +1,4 @@
-//! The layers that are copied from the machine: Rust with a host linker, and the emulators.
+//! The layers that are copied from the machine: Rust with a host linker, Clang, and the emulators.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -10,6 +10,8 @@ use crate::key::Key;
 use crate::{Store, tree};
 
 const RUST: &str = "opt/tussock/rust";
+const CLANG: &str = "opt/tussock/clang";
+const CLANG_VERSION: &str = "22";
 const HOST: &str = "x86_64-unknown-linux-gnu";
 const GCC: &str = "x86_64-conda-linux-gnu";
 
@@ -114,6 +116,44 @@ impl Copier<'_> {
     }
 }
 
+/// The compiler of tasks in C, with only the headers that need no C library. It links with Rust's lld.
+pub(crate) fn clang(store: &Store, prefix: &Path, rust: &str) -> Result<String> {
+    let program = prefix.join(format!("bin/clang-{CLANG_VERSION}"));
+    let key = Key::new("clang").bytes(rust).installed_file(&program)?;
+    store.layer(key, "Copying Clang into the toolchain", |root| {
+        let (own, system) = (root.join(CLANG), root.join("usr/lib"));
+        tree::copy(&program, &own.join("bin/clang"))?;
+        tree::link("../clang/bin/clang", &root.join("opt/tussock/bin/clang"))?;
+        tree::link(format!("../../rust/lib/rustlib/{HOST}/bin/rust-lld"), &own.join("bin/ld.lld"))?;
+        let headers = format!("lib/clang/{CLANG_VERSION}/include");
+        for name in names(&prefix.join(&headers))? {
+            if ["std", "__std", "float.h", "__float", "limits.h", "iso646.h"]
+                .iter()
+                .any(|of| name.starts_with(of))
+            {
+                tree::copy(&prefix.join(&headers).join(&name), &own.join(&headers).join(&name))?;
+            }
+        }
+        install_libraries(root, &program)?;
+        for name in
+            names(&system)?.into_iter().filter(|name| prefix.join("lib").join(name).exists())
+        {
+            fs::rename(system.join(&name), own.join("lib").join(&name))?;
+        }
+        remove_shared(store, root, rust)
+    })
+}
+
+/// Takes out of a layer what a lower one has.
+fn remove_shared(store: &Store, root: &Path, lower: &str) -> Result<()> {
+    for file in tree::sources(root)?.into_iter().chain([PathBuf::from("usr/lib64")]) {
+        if store.layer_folder(lower).join(&file).exists() {
+            fs::remove_file(root.join(file))?;
+        }
+    }
+    Ok(())
+}
+
 pub(crate) fn emulators(store: &Store, rust: &str) -> Result<String> {
     let boards = tussock_board_spec::all().iter();
     let mut wanted: Vec<_> = boards.filter_map(|it| Some(&it.emulator.as_ref()?.program)).collect();
@@ -129,12 +169,7 @@ pub(crate) fn emulators(store: &Store, rust: &str) -> Result<String> {
             tree::copy(&program, &root.join("opt/tussock/bin").join(name))?;
             install_libraries(root, &program)?;
         }
-        for file in tree::sources(root)?.into_iter().chain([PathBuf::from("usr/lib64")]) {
-            if store.layer_folder(rust).join(&file).exists() {
-                fs::remove_file(root.join(file))?;
-            }
-        }
-        Ok(())
+        remove_shared(store, root, rust)
     })
 }
 

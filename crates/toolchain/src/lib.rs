@@ -103,6 +103,22 @@ impl Toolchain {
         &self.0.crates
     }
 
+    /// The archive of a target's arithmetic and memory routines, as a sandbox sees it.
+    pub fn builtins(&self, target: &str) -> Option<String> {
+        let folder = format!("opt/tussock/sysroot/lib/rustlib/{target}/lib");
+        let names = fs::read_dir(self.root().join(&folder))
+            .ok()?
+            .filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        let mut archives = names
+            .filter(|name| name.starts_with("libcompiler_builtins") && name.ends_with(".rlib"));
+        Some(format!("/{folder}/{}", archives.next()?))
+    }
+
+    /// A folder for what has been built with any toolchain of this cache. It may not be writable.
+    pub fn built_folder(&self) -> PathBuf {
+        self.0.folder.with_file_name("built")
+    }
+
     fn root(&self) -> PathBuf {
         self.0.folder.join("root")
     }

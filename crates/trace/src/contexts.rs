@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use tussock_api::event::{Detail, Role};
-use tussock_wire::package::LINKED_FLASH;
+use tussock_wire::package::{Kind, LINKED_FLASH};
 use tussock_wire::trace::Origin;
-use tussock_wire::trace::payload::Usage;
+use tussock_wire::trace::payload::{Component, Usage};
 
 use crate::clock::Clock;
 use crate::{shorten, text};
@@ -19,11 +19,21 @@ struct Context {
     reported_nanos: u64,
 }
 
+/// What explains a loaded task's records.
+pub struct Loaded {
+    origin: Origin,
+    pub build_id: String,
+    /// What to add to an address on the board for the one in the ELF.
+    pub shift: u32,
+    pub is_in_c: bool,
+    pub since_us: Option<u64>,
+}
+
 #[derive(Default)]
 pub struct Contexts {
     known: BTreeMap<u32, Context>,
-    /// For each loaded task's component: the task, its build ID, and what turns its addresses into its ELF's.
-    loaded: BTreeMap<u8, (Origin, String, u32)>,
+    /// By component.
+    loaded: BTreeMap<u8, Loaded>,
     /// When the totals were zero, unless the decoder joined later.
     boot_nanos: Option<u64>,
 }
@@ -34,22 +44,25 @@ impl Contexts {
     }
 
     /// Notes where a loaded task's image is, and which ELF explains it.
-    pub fn place(&mut self, origin: Origin, image: u32, build_id: &[u8]) {
-        let place = (origin, hex::encode(build_id), LINKED_FLASH.wrapping_sub(image));
-        self.loaded.insert(origin.component(), place);
+    pub fn place(
+        &mut self,
+        origin: Origin,
+        component: Component,
+        build_id: &[u8],
+        now_us: Option<u64>,
+    ) {
+        let loaded = Loaded {
+            origin,
+            build_id: hex::encode(build_id),
+            shift: LINKED_FLASH.wrapping_sub(component.image),
+            is_in_c: component.kind == Kind::C as u32,
+            since_us: self.loaded(origin).map_or(now_us, |known| known.since_us),
+        };
+        self.loaded.insert(origin.component(), loaded);
     }
 
-    fn loaded(&self, origin: Origin) -> Option<&(Origin, String, u32)> {
-        self.loaded.get(&origin.component()).filter(|(own, ..)| *own == origin)
-    }
-
-    pub fn build_id(&self, origin: Origin) -> Option<&str> {
-        self.loaded(origin).map(|(_, build_id, _)| build_id.as_str())
-    }
-
-    /// What to add to an address on the board for the one in the ELF.
-    pub fn shift(&self, origin: Origin) -> u32 {
-        self.loaded(origin).map_or(0, |&(.., shift)| shift)
+    pub fn loaded(&self, origin: Origin) -> Option<&Loaded> {
+        self.loaded.get(&origin.component()).filter(|loaded| loaded.origin == origin)
     }
 
     pub fn knows(&self, origin: Origin) -> bool {

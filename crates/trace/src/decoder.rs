@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use tussock_api::event::{Detail, Event, Reset};
 use tussock_board_spec::Board;
-use tussock_wire::package::Hash;
+use tussock_update::host::Bundle;
 use tussock_wire::rtt::Channel;
 use tussock_wire::trace::payload::{
-    self, Component, Identity, LogPiece, Lost, Missed, Pin, Restart, Usage,
+    self, Component, Identity, Installed, LogPiece, Lost, Missed, Pin, Restart, Usage,
 };
 use tussock_wire::trace::{Kind, Origin, VERSION};
 
@@ -17,8 +17,12 @@ use crate::contexts::Contexts;
 use crate::framer::Record;
 use crate::merge::{Merge, Next};
 use crate::pieces::{Joined, MAX_LOG_BYTES, Pieces};
-use crate::symbols::{MAX_BUILD_ID_BYTES, Symbols};
+use crate::roster::Roster;
+use crate::symbols::{self, MAX_BUILD_ID_BYTES, Symbols, SymbolsError};
 use crate::{backtrace, deploy, latency};
+
+/// How many ELF files [`Decoder::add_build`] keeps: those of three builds with every task changed.
+const LIBRARY_FILES: usize = 64;
 
 /// Decodes one run of one board.
 pub struct Decoder {
@@ -35,6 +39,7 @@ pub struct Decoder {
     contexts: Contexts,
     console: Console,
     pieces: Pieces,
+    roster: Roster,
     events: Vec<Event>,
 }
 
@@ -52,6 +57,7 @@ impl Decoder {
             contexts: Contexts::default(),
             console: Console::default(),
             pieces: Pieces::default(),
+            roster: Roster::default(),
             events: Vec::new(),
         }
     }
@@ -70,6 +76,23 @@ impl Decoder {
         self.library.retain(|known| known.build_id() != symbols.build_id());
         symbols.tasks().iter().cloned().for_each(|task| self.add_symbols(task));
         self.library.push(symbols);
+    }
+
+    /// The same for a run that gets build after build. It parses only the files that it lacks, and forgets
+    /// those that were added longest ago.
+    pub fn add_build(&mut self, build: &[u8]) -> Result<(), SymbolsError> {
+        let Bundle { firmware, tasks } = Bundle::parse(build).map_err(|_| SymbolsError::Bundle)?;
+        for elf in tasks.iter().map(|task| task.elf).filter(|elf| !elf.is_empty()).chain([firmware])
+        {
+            let id = symbols::build_id(elf)?;
+            let symbols = match self.library.iter().position(|known| known.build_id() == id) {
+                Some(index) => self.library.remove(index),
+                None => Arc::new(Symbols::of_one(elf)?),
+            };
+            self.library.push(symbols);
+        }
+        self.library.drain(..self.library.len().saturating_sub(LIBRARY_FILES));
+        Ok(())
     }
 
     /// Takes one poll of the rings, indexed by [`Channel`], and returns its events in order of time.
@@ -159,7 +182,7 @@ impl Decoder {
         if booted || self.build_id.as_ref() != Some(&build_id) {
             self.close_lines(|_| true);
             self.pieces.clear();
-            self.contexts = Contexts::default();
+            (self.contexts, self.roster) = Default::default();
         }
         let ticks = self.clock.ticks_of(record);
         if booted && identity.reset == payload::Reset::PowerOn as u32 {
@@ -208,10 +231,8 @@ impl Decoder {
             }
             Kind::Fault => {
                 self.close_lines(|other| other == origin);
-                self.emit(
-                    origin,
-                    backtrace::decode(payload, self.symbols(origin), self.contexts.shift(origin))?,
-                );
+                let shift = self.contexts.loaded(origin).map_or(0, |loaded| loaded.shift);
+                self.emit(origin, backtrace::decode(payload, self.symbols(origin), shift)?);
             }
             Kind::Restart => {
                 let Restart { count, recovery_ticks } = Restart::parse(payload)?.0;
@@ -241,13 +262,23 @@ impl Decoder {
             }
             Kind::Component => {
                 let (component, tail) = Component::parse(payload)?;
-                self.contexts.place(origin, component.image, tail.get(size_of::<Hash>()..)?);
+                let (hash, build_id) = tail.split_first_chunk()?;
+                let now_us = (!self.joining).then(|| self.clock.nanos() / 1000);
+                self.contexts.place(origin, component, build_id, now_us);
+                if let Some(installed) = self.roster.add(origin, component, hash, &self.contexts) {
+                    self.emit(Origin::KERNEL, Detail::Installed(installed));
+                }
             }
             Kind::Deploy => {
+                self.roster.abandon();
                 let (name, detail) = deploy::decode(payload)?;
                 self.events.push(self.event(name, detail));
             }
-            Kind::Installed => {}
+            Kind::Installed => {
+                if let Some(installed) = self.roster.begin(Installed::parse(payload)?.0) {
+                    self.emit(Origin::KERNEL, Detail::Installed(installed));
+                }
+            }
             Kind::Switch => self.emit(origin, Detail::Switch { core, ns }),
             Kind::HandlerEnter => self.emit(origin, Detail::HandlerEnter { core, ns }),
             Kind::HandlerExit => self.emit(origin, Detail::HandlerExit { core, ns }),
@@ -259,7 +290,11 @@ impl Decoder {
         let decoded = match (self.pieces.add(origin, piece, bytes), self.symbols(origin)) {
             (Joined::Unfinished, _) => return,
             (Joined::TooLong, _) => Err(format!("a log was longer than {MAX_LOG_BYTES} bytes")),
-            (Joined::Frame(frame), Some(symbols)) => symbols.log(&frame).map_err(str::to_owned),
+            (Joined::Frame(frame), Some(symbols)) => match self.contexts.loaded(origin) {
+                Some(loaded) if loaded.is_in_c => symbols.log_of_c(&frame, loaded.shift),
+                _ => symbols.log(&frame),
+            }
+            .map_err(str::to_owned),
             (Joined::Frame(_), None) => {
                 Err("a log came from a build whose ELF is not at hand".to_owned())
             }
@@ -271,7 +306,7 @@ impl Decoder {
         let build_id = if origin.component() == 0 {
             self.build_id.as_deref()
         } else {
-            self.contexts.build_id(origin)
+            self.contexts.loaded(origin).map(|loaded| loaded.build_id.as_str())
         }?;
         self.library.iter().map(Arc::as_ref).find(|symbols| symbols.build_id() == build_id)
     }
@@ -289,6 +324,9 @@ impl Decoder {
             Channel::Log => "log",
             Channel::Timeline => "timeline",
         };
+        if channel == Channel::Control {
+            self.roster.abandon();
+        }
         if channel == Channel::Log {
             self.pieces.clear();
             self.close_lines(|_| true);

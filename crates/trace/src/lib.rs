@@ -13,6 +13,7 @@ mod framer;
 mod latency;
 mod merge;
 mod pieces;
+mod roster;
 mod symbols;
 
 pub use decoder::Decoder;

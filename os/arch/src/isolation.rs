@@ -79,6 +79,12 @@ pub trait Isolation {
     /// [`Isolation::call`] has just found it.
     unsafe fn repeat_call(registers: &mut Registers);
 
+    /// Takes that back, and gives the call's registers for its results.
+    ///
+    /// # Safety
+    /// The process has not run since [`Isolation::repeat_call`].
+    unsafe fn conclude_call(registers: &mut Registers) -> &mut [usize; 4];
+
     /// Has the process run `function`, and return from that to behind its call.
     ///
     /// # Safety

@@ -35,14 +35,15 @@ impl Context {
     }
 }
 
-/// Runs kernel code that has interrupted someone else's, whose limit means nothing on this stack.
+/// Runs kernel code whose depth the linker stage has bounded, where the limit does not apply: it has
+/// interrupted someone else's, or may use the reserve.
 #[inline(always)]
 pub(crate) fn without_checks<T>(code: impl FnOnce() -> T) -> T {
     if !tussock_runtime::CHECKS_STACKS {
         return code();
     }
     let limit = tussock_runtime::limit();
-    // SAFETY: the callers are slack functions, whose depth the linker stage has made room for.
+    // SAFETY: each caller has room for that depth.
     unsafe { tussock_runtime::set_limit(0) };
     let result = code();
     // SAFETY: it is the limit that was there.

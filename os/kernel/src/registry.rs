@@ -76,16 +76,32 @@ pub(crate) unsafe fn open(port: &Port) -> Option<NonNull<Shared>> {
     }
 }
 
+/// What nobody is connected to then stays until [`sweep`], for a task that is yet to start.
+///
 /// # Safety
 /// The caller is the loader, and the task that it opened this for is gone.
 #[cfg(feature = "loader")]
 pub(crate) unsafe fn close(shared: NonNull<Shared>) {
     // SAFETY: the caller's promise.
-    unsafe {
-        let Shared { next, port, users, memory, .. } = shared.as_ref();
-        if users.replace(users.get() - 1) == 1 {
-            let link = links().find(|link| link.load(Relaxed) == shared.as_ptr());
-            link.inspect(|link| link.store(next.load(Relaxed), Relaxed));
+    unsafe { shared.as_ref() }.users.update(|users| users - 1);
+}
+
+/// Frees what nobody is connected to.
+///
+/// # Safety
+/// The caller is the loader.
+#[cfg(feature = "loader")]
+pub(crate) unsafe fn sweep() {
+    let mut link = &ALL;
+    while let Some(shared) = NonNull::new(link.load(Relaxed)) {
+        // SAFETY: an entry is valid while it is in the list, and nobody uses one that has no users.
+        unsafe {
+            let Shared { next, port, users, memory, .. } = shared.as_ref();
+            if users.get() != 0 {
+                link = next;
+                continue;
+            }
+            link.store(next.load(Relaxed), Relaxed);
             heap::free(*memory, layout(port).size(), layout(port).align());
             heap::free(shared.cast(), size_of::<Shared>(), align_of::<Shared>());
         }

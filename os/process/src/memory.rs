@@ -59,7 +59,7 @@ pub struct Writable<'a>(Readable<'a>);
 
 #[inline(always)]
 fn holds(range: Range<usize>, address: usize, length: usize) -> bool {
-    range.start <= address && address <= range.end && length <= range.end - address
+    range.start <= address && address.checked_add(length).is_some_and(|end| end <= range.end)
 }
 
 impl Memory {

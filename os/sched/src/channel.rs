@@ -7,8 +7,9 @@
 use core::cell::UnsafeCell;
 use core::mem::MaybeUninit;
 
+use crate::list::queue;
 use crate::scheduler::RECHECK;
-use crate::{Interruption, Locked, Port, Scheduler, WaitQueue, Want, Word};
+use crate::{Interruption, Locked, Port, Scheduler, ThreadRef, WaitQueue, Want, Word};
 
 struct Slot<T> {
     /// The lap on which it may be written, plus one once it has been.
@@ -181,6 +182,28 @@ impl Turns {
         }
     }
 
+    /// The most urgent thread that waits, if no value is in the ring. A sender may give its value straight
+    /// to a receiver there, since it then overtakes nothing.
+    #[inline(always)]
+    pub fn waiter_if_empty<P: Port>(&self, locked: &Locked<P>) -> Option<ThreadRef> {
+        self.changes.waiters.get(&locked.key).filter(|_| self.is_empty())
+    }
+
+    /// Whether every value that was sent, or is being sent, has been claimed by a receiver.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.head.load() == self.tail.load()
+    }
+
+    /// Wakes that thread, and releases the lock.
+    #[inline(always)]
+    pub fn release_waiter<P: Port>(&self, mut locked: Locked<P>) {
+        if let Some(waiter) = queue(&self.changes.waiters).pop(&locked.key) {
+            locked.wake(waiter);
+        }
+        locked.unlock();
+    }
+
     /// Wakes whoever waits, after an attempt has succeeded, and releases the lock.
     #[inline(always)]
     pub fn announce<P: Port>(&self, locked: Locked<P>) {
@@ -235,7 +258,8 @@ impl ByteRing {
     }
 
     /// # Safety
-    /// `slots` is that many zeros, aligned to a word, and is this ring's for as long as it is used.
+    /// `slots` is that many zeros, aligned to a word, and is this ring's for as long as it is used. A value
+    /// has at least one byte.
     pub const unsafe fn new(item_bytes: usize, capacity: usize, slots: *mut u8) -> Self {
         let (shape, slot_bytes) = ((capacity, lap_of(capacity)), Self::slot_bytes(item_bytes));
         ByteRing { turns: Turns::new(), shape, item_bytes, slot_bytes, slots }
@@ -244,7 +268,31 @@ impl ByteRing {
     /// The bytes of one value.
     #[inline(always)]
     pub fn item_bytes(&self) -> usize {
+        // SAFETY: see `new`. It spares each check of a process's memory the case of no bytes.
+        unsafe { core::hint::assert_unchecked(self.item_bytes != 0) };
         self.item_bytes
+    }
+
+    /// Copies one value.
+    ///
+    /// # Safety
+    /// Both are valid for that, and they do not overlap.
+    #[inline(always)]
+    pub unsafe fn copy(&self, from: *const u8, to: *mut u8) {
+        // SAFETY: the caller's promise. Volatile accesses keep a call to `memcpy` out of the common case.
+        unsafe {
+            if (from.addr() | to.addr() | self.item_bytes).is_multiple_of(4) {
+                let mut offset = self.item_bytes;
+                while let Some(lower) = offset.checked_sub(4) {
+                    to.add(lower)
+                        .cast::<u32>()
+                        .write_volatile(from.add(lower).cast::<u32>().read());
+                    offset = lower;
+                }
+            } else {
+                to.copy_from_nonoverlapping(from, self.item_bytes);
+            }
+        }
     }
 
     /// Copies a value in from `item`, or out to it, unless the ring is full or empty.
@@ -262,20 +310,8 @@ impl ByteRing {
         };
         let value = slot(index).wrapping_add(size_of::<Word>());
         let (from, to) = if sends { (item, value) } else { (value, item) };
-        // SAFETY: the slot is claimed. Volatile accesses keep a call to `memcpy` out of the common case.
-        unsafe {
-            if (item.addr() | self.item_bytes).is_multiple_of(4) {
-                let mut offset = self.item_bytes;
-                while let Some(lower) = offset.checked_sub(4) {
-                    to.add(lower)
-                        .cast::<u32>()
-                        .write_volatile(from.add(lower).cast::<u32>().read());
-                    offset = lower;
-                }
-            } else {
-                to.copy_from_nonoverlapping(from, self.item_bytes);
-            }
-        }
+        // SAFETY: the slot is claimed.
+        unsafe { self.copy(from, to) };
         stamp(index).store(lap.wrapping_add(if sends { 1 } else { self.shape.1 }));
         true
     }

@@ -62,7 +62,8 @@ impl Span {
         self.start < other.end && other.start < self.end
     }
 
-    pub(crate) const fn holds(self, other: Span) -> bool {
+    /// Whether all of `other` is in it.
+    pub const fn holds(self, other: Span) -> bool {
         self.start <= other.start && other.end <= self.end
     }
 }

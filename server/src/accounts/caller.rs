@@ -104,8 +104,8 @@ impl Caller {
     }
 
     /// A token that has leaked must not be able to make itself permanent.
-    pub(super) fn require_session(&self) -> Result<()> {
-        let message = "A token cannot manage tokens or passwords. Sign in to do this.";
+    pub fn require_session(&self) -> Result<()> {
+        let message = "A token cannot manage tokens, passwords or keys. Sign in to do this.";
         self.is_session.then_some(()).ok_or_else(|| Error::new(ProblemCode::Forbidden, message))
     }
 

@@ -186,7 +186,10 @@ async fn absorb(db: &mut PgConnection, guest: &Caller, account: &Account) -> Res
         return Ok(());
     }
     sqlx::query!(
-        "with moved as (update projects set workspace_id = $2 where workspace_id = $1)
+        "with moved as (update projects set workspace_id = $2 where workspace_id = $1),
+              -- The guest's boards trust these, and the account's own key stays the newest.
+              keys as (update signing_keys set workspace_id = $2, created_at = to_timestamp(0)
+                       where workspace_id = $1)
          update builds set account_id = $4 where account_id = $3",
         guest.workspace,
         account.workspace,

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use tokio::sync::broadcast::error::RecvError;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -38,6 +38,15 @@ struct Held {
     task: AbortOnDropHandle<()>,
     /// What the agent was last told, if that is known.
     watched: Option<bool>,
+    /// The counter of the newest order.
+    ordered: watch::Sender<i64>,
+}
+
+/// A run that the agent should hold.
+struct Assigned {
+    run: Uuid,
+    watched: bool,
+    ordered: i64,
 }
 
 impl Session {
@@ -60,7 +69,7 @@ impl Session {
         self.send(ToAgent::Welcome).await;
 
         let held = HashSet::<Uuid>::from_iter(held);
-        let assigned = HashSet::from_iter(self.assigned().await?.into_iter().map(|(run, _)| run));
+        let assigned = HashSet::from_iter(self.assigned().await?.into_iter().map(|it| it.run));
         sweep::release(&self.app, assigned.difference(&held).copied().collect()).await?;
         for run in held {
             if assigned.contains(&run) {
@@ -91,6 +100,9 @@ impl Session {
         let (run, report) = match message {
             FromAgent::Hello { .. } => return Err(Error::invalid("The agent said hello twice.")),
             FromAgent::State { run, state } => (run, Report::State(state)),
+            FromAgent::DeployFailed { run, counter, reason } => {
+                (run, Report::DeployFailed(counter, reason))
+            }
             FromAgent::Trace(batch) if i64::try_from(batch.sequence).is_err() => {
                 return Err(Error::invalid("A batch's sequence number is out of range."));
             }
@@ -155,7 +167,7 @@ impl Session {
         let assigned = self.assigned().await?;
 
         // Stops go first, so that the agent has room for the starts.
-        let is_over = |run: &Uuid, _: &mut Held| !assigned.iter().any(|(wanted, _)| wanted == run);
+        let is_over = |run: &Uuid, _: &mut Held| !assigned.iter().any(|wanted| wanted.run == *run);
         let over: Vec<_> = self.runs.lock().unwrap().extract_if(is_over).collect();
         for (run, held) in over {
             // The task may not have sent its `Start` yet, and must not do so after the `Stop`.
@@ -163,9 +175,11 @@ impl Session {
             held.task.await.ok();
             self.send(ToAgent::Stop { run }).await;
         }
-        for (run, watched) in assigned {
-            let told =
-                self.runs.lock().unwrap().get_mut(&run).map(|held| held.watched.replace(watched));
+        for Assigned { run, watched, ordered } in assigned {
+            let told = self.runs.lock().unwrap().get_mut(&run).map(|held| {
+                held.ordered.send_if_modified(|known| std::mem::replace(known, ordered) != ordered);
+                held.watched.replace(watched)
+            });
             match told {
                 None => self.hold(run, true),
                 Some(told) if told != Some(watched) => {
@@ -177,31 +191,33 @@ impl Session {
         Ok(())
     }
 
-    /// The agent's runs, and whether each is watched.
-    async fn assigned(&self) -> Result<Vec<(Uuid, bool)>> {
-        let runs = sqlx::query!(
-            r#"select run_id as "run!", watched_at > now() - make_interval(secs => $2) as "watched!"
+    async fn assigned(&self) -> Result<Vec<Assigned>> {
+        let runs = sqlx::query_as!(
+            Assigned,
+            r#"select run_id as "run!", watched_at > now() - make_interval(secs => $2) as "watched!",
+                      (select coalesce(max(counter), 1) from deploys where board_id = id) as "ordered!"
                from boards where active and agent_id = $1 order by started_at"#,
             self.agent,
             sweep::watched_seconds(&self.app)
         );
-        Ok(runs.map(|row| (row.run, row.watched)).fetch_all(&self.app.db).await?)
+        Ok(runs.fetch_all(&self.app.db).await?)
     }
 
     fn hold(&self, run: Uuid, start: bool) {
         let (reports, received) = mpsc::channel(2 * WINDOW as usize);
         let ingest =
             Ingest { app: self.app.clone(), agent: self.agent, run, outbox: self.outbox.clone() };
+        let (ordered, orders) = watch::channel(1);
         let failed = self.failed.clone();
         let task = AbortOnDropHandle::new(tokio::spawn(async move {
-            if ingest.run(start, received).await.is_err() {
+            if ingest.run(start, received, orders).await.is_err() {
                 failed.cancel();
             }
         }));
         self.runs
             .lock()
             .unwrap()
-            .insert(run, Held { reports, task, watched: start.then_some(true) });
+            .insert(run, Held { reports, task, watched: start.then_some(true), ordered });
     }
 
     async fn send(&self, message: ToAgent) {

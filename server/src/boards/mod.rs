@@ -13,12 +13,14 @@ use axum::http::StatusCode;
 use sqlx::PgExecutor;
 use tussock_api::agent::Input;
 use tussock_api::board::{Board, BoardState, BoardType, ButtonInput, ConsoleInput, Led, Run};
+use tussock_api::deploy::Deploy;
 use tussock_api::{ProblemCode, limits};
 use utoipa_axum::routes;
 use uuid::Uuid;
 
 use crate::accounts::Caller;
 use crate::app::App;
+use crate::deploys;
 use crate::error::{Error, Result};
 use crate::http::{Path, Payload, Routes};
 use crate::hub::{self, Delivery};
@@ -47,21 +49,51 @@ struct Snapshot {
 
 async fn load(db: impl PgExecutor<'_>, id: Uuid) -> Result<Snapshot> {
     let row = sqlx::query!(
-        r#"select boards.project_id, workspace_id, boards.state, reason, run_id, build_id, board_type,
-                  builds.version as "version?", cursor, run_cursor
+        r#"select boards.project_id, workspace_id, boards.state, reason, run_id, boards.build_id, board_type,
+                  builds.version as "version?", cursor, run_cursor, installed,
+                  last.counter as "counter?", last.build_id as "deployed?",
+                  last.version as "deployed_version?", last.message as "message?",
+                  (select builds.version from deploys as running
+                   join deploys as earlier on (earlier.board_id, earlier.counter) = ($1, running.previous)
+                   join builds on builds.id = earlier.build_id
+                   where running.board_id = $1 and running.counter = running_counter) as rollback_version
            from boards
            join projects on projects.id = boards.project_id
-           left join builds on builds.id = build_id
+           left join builds on builds.id = boards.build_id
+           left join (select counter, build_id, version, message
+                      from deploys join builds on builds.id = build_id
+                      where board_id = $1 and counter > 1 order by counter desc limit 1) as last on true
            where boards.id = $1"#,
         id
     )
     .fetch_optional(db)
     .await?
     .ok_or_else(|| Error::not_found("board"))?;
+    let installed = row.installed.as_deref().map(serde_json::from_str).transpose()?;
+    let deploy = row.counter.zip(row.deployed).zip(row.deployed_version).map(
+        |((counter, build), version)| {
+            let state =
+                deploys::reports::state(counter as u32, row.message.is_some(), installed.as_ref());
+            Deploy {
+                counter: counter as u32,
+                build,
+                version: version as u32,
+                state,
+                message: row.message,
+            }
+        },
+    );
+    let rollback_version = row.rollback_version.map(|version| version as u32);
     let run = match (row.run_id, row.board_type, row.build_id, row.version) {
-        (Some(id), Some(board_type), Some(build), Some(version)) => {
-            Some(Run { id, board_type, build, version: version as u32 })
-        }
+        (Some(id), Some(board_type), Some(build), Some(version)) => Some(Run {
+            id,
+            board_type,
+            build,
+            version: version as u32,
+            installed,
+            deploy,
+            rollback_version,
+        }),
         _ => None,
     };
     let state = serde_json::from_value(row.state.into())?;
@@ -91,6 +123,7 @@ async fn list_board_types() -> Json<Vec<BoardType>> {
         chip: board.chip.clone(),
         tested: board.tested.clone(),
         cores: board.cores,
+        isolates: board.loader.protection != tussock_board_spec::Protection::None,
         flash_bytes: board.flash.size,
         ram_bytes: board.ram.size,
         leds: (board.leds.iter())
@@ -140,7 +173,7 @@ async fn reset_board(
     caller: Caller,
     Path(id): Path<Uuid>,
 ) -> Result<StatusCode> {
-    send(&app, running(&app, &caller, id).await?, Input::Reset).await
+    send(&app, running(&app.db, &caller, id).await?, Input::Reset).await
 }
 
 /// Presses or releases a button
@@ -152,7 +185,7 @@ async fn press_button(
     Path(id): Path<Uuid>,
     Payload(ButtonInput { name, pressed }): Payload<ButtonInput>,
 ) -> Result<StatusCode> {
-    let run = running(&app, &caller, id).await?;
+    let run = running(&app.db, &caller, id).await?;
     let board_type = tussock_project::find_board(&run.board_type).map_err(Error::internal)?;
     let buttons: Vec<_> = board_type.buttons.iter().map(|button| button.name.as_str()).collect();
     if !buttons.contains(&name.as_str()) {
@@ -171,7 +204,7 @@ async fn send_to_console(
     Path(id): Path<Uuid>,
     Payload(ConsoleInput { text }): Payload<ConsoleInput>,
 ) -> Result<StatusCode> {
-    let run = running(&app, &caller, id).await?;
+    let run = running(&app.db, &caller, id).await?;
     let limit = limits::CONSOLE_INPUT_BYTES;
     if text.len() > limit {
         let message = format!("The console takes {limit} bytes at a time. Send the text in parts.");
@@ -180,8 +213,8 @@ async fn send_to_console(
     send(&app, run, Input::Console(text.into_bytes())).await
 }
 
-async fn running(app: &App, caller: &Caller, id: Uuid) -> Result<Run> {
-    let board = find(&app.db, caller, id).await?.board;
+pub async fn running(db: impl PgExecutor<'_>, caller: &Caller, id: Uuid) -> Result<Run> {
+    let board = find(db, caller, id).await?.board;
     board.run.filter(|_| board.state == BoardState::Running).ok_or_else(|| {
         Error::new(ProblemCode::WrongState, "The board is not running. Press Run first.")
     })

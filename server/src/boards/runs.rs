@@ -32,13 +32,22 @@ pub async fn start(
     let board = sqlx::query_scalar!(
         "update boards set state = 'starting', reason = null, run_id = gen_random_uuid(),
              build_id = $2, board_type = $3, agent_id = null, started_at = clock_timestamp(),
-             watched_at = now(), batch = 0, board_time_us = 0, run_cursor = cursor + 1
+             watched_at = now(), batch = 0, board_time_us = 0, run_cursor = cursor + 1,
+                installed = null, running_counter = 1
          where project_id = $1 returning id",
         project,
         build,
         board_type
     )
     .fetch_one(&mut *db)
+    .await?;
+    sqlx::query!("delete from deploys where board_id = $1", board).execute(&mut *db).await?;
+    sqlx::query!(
+        "insert into deploys (board_id, counter, build_id) values ($1, 1, $2)",
+        board,
+        build
+    )
+    .execute(&mut *db)
     .await?;
     announce(db, board).await
 }
@@ -66,7 +75,8 @@ pub async fn change(
     }
 }
 
-async fn announce(db: &mut PgConnection, id: Uuid) -> Result<()> {
+/// Tells viewers the board's status, and has agents look at it again.
+pub async fn announce(db: &mut PgConnection, id: Uuid) -> Result<()> {
     let board = super::load(&mut *db, id).await?.board;
     let body = serde_json::to_string(&BoardUpdate::Status { board })?;
     updates::append(db, id, vec![Update { lane: Lane::Status, body }]).await?;

@@ -22,7 +22,7 @@ use self::openapi::Audience;
 use crate::accounts::runner_only;
 use crate::app::App;
 use crate::error::{Error, Result};
-use crate::{accounts, agents, boards, builds, projects};
+use crate::{accounts, agents, boards, builds, deploys, projects};
 
 pub type Routes = OpenApiRouter<App>;
 
@@ -39,6 +39,7 @@ pub fn router(app: App) -> Router {
         .merge(projects::routes())
         .merge(builds::routes())
         .merge(boards::routes())
+        .merge(deploys::routes())
         .layer(middleware::from_fn(guard::finish_changes));
     let runners = builds::runner::routes()
         .merge(agents::routes())

@@ -10,7 +10,7 @@ use tussock_api::board::BoardState;
 use tussock_api::project::ProjectSummary;
 use uuid::Uuid;
 
-use crate::support::{Client, RUNNER_TOKEN, Service};
+use crate::support::{Client, LoadingBoard, RUNNER_TOKEN, Service};
 
 struct Route {
     method: Method,
@@ -60,7 +60,7 @@ impl Route {
     /// A body that the owner could send, so that only the caller can be the reason for a refusal.
     fn valid_body(&self) -> Value {
         match self.body_type.as_deref() {
-            None | Some("NewBuild") => json!({}),
+            None | Some("NewBuild" | "NewDeploy") => json!({}),
             Some("Rename") => json!({ "name": "Taken over" }),
             Some("Save") => {
                 json!({ "base_version": 2, "changes": { "src/main.rs": "taken over" } })
@@ -75,8 +75,11 @@ impl Route {
 #[tokio::test]
 async fn nobody_reaches_what_another_account_owns_on_any_route() {
     let service = Service::start().await;
-    let (owner, mut agent) = (service.guest().await, service.agent().await);
-    let (project, _) = service.running(&owner, &mut agent).await;
+    let owner = service.guest().await;
+    let mut board = LoadingBoard::start(&service, &owner).await;
+    owner.post(&board.path("deploys"), json!({ "stopped": ["a"] })).await.ok();
+    board.install().await;
+    let project = board.project.clone();
     owner.save(&project, 1, "second").await.ok();
     let conflict = owner.save(&project, 1, "stale").await.refused(StaleSave).conflict.unwrap();
     let token: IssuedToken = owner.post("/tokens", json!({ "name": "ci" })).await.json();

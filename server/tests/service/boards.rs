@@ -29,9 +29,8 @@ async fn run_builds_and_then_starts_the_board_with_no_further_request() {
     let starting = stream.status().await;
     let run = starting.run.unwrap();
     assert_eq!((starting.state, run.build, run.version), (BoardState::Starting, build.id, 1));
-    let start =
-        ToAgent::Start { run: run.id, board_type: run.board_type, firmware: b"first".into() };
-    assert_eq!(agent.next().await, start);
+    let ToAgent::Start { run: id, board_type, firmware, .. } = agent.next().await else { panic!() };
+    assert_eq!((id, board_type, firmware), (run.id, run.board_type, b"first".into()));
     agent.send(FromAgent::State { run: run.id, state: RunState::Running }).await;
     assert_eq!(stream.status().await.state, BoardState::Running);
 

@@ -8,6 +8,7 @@ mod agents;
 mod boards;
 mod builds;
 mod cache;
+mod deploys;
 mod postgres;
 mod projects;
 mod queue;

@@ -1,4 +1,5 @@
-//! Shows each count. A version of this task that panics is rolled back by the board itself.
+//! Press Run, change the log below, and press Deploy: only this task is replaced.
+//! Deploy a version that panics, and the board goes back to the last one by itself.
 
 #![no_std]
 #![no_main]

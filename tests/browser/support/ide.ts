@@ -3,6 +3,12 @@ import { type Locator, type Page, expect } from "@playwright/test";
 
 export type Files = Record<string, string>;
 
+interface Stored {
+  board: string;
+  files: Files;
+  conflicts: unknown[];
+}
+
 /** A project whose only code is `src/main.rs`, with `body` in its main function. */
 export function program(body: string): Files {
   const head = "#![no_std]\n#![no_main]\n\n#[tussock::main]\nfn main() {\n";
@@ -70,6 +76,16 @@ export class Ide {
     await this.page.keyboard.type(text);
   }
 
+  /** Types over the one place in the shown file that has `old`. */
+  async replace(old: string, text: string): Promise<void> {
+    await this.editor.locator(".view-lines").click();
+    await this.page.keyboard.press("Control+f");
+    await this.page.keyboard.type(old);
+    await expect(this.editor.getByText("1 of 1")).toBeVisible();
+    await this.page.keyboard.press("Escape");
+    await this.page.keyboard.insertText(text);
+  }
+
   async run(): Promise<void> {
     await this.button("Run").click();
     await expect(this.board.getByRole("status")).toHaveText("Running");
@@ -80,9 +96,9 @@ export class Ide {
   }
 
   /** The project as the server has it. */
-  async stored(): Promise<{ files: Files; conflicts: unknown[] }> {
+  async stored(): Promise<Stored> {
     const response = await this.page.request.get(`/api/v1${new URL(this.page.url()).pathname}`);
-    return (await response.json()) as { files: Files; conflicts: unknown[] };
+    return (await response.json()) as Stored;
   }
 
   /** The characters that are drawn under one of the editor's decorations. */

@@ -2,6 +2,7 @@
 
 //@ file tasks/forgetful.rs forgetful.rs
 //@ manifest [tasks.forgetful]
+//@ manifest loaded = false
 //@ manifest stack = 512
 //@ for 250
 //= forgetful: seven 7, zero 0

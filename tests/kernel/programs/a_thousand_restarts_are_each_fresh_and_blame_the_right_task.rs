@@ -6,6 +6,7 @@
 //@ show log fault
 //@ fold
 //@ file tasks/spoiler.rs spoiler.rs
+//@ manifest tasks.spoiler.loaded = false
 //= spoiler Panic, Restart, at tasks/spoiler.rs:…: it fails, having started afresh (… times)
 //= spoiler: the last run
 

@@ -20,6 +20,7 @@
 //@ manifest write = "main"
 //@ manifest read = "rogue"
 //@ file tasks/rogue.rs rogue.rs
+//@ again rogue.rs rogue.c
 //@ file tasks/victim.rs victim.rs
 //@ show log fault
 //@ for 2600

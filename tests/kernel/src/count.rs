@@ -4,13 +4,15 @@
 //! entry and return count nothing, and an instruction that an IT block skips counts one. The programs
 //! are the project's own, so QEMU runs outside the sandbox.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
+use tempfile::TempDir;
+use tussock_board_spec::Board;
 use tussock_builder::Firmware;
-use tussock_update::host::{Bundle, provision};
+use tussock_update::host::{Bundle, MemoryFlash, provision};
 
 /// The mark that ends a run.
 pub const END: u8 = 15;
@@ -56,6 +58,30 @@ pub struct Step {
     pub instruction: Instruction,
 }
 
+/// The command that runs a build on a board whose ID is zeros, the files that it needs, and its store.
+pub fn plain_qemu(
+    board: &'static Board,
+    build: &[u8],
+    key: &[u8; 64],
+) -> Result<(Command, TempDir, MemoryFlash)> {
+    let emulator = board.emulator.as_ref().context("the board has no emulator")?;
+    let packages = Bundle::parse(build).map_err(|flaw| anyhow!("{flaw:?}"))?.packages();
+    let flash = provision(board.into(), &Default::default(), key, &packages);
+    let flash = flash.map_err(|refused| anyhow!("{refused:?}"))?;
+    let (folder, mut qemu) = (tempfile::tempdir()?, Command::new(&emulator.program));
+    for (address, bytes) in flash.regions.iter().filter(|_| !packages.is_empty()) {
+        let path = folder.path().join(address.to_string());
+        std::fs::write(&path, bytes)?;
+        qemu.arg("-device")
+            .arg(format!("loader,file={},addr={address},force-raw=on", path.display()));
+    }
+    let image = folder.path().join("firmware");
+    std::fs::write(&image, build)?;
+    qemu.args(["-M", &emulator.machine, "-nodefaults", "-display", "none", "-kernel"]).arg(image);
+    qemu.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    Ok((qemu, folder, flash))
+}
+
 /// Every instruction up to the mark [`END`].
 pub struct Run {
     pub steps: Vec<Step>,
@@ -64,29 +90,13 @@ pub struct Run {
 impl Run {
     pub fn of(firmware: &Firmware) -> Result<Self> {
         let emulator = firmware.board.emulator.as_ref().context("the board has no emulator")?;
-        let mut image = tempfile::NamedTempFile::new()?;
-        image.write_all(&firmware.elf)?;
-        let packages = Bundle::parse(&firmware.elf).map_err(|flaw| anyhow!("{flaw:?}"))?.packages();
-        let flash = provision(firmware.board.into(), &Default::default(), &[0; _], &packages);
-        let flash = flash.map_err(|refused| anyhow!("{refused:?}"))?.regions;
-        let (folder, mut qemu) = (tempfile::tempdir()?, Command::new(&emulator.program));
-        for (address, bytes) in flash.iter().filter(|_| !packages.is_empty()) {
-            let path = folder.path().join(address.to_string());
-            std::fs::write(&path, bytes)?;
-            qemu.arg("-device")
-                .arg(format!("loader,file={},addr={address},force-raw=on", path.display()));
-        }
+        let (mut qemu, _files, flash) = plain_qemu(firmware.board, &firmware.elf, &[0; _])?;
         let mut qemu = qemu
-            .args(["-M", &emulator.machine, "-nodefaults", "-display", "none", "-singlestep"])
             .args(["-icount", &format!("shift={},sleep=off", emulator.icount_shift)])
-            .args(["-d", "exec,nochain", "-D", "/dev/stdout", "-kernel"])
-            .arg(image.path())
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
+            .args(["-singlestep", "-d", "exec,nochain", "-D", "/dev/stdout"])
             .spawn()?;
         let log = BufReader::new(qemu.stdout.take().context("its output is piped")?);
-        let steps = Self::read(log, &firmware.elf, &flash);
+        let steps = Self::read(log, &firmware.elf, &flash.regions);
         qemu.kill()?;
         qemu.wait()?;
         Ok(Run { steps: steps? })
@@ -146,6 +156,13 @@ impl Run {
         median(self.stretches(|step| step.instruction == Instruction::Mark(from), to))
     }
 
+    /// The steps of the median stretch from a mark to its next occurrence.
+    pub fn round(&self, mark: u8) -> Result<&[Step]> {
+        let length = self.between(mark, mark)?;
+        let mut rounds = self.steps.split(|step| step.instruction == Instruction::Mark(mark));
+        rounds.find(|round| round.len() == length).context("another mark lies inside the round")
+    }
+
     /// The most instructions that ran after one that masks interrupts, through the one that unmasks them.
     pub fn longest_masked(&self) -> usize {
         let (mut longest, mut length) = (0, None);
@@ -175,4 +192,25 @@ pub fn symbol(firmware: &Firmware, name: &str) -> Result<u32> {
         .find(|symbol| symbol.name() == Ok(name))
         .context(format!("no symbol {name}"))?;
     Ok(symbol.address() as u32 & !u32::from(symbol.kind() == SymbolKind::Text))
+}
+
+/// How many of the steps each of the firmware's functions took, the most first.
+pub fn profile(firmware: &Firmware, steps: &[Step]) -> Result<Vec<(usize, String)>> {
+    let file = object::File::parse(&*firmware.elf)?;
+    let mut functions: Vec<_> =
+        file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text).collect();
+    functions.sort_by_key(ObjectSymbol::address);
+    let text = file.section_by_name(".text").context("the firmware has no code")?;
+    let mut counts = std::collections::BTreeMap::<&str, usize>::new();
+    for address in steps.iter().map(|step| u64::from(step.address)) {
+        let function = functions
+            .iter()
+            .rfind(|it| it.address() & !1 <= address)
+            .filter(|_| address < text.address() + text.size());
+        *counts.entry(function.map_or(Ok("loaded tasks"), ObjectSymbol::name)?).or_default() += 1;
+    }
+    let mut counts: Vec<_> =
+        counts.into_iter().map(|(name, count)| (count, name.to_owned())).collect();
+    counts.sort_by(|a, b| b.cmp(a));
+    Ok(counts)
 }

@@ -15,6 +15,7 @@
 //! | `//@ cargo LINE`, `//@ manifest LINE` | A line for the end of `Cargo.toml` or `Tussock.toml` |
 //! | `//@ features NAMES` | Replaces the default features of `tussock` |
 //! | `//@ file PATH FILE` | Adds `programs/parts/FILE` to the project |
+//! | `//@ again OLD NEW` | Runs it a second time, with that text replaced throughout |
 //! | `//@ refused` | It must not build, and the transcript is its errors |
 
 pub mod count;
@@ -42,7 +43,7 @@ impl Bench {
     pub async fn new() -> Result<Self> {
         let toolchain = Toolchain::find()?;
         let sandbox = Sandbox::connect_to(Kind::Bubblewrap, toolchain.image()).await?;
-        Ok(Bench { builder: Builder::new(toolchain, sandbox.clone()), sandbox })
+        Ok(Bench { builder: Builder::new(toolchain, sandbox.clone()).with_cache(), sandbox })
     }
 
     /// The firmware, or else the errors. A warning counts as an error.

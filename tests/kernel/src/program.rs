@@ -20,10 +20,13 @@ fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("programs")
 }
 
-/// Each part is told whether this is a soak.
+/// Each part in Rust is told whether this is a soak.
 fn part(name: &str) -> Result<String> {
     let text = fs::read_to_string(folder().join("parts").join(name))
         .with_context(|| format!("cannot read the part {name}"))?;
+    if name.ends_with(".c") {
+        return Ok(text);
+    }
     Ok(format!("{text}\n#[allow(dead_code)]\npub const SOAK: bool = {};\n", is_soak()))
 }
 
@@ -49,7 +52,18 @@ impl Program {
         let mut paths =
             fs::read_dir(folder())?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
         paths.sort();
-        paths.iter().filter(|path| path.is_file()).map(|path| Program::read(path)).collect()
+        let mut all = Vec::new();
+        for path in paths.iter().filter(|path| path.is_file()) {
+            let program = Program::read(path)?;
+            for (old, new) in program.directives("again").filter_map(|pair| pair.split_once(' ')) {
+                all.push(Program {
+                    name: format!("{}_with_{new}", program.name),
+                    source: program.source.replace(old, new),
+                });
+            }
+            all.push(program);
+        }
+        Ok(all)
     }
 
     fn directives<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {

@@ -10,8 +10,10 @@ use serde::de::DeserializeOwned;
 use tokio::time::timeout;
 use tussock_api::board::{Board, BoardUpdate};
 use tussock_api::build::{Build, BuildStatus, BuildUpdate, NewBuild};
+use tussock_api::deploy::{NewDeploy, Ordered};
 use tussock_api::event::Event;
 use tussock_api::project::{NewProject, Project, Save, Saved};
+use tussock_api::stream::Messages;
 use tussock_api::{BASE, Uuid};
 
 use crate::PATIENCE;
@@ -74,6 +76,14 @@ impl Client {
         Ok(self.post(&path, &NewBuild { version: None, run }).await?.json().await?)
     }
 
+    /// Builds the project, and deploys that to its running board.
+    pub async fn deploy(&self, project: &Project) -> Result<Ordered> {
+        let build = self.build(project, false).await?;
+        self.succeeded(&build).await?;
+        let new = NewDeploy { build: Some(build.id), stopped: None };
+        Ok(self.post(&format!("/boards/{}/deploys", project.board), &new).await?.json().await?)
+    }
+
     pub async fn follow_build(&self, build: &Build) -> Result<Stream<BuildUpdate>> {
         self.follow(&format!("/builds/{}/events", build.id)).await
     }
@@ -92,34 +102,24 @@ impl Client {
 
     async fn follow<T>(&self, path: &str) -> Result<Stream<T>> {
         let response = Self::send(self.request(Method::GET, path)).await?;
-        Ok(Stream { response, received: Vec::new(), scanned: 0, item: PhantomData })
+        Ok(Stream { response, messages: Messages::default(), item: PhantomData })
     }
 }
 
 /// Server-Sent Events.
 pub struct Stream<T> {
     response: Response,
-    received: Vec<u8>,
-    /// How much of `received` is known to hold no newline.
-    scanned: usize,
+    messages: Messages,
     item: PhantomData<T>,
 }
 
 impl<T: DeserializeOwned> Stream<T> {
     pub async fn next(&mut self) -> Result<T> {
         loop {
-            let Some(end) = self.received[self.scanned..].iter().position(|byte| *byte == b'\n')
-            else {
-                self.scanned = self.received.len();
-                self.received
-                    .extend(&self.response.chunk().await?.context("the stream ended")?[..]);
-                continue;
-            };
-            let line: Vec<u8> = self.received.drain(..=self.scanned + end).collect();
-            self.scanned = 0;
-            if let Some(data) = line.strip_prefix(b"data:") {
-                return Ok(serde_json::from_slice(data)?);
+            if let Some(data) = self.messages.pop() {
+                return Ok(serde_json::from_slice(&data)?);
             }
+            self.messages.push(&self.response.chunk().await?.context("the stream ended")?);
         }
     }
 

@@ -32,7 +32,7 @@ impl Handle<Ide> {
         named.or(self.board_types.first())
     }
 
-    /// `command` is `stop` or `reset`.
+    /// `command` is `stop`, `reset` or `rollback`.
     pub fn command_board(&self, command: &'static str) {
         self.spawn(async move |ide| {
             ide.report(api::command(&format!("/boards/{}/{command}", ide.board_id)).await);
@@ -94,10 +94,13 @@ impl Handle<Ide> {
         let run = board.run.clone();
         let before = self.board.update(|known| known.replace(board));
         let Some(run) = run else { return };
-        if before.as_ref().and_then(|board| board.run.as_ref()).map(|run| run.id) != Some(run.id) {
+        let earlier = before.as_ref().and_then(|board| board.run.as_ref());
+        if earlier.map(|run| run.version) != Some(run.version) {
+            self.need_sources(run.version);
+        }
+        if earlier.map(|run| run.id) != Some(run.id) {
             self.dashboard.set(Dashboard::default());
             self.viewport.set(Viewport::default());
-            self.need_sources(run.version);
             if before.is_some() {
                 self.panel.set(Panel::Console);
             }

@@ -1,6 +1,8 @@
-//! Run and Stop, and the build between them.
+//! Run, Deploy and Stop, and the build that the first two begin with.
 
+use tussock_api::board::BoardState;
 use tussock_api::build::{Build, BuildUpdate, NewBuild};
+use tussock_api::deploy::NewDeploy;
 
 use super::{Handle, Ide, Panel};
 use crate::browser::api;
@@ -9,8 +11,17 @@ use crate::state::build::{Answer, BuildState};
 
 impl Handle<Ide> {
     pub fn run(&self) {
+        self.request_build(false);
+    }
+
+    /// A board that is off has nothing to keep running, so there this is Run.
+    pub fn deploy(&self) {
+        self.request_build(self.board_state() == BoardState::Running);
+    }
+
+    fn request_build(&self, is_for_deploy: bool) {
         self.notice.set(None);
-        self.build.update(|build| build.requesting = true);
+        self.build.update(|build| (build.requesting, build.is_for_deploy) = (true, is_for_deploy));
         self.save_now();
     }
 
@@ -39,14 +50,18 @@ impl Handle<Ide> {
             self.build.update(|build| build.requesting = false);
             return self.comparing.set(true);
         }
-        let new = NewBuild { version: Some(self.workspace.read().version), run: true };
+        let run = !self.build.read().is_for_deploy;
+        let new = NewBuild { version: Some(self.workspace.read().version), run };
         let ticket = self.build.update(BuildState::ask);
-        self.panel.set(Panel::Build);
+        self.panel.set(if run { Panel::Build } else { Panel::Console });
         self.spawn(async move |ide| {
             let answer = api::post::<Build>(&format!("/projects/{}/builds", ide.id), &new).await;
             let current = ide.build.update(|state| state.answered(ticket));
             if let Some(build) = ide.report(answer).filter(|_| current != Answer::Superseded) {
-                ide.build.update(|state| state.begin(build));
+                ide.build.update(|state| {
+                    state.to_deploy = (!run).then_some(build.id);
+                    state.begin(build);
+                });
                 ide.follow_build();
                 if current == Answer::Withdrawn {
                     ide.stop();
@@ -79,6 +94,9 @@ impl Handle<Ide> {
         if finished {
             self.build_stream.take();
             self.mark_all();
+            if let Some(build) = self.build.update(BuildState::take_deploy) {
+                self.order(NewDeploy { build: Some(build), stopped: None });
+            }
             let build = self.build.read();
             if build.is_explained_by_diagnostics() {
                 self.panel.set(Panel::Problems);

@@ -1,12 +1,14 @@
 //! Keeps the editor, the tabs and the workspace in step.
 
+use tussock_project::{is_binary, to_text};
 use wasm_bindgen::JsValue;
 use wasm_bindgen::closure::Closure;
-use web_sys::HtmlElement;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{File, HtmlElement};
 
 use super::{Handle, Ide};
 use crate::browser::shim::{self, Editor};
-use crate::state::files::{check_new_path, starter_text};
+use crate::state::files::{app_path, check_new_path, starter_text};
 use crate::state::position::{follow_line, marker, to_editor};
 use crate::state::workspace::{Clash, Workspace};
 
@@ -38,16 +40,23 @@ impl Handle<Ide> {
         let files = self.workspace.read().files.clone();
         self.tabs.update(|tabs| tabs.retain(|path| files.contains_key(path)));
         self.with_editor(|editor| {
-            files.iter().for_each(|(path, text)| editor.set_file(path, text));
-            editor.show(self.tabs.read().active.clone());
+            files
+                .iter()
+                .filter(|(path, _)| !is_binary(path))
+                .for_each(|(path, text)| editor.set_file(path, text));
+            editor.show(self.shown_text());
             editor.keep_files(files.into_keys().collect());
         });
         self.mark_all();
     }
 
+    fn shown_text(&self) -> Option<String> {
+        self.tabs.read().active.clone().filter(|path| !is_binary(path))
+    }
+
     pub fn select_tab(&self, path: &str) {
         self.tabs.update(|tabs| tabs.show(path));
-        self.with_editor(|editor| editor.show(Some(path.into())));
+        self.with_editor(|editor| editor.show(self.shown_text()));
     }
 
     pub fn open_file(&self, path: &str) {
@@ -57,7 +66,7 @@ impl Handle<Ide> {
 
     pub fn close_tab(&self, path: &str) {
         self.tabs.update(|tabs| tabs.retain(|open| open != path));
-        self.with_editor(|editor| editor.show(self.tabs.read().active.clone()));
+        self.with_editor(|editor| editor.show(self.shown_text()));
     }
 
     /// Goes to a place that the compiler or the board named in `version`, wherever it is now.
@@ -76,6 +85,19 @@ impl Handle<Ide> {
         check_new_path(&self.workspace.read().files, None, path)?;
         self.tabs.update(|tabs| tabs.show(path));
         self.restructure(|workspace| workspace.set(path, Some(starter_text(path))));
+        Ok(())
+    }
+
+    /// Adds a Tock app to the tasks, in place of any that has its name.
+    pub async fn add_app(&self, file: File) -> Result<(), String> {
+        let path = app_path(&file.name(), file.size() as usize)?;
+        check_new_path(&self.workspace.read().files, Some(&path), &path)?;
+        let read = JsFuture::from(file.array_buffer()).await;
+        let bytes =
+            read.map_err(|_| format!("{} could not be read. Choose it again.", file.name()))?;
+        let text = to_text(&path, &js_sys::Uint8Array::new(&bytes).to_vec());
+        self.tabs.update(|tabs| tabs.show(&path));
+        self.restructure(|workspace| workspace.set(&path, text));
         Ok(())
     }
 

@@ -42,6 +42,8 @@ pub struct Ide {
     /// Whether the user is looking at the clashes.
     pub comparing: Store<bool>,
     pub build: Store<BuildState>,
+    /// Why a deploy cannot be made live, while the user decides whether to flash.
+    pub needs_flash: Store<Option<String>>,
     pub board_types: Vec<BoardType>,
     pub board: Store<Option<Board>>,
     /// Whether the board's stream is down, so that what is shown may be old.
@@ -93,8 +95,9 @@ impl Ide {
         }
 
         let template = templates.iter().find(|t| Some(&t.name) == project.template.as_ref());
-        let rust_files = workspace.files.keys().filter(|path| path.ends_with(".rs"));
-        let mut candidates = template.map(|template| &template.open).into_iter().chain(rust_files);
+        let sources =
+            workspace.files.keys().filter(|path| path.ends_with(".rs") || path.ends_with(".c"));
+        let mut candidates = template.map(|template| &template.open).into_iter().chain(sources);
         let mut tabs = Tabs::default();
         candidates.find(|path| workspace.files.contains_key(*path)).inspect(|path| tabs.show(path));
 
@@ -108,6 +111,7 @@ impl Ide {
             save_trouble: Store::default(),
             notice: Store::default(),
             build: Store::default(),
+            needs_flash: Store::default(),
             board_types,
             board: Store::default(),
             interrupted: Store::default(),

@@ -2,6 +2,7 @@
 
 mod board;
 mod building;
+mod deploying;
 mod editing;
 mod ide;
 mod saving;

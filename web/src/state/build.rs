@@ -26,6 +26,10 @@ pub enum Answer {
 pub struct BuildState {
     /// Run was pressed, and waits for the files to be saved.
     pub requesting: bool,
+    /// Whether that was Deploy, and not Run.
+    pub is_for_deploy: bool,
+    /// The build that is deployed once it has succeeded.
+    pub to_deploy: Option<Uuid>,
     /// How many builds were asked for, and whether the last is still awaited.
     asked: u32,
     awaited: bool,
@@ -42,13 +46,13 @@ pub struct BuildState {
 impl BuildState {
     /// Notes that a build is asked for, and gives the ticket that its answer must show.
     pub fn ask(&mut self) -> u32 {
-        (self.requesting, self.awaited) = (false, true);
+        (self.requesting, self.awaited, self.to_deploy) = (false, true, None);
         self.asked += 1;
         self.asked
     }
 
     pub fn withdraw(&mut self) {
-        (self.requesting, self.awaited) = (false, false);
+        (self.requesting, self.awaited, self.to_deploy) = (false, false, None);
     }
 
     pub fn answered(&mut self, ticket: u32) -> Answer {
@@ -108,6 +112,12 @@ impl BuildState {
     /// The build, while it waits or runs.
     pub fn unfinished(&self) -> Option<Uuid> {
         self.build.as_ref().filter(|build| !build.status.is_finished()).map(|build| build.id)
+    }
+
+    /// Gives the build to deploy, once, if it has succeeded.
+    pub fn take_deploy(&mut self) -> Option<Uuid> {
+        let has_succeeded = matches!(self.status(), Some(BuildStatus::Succeeded { .. }));
+        self.to_deploy.take().filter(|_| has_succeeded)
     }
 
     pub fn is_busy(&self) -> bool {

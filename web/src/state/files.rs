@@ -50,10 +50,30 @@ pub fn check_new_path(files: &Files, from: Option<&str>, path: &str) -> Result<(
 
 /// A new file in `tasks/` is a task that runs as it stands.
 pub fn starter_text(path: &str) -> String {
-    match path.strip_prefix("tasks/").and_then(|name| name.strip_suffix(".rs")) {
-        Some(name) if !name.contains('/') => include_str!("new_task.rs.txt").replace("NAME", name),
+    let name = path.strip_prefix("tasks/").filter(|name| !name.contains('/'));
+    match name.and_then(|name| name.rsplit_once('.')) {
+        Some((name, "rs")) => include_str!("new_task.rs.txt").replace("NAME", name),
+        Some((name, "c")) => include_str!("new_task.c.txt").replace("NAME", name),
         _ => String::new(),
     }
+}
+
+/// The largest Tock app whose text is within a file's limit.
+pub const APP_BYTES: usize = tussock_project::MAX_FILE_BYTES / 4 * 3;
+
+/// Where an uploaded Tock app goes, if its file could be one.
+pub fn app_path(file_name: &str, bytes: usize) -> Result<String, String> {
+    let lower = file_name.to_lowercase();
+    let stem = lower.strip_suffix(".tab").ok_or_else(|| {
+        format!("{file_name} is not a Tock app. Choose the .tab file from the app's build folder.")
+    })?;
+    if bytes > APP_BYTES {
+        let limit = super::format::bytes(APP_BYTES as u64);
+        return Err(format!(
+            "{file_name} is over the limit of {limit}. Build it for fewer processors."
+        ));
+    }
+    Ok(format!("tasks/{}.tab", tussock_project::task_name_like(stem)))
 }
 
 #[derive(Default)]
@@ -107,6 +127,13 @@ mod tests {
         for path in ["src/main.rs", "src", "../a.rs", ""] {
             assert!(check_new_path(&files, None, path).is_err(), "{path}");
         }
+    }
+
+    #[test]
+    fn an_app_is_named_after_its_file_and_anything_else_is_refused() {
+        assert_eq!(app_path("Blink.TAB", APP_BYTES).unwrap(), "tasks/blink.tab");
+        assert!(app_path("blink.tab", APP_BYTES + 1).unwrap_err().contains("1.5 MiB"));
+        assert!(app_path("blink.elf", 1).unwrap_err().contains("not a Tock app"));
     }
 
     #[test]

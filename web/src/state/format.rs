@@ -33,6 +33,15 @@ pub fn board_time(t_us: u64) -> String {
     format!("{}.{:03}", t_us / 1_000_000, t_us / 1000 % 1000)
 }
 
+/// Hours only once there are any, then minutes and seconds.
+pub fn uptime(microseconds: u64) -> String {
+    let seconds = microseconds / 1_000_000;
+    match (seconds / 3600, seconds / 60 % 60, seconds % 60) {
+        (0, minutes, seconds) => format!("{minutes}:{seconds:02}"),
+        (hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),
+    }
+}
+
 pub fn count(number: u64) -> String {
     match number {
         ..1000 => number.to_string(),
@@ -75,6 +84,7 @@ mod tests {
         assert_eq!(counted(1_002_003, "sample"), "1,002,003 samples");
         assert_eq!([0.0, 0.0001, 0.256].map(percent), ["0.0%", "<0.1%", "25.6%"]);
         assert_eq!(board_time(61_005_999), "61.005");
+        assert_eq!([61_900_000, 3_605_000_000].map(uptime), ["1:01", "1:00:05"]);
         assert_eq!([5, 60, 7200].map(ago), ["just now", "1 minute ago", "2 hours ago"]);
     }
 }

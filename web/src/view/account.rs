@@ -1,7 +1,8 @@
-//! The account's page: its password and its API tokens.
+//! The account's page: its password, its API tokens and its signing key.
 
 use gloo_net::http::Method;
 use tussock_api::account::{Account, IssuedToken, NewToken, PasswordChange, Token};
+use tussock_api::deploy::SigningKey;
 use yew::prelude::*;
 
 use super::header::Header;
@@ -24,6 +25,7 @@ pub fn AccountPage() -> Html {
                 <h1>{"Account"}</h1>
                 <Profile {name} />
                 <Tokens />
+                <Key />
             </>
         },
         _ => html! {
@@ -163,6 +165,44 @@ fn Tokens() -> Html {
                 <a href={format!("{}/openapi.json", tussock_api::BASE)}>{"API's description"}</a>{"."}
             </p>
             {slot(dialog)}
+        </section>
+    }
+}
+
+#[component]
+fn Key() -> Html {
+    let key = use_load((), || api::get::<SigningKey>("/signing-key"));
+    let asking = use_state(|| false);
+    let show = |open| {
+        let asking = asking.clone();
+        Callback::from(move |()| asking.set(open))
+    };
+    let reload = key.reload.clone();
+    let on_submit = submit(async move |_| {
+        api::command("/signing-key")
+            .await
+            .map(|()| reload.emit(()))
+            .map_err(|problem| problem.message)
+    });
+    html! {
+        <section aria-label="Signing key">
+            <div class="section-head"><h2>{"Signing key"}</h2></div>
+            <div class="card">
+                {key.view("your key", |key| html! {
+                    <ul class="rows">
+                        <li>
+                            <span class="row-title"><code>{format!("{:08x}", key.key_id)}</code></span>
+                            <span class="note">{"Your boards install only what it has signed"}</span>
+                            <button class="button" onclick={show(true).reform(drop)}>{"Replace"}</button>
+                        </li>
+                    </ul>
+                })}
+            </div>
+            if *asking {
+                <FormDialog title="Replace the signing key" action="Replace" {on_submit} on_close={show(false)}>
+                    <p>{"Each board takes the new key with its next deploy, and then refuses the old one."}</p>
+                </FormDialog>
+            }
         </section>
     }
 }

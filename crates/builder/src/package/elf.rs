@@ -6,7 +6,7 @@ use object::{
     Architecture, LittleEndian, Object, ObjectSection, ObjectSymbol, RelocationFlags,
     RelocationTarget,
 };
-use tussock_abi::call::{RESERVE_BYTES, START_BYTES};
+use tussock_abi::call::{FRAME_BYTES, RESERVE_BYTES, START_BYTES};
 use tussock_wire::package::{
     ALIGNMENT, Kind, LINKED_FLASH, LINKED_RAM, MAX_BYTES, Patch, Relocation,
 };
@@ -43,7 +43,7 @@ const RISC_V_RELATIVE: [u32; 14] = [
     R_RISCV_SUB32,
 ];
 
-pub(super) fn read(bytes: &[u8], stack_bytes: u32) -> Result<Program, String> {
+pub(super) fn read(bytes: &[u8], kind: Kind, stack_bytes: u32) -> Result<Program, String> {
     let file = Elf::parse(bytes).map_err(|_| "the build's output is not a 32-bit ELF file")?;
     let symbol = |name| {
         Ok::<_, String>(file.symbol_by_name(name).ok_or(format!("it lacks `{name}`"))?.address())
@@ -52,9 +52,14 @@ pub(super) fn read(bytes: &[u8], stack_bytes: u32) -> Result<Program, String> {
         image(&file, bytes).ok_or("part of it lies outside a task's memory")?;
     let statics =
         offset(symbol("__tussock_bss_end")?, LINKED_RAM).ok_or("its statics are too large")?;
-    let slack = offset(symbol("__tussock_slack")?, 0).ok_or("its kernel needs too much stack")?;
-    let statics_offset =
-        (slack + RESERVE_BYTES + stack_bytes + START_BYTES).next_multiple_of(ALIGNMENT);
+    let reserve = match kind {
+        Kind::C => FRAME_BYTES,
+        _ => {
+            RESERVE_BYTES
+                + offset(symbol("__tussock_slack")?, 0).ok_or("its kernel needs too much stack")?
+        }
+    };
+    let statics_offset = (reserve + stack_bytes + START_BYTES).next_multiple_of(ALIGNMENT);
     let is_placed = |section: &object::read::elf::ElfSection32<LittleEndian>| {
         [LINKED_FLASH, LINKED_RAM].iter().any(|&base| offset(section.address(), base).is_some())
     };
@@ -62,7 +67,7 @@ pub(super) fn read(bytes: &[u8], stack_bytes: u32) -> Result<Program, String> {
         return Err(format!("something in it is aligned to more than {ALIGNMENT} bytes"));
     }
     Ok(Program {
-        kind: Kind::Rust,
+        kind,
         relocations: relocations(&file, &image, &placements)?,
         image,
         build_id: file.build_id().ok().flatten().ok_or("it has no build ID")?.to_vec(),

@@ -5,7 +5,7 @@ mod tab;
 
 use tussock_api::limits::FIRMWARE_BYTES;
 use tussock_board_spec::Board;
-use tussock_project::{CONSOLE_INPUT, MANIFEST, Problem, Task};
+use tussock_project::{CONSOLE_INPUT, Files, Language, MANIFEST, Manifest, Problem, Task};
 use tussock_update::host::{self, Bundle, BundledTask};
 use tussock_wire::package::{ABI, Fields, Header, Kind, Package, Relocation};
 
@@ -13,6 +13,7 @@ pub use self::tab::app_name;
 
 /// A loaded task's package, with its ELF if it has one.
 pub(crate) struct Packaged {
+    pub name: String,
     pub package: Vec<u8>,
     pub elf: Vec<u8>,
     /// All that it takes of the board's RAM, before alignment.
@@ -32,17 +33,35 @@ struct Program {
     ram_bytes: u32,
 }
 
+/// Every loaded task. `elfs` has those that are compiled, in the manifest's order.
+pub(crate) fn all(
+    manifest: &Manifest,
+    files: &Files,
+    elfs: Vec<Vec<u8>>,
+) -> Result<Vec<Packaged>, Problem> {
+    let (mut elfs, board) = (elfs.into_iter(), manifest.board);
+    let package = |task: &Task| match files.get(&task.file()).filter(|_| task.is_tock_app()) {
+        Some(tab) => from_tab(task, board, tab),
+        None => from_elf(task, board, elfs.next().unwrap_or_default()),
+    };
+    manifest.tasks.iter().filter(|task| task.is_loaded).map(package).collect()
+}
+
 /// `elf` came out of a sandbox, where a build script may have replaced it.
-pub(crate) fn from_elf(task: &Task, board: &Board, elf: Vec<u8>) -> Result<Packaged, Problem> {
-    let program = elf::read(&elf, task.stack).map_err(|reason| {
+fn from_elf(task: &Task, board: &Board, elf: Vec<u8>) -> Result<Packaged, Problem> {
+    let kind = if task.language == Language::C { Kind::C } else { Kind::Rust };
+    let program = elf::read(&elf, kind, task.stack).map_err(|reason| {
         let remedy = "Remove any assembly, linker script or linker argument that fixes an address, or link the task.";
         Problem::in_file(&task.file(), format!("this task cannot be loaded: {reason}"), remedy)
     })?;
-    let heap = if board.links_by_default() { 256 } else { 8192 };
+    let heap = match kind {
+        _ if kind == Kind::C || board.links_by_default() => 0,
+        _ => 8192,
+    };
     finish(task, board, program, task.heap.unwrap_or(heap), elf)
 }
 
-pub(crate) fn from_tab(task: &Task, board: &Board, tab: &[u8]) -> Result<Packaged, Problem> {
+fn from_tab(task: &Task, board: &Board, tab: &[u8]) -> Result<Packaged, Problem> {
     let program = tab::read(tab, board)
         .map_err(|(cause, remedy)| Problem::in_file(&task.file(), cause, remedy))?;
     finish(task, board, program, task.heap.unwrap_or(0), Vec::new())
@@ -87,7 +106,7 @@ fn finish(
             "Shrink its stack, heap, statics or tables.",
         ));
     }
-    Ok(Packaged { package, elf, ram_bytes: ram_bytes + task.grants })
+    Ok(Packaged { name: task.name.clone(), package, elf, ram_bytes: ram_bytes + task.grants })
 }
 
 /// The whole build, once the board's own installer has found room for its tasks.

@@ -1,6 +1,6 @@
 //! The part of the builder that runs inside the sandbox.
 
-mod cargo;
+mod program;
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -20,9 +20,9 @@ pub fn main() -> io::Result<()> {
     link_precompiled()?;
     loop {
         let outcome = match protocol::read(io::stdin().lock())? {
-            Request::Cargo { files, arguments, env } => {
+            Request::Run { program, files, arguments, env } => {
                 replace_project(files)?;
-                cargo::run(&arguments, env)?
+                program::run(&program, &arguments, env)?
             }
             Request::Fetch(path) => send_file(Path::new(&path), &path).unwrap_or(Outcome::Failed),
             Request::FetchCompiled => send_compiled()?,

@@ -122,8 +122,13 @@ async fn firmware_that_does_not_fit_is_told_by_how_much() {
         with_size(capacity - excess - 64).await.firmware();
         with_size(capacity - excess + 64).await.assert_error("src/main.rs:1:1", &[memory]);
     }
-    let stack = [("Tussock.toml", "tasks.big.stack = 300_000"), ("tasks/big.rs", &program(""))];
+    let stack = [
+        ("Tussock.toml", "tasks.big = { stack = 300_000, loaded = false }"),
+        ("tasks/big.rs", &program("")),
+    ];
     build(&project(&stack)).await.assert_error("Tussock.toml:1:1", &["RAM", "Lower the tasks'"]);
+    let stack = [("Tussock.toml", "tasks.big.stack = 300_000"), ("tasks/big.rs", &program(""))];
+    build(&project(&stack)).await.assert_error("Tussock.toml:1:1", &["do not fit virtual-m4"]);
 }
 
 #[tokio::test]
@@ -146,4 +151,28 @@ async fn a_storm_of_errors_is_cut_short_and_holds_no_control_characters() {
     );
     assert!(built.log.contains(&"Only the first 100 errors are shown".to_owned()));
     assert!(built.result.unwrap_err().to_string().starts_with("150 errors"));
+}
+
+#[tokio::test]
+async fn a_mistake_in_c_is_named_at_its_place() {
+    let cases: [(&str, &str, &[&str]); 4] = [
+        (
+            "int main(void) {\n  /* é */ return missing;\n}",
+            "2:18",
+            &["undeclared identifier 'missing'"],
+        ),
+        ("\n#include <stdio.h>", "2:10", &["There is no C library"]),
+        ("void absent(void);\nint main(void) {\nabsent();\n}", "3:1", &["`absent` is not defined"]),
+        ("int helper;", "1:1", &["no `int main(void)`"]),
+    ];
+    for (source, place, words) in cases {
+        let built = build(&project(&[("tasks/sensor.c", source)])).await;
+        built.assert_error(&format!("tasks/sensor.c:{place}"), words);
+    }
+}
+
+#[tokio::test]
+async fn a_loaded_task_that_uses_what_only_linked_code_has_is_told_so() {
+    let built = build(&project(&[("tasks/a.rs", &program("tussock::task::check_in();"))])).await;
+    built.assert_error("tasks/a.rs:6:16", &["`loaded = false`"]);
 }

@@ -1,5 +1,5 @@
 use tussock_api::build::Severity;
-use tussock_project::{Files, Manifest, templates};
+use tussock_project::{Files, Language, Manifest, Task, templates};
 use tussock_sandbox::Kind;
 
 use crate::fixture::{
@@ -22,10 +22,13 @@ async fn every_template_builds_cleanly_and_compiles_only_its_own_code() {
 
         let tasks = Manifest::read(&files).unwrap().tasks;
         let (loaded, linked): (Vec<_>, Vec<_>) = tasks.iter().partition(|task| task.is_loaded);
+        let (in_c, loaded): (Vec<&Task>, Vec<_>) =
+            loaded.into_iter().partition(|task| task.language == Language::C);
         let mut own: Vec<String> = linked.iter().map(|task| task.crate_name()).collect();
         // Loaded tasks are binaries of the project's package, in a run of Cargo of their own.
         own.extend(loaded.first().map(|_| template.name.clone()));
-        own.push(template.name.clone());
+        own.extend(in_c.iter().map(|task| task.file()));
+        own.push(files.get("src/main.rs").map_or("firmware".to_owned(), |_| template.name.clone()));
         own.sort();
         assert_eq!(built.compiled(), own);
     }
@@ -45,7 +48,9 @@ async fn the_same_source_gives_the_same_elf_in_either_sandbox_and_an_edit_anothe
         }
     }
     files.insert("tasks/parser.rs".parse().unwrap(), program("")).unwrap();
-    assert_ne!(build(&files).await.firmware().report.build_id, first.firmware().report.build_id);
+    let edited = build(&files).await;
+    assert!(edited.firmware().elf != first.firmware().elf);
+    assert_eq!(edited.firmware().report.build_id, first.firmware().report.build_id);
 }
 
 #[tokio::test]
@@ -63,10 +68,18 @@ async fn each_offline_crate_is_already_compiled() {
 #[tokio::test]
 async fn tasks_need_no_manifests_and_no_main() {
     let task = program("panic!();");
-    let built = build(&Files::from_texts([("tasks/read-sensor.rs", &task)]).unwrap()).await;
-    assert_eq!(built.compiled(), ["firmware", "task_read_sensor"]);
-    assert!(contains(&built.firmware().elf, "tasks/read-sensor.rs"));
-    assert!(!contains(&built.firmware().elf, "../../tasks"));
+    for (manifest, compiled) in
+        [("", "firmware"), ("tasks.read-sensor.loaded = false", "task_read_sensor")]
+    {
+        let files = [("tasks/read-sensor.rs", task.as_str()), ("Tussock.toml", manifest)];
+        let built = build(
+            &Files::from_texts(files.into_iter().filter(|(_, text)| !text.is_empty())).unwrap(),
+        )
+        .await;
+        assert_eq!(built.compiled(), ["firmware", compiled]);
+        assert!(contains(&built.firmware().elf, "tasks/read-sensor.rs"));
+        assert!(!contains(&built.firmware().elf, "../../tasks"));
+    }
 }
 
 #[tokio::test]
@@ -83,6 +96,7 @@ async fn tasks_share_the_projects_dependencies_modules_and_features() {
         ("tasks/shared/mod.rs", "pub const MORE: u8 = 2;\nfn unused() {}"),
         ("tasks/one.rs", &task),
         ("tasks/two.rs", &task),
+        ("Tussock.toml", "tasks.two.loaded = false"),
     ]);
     let built = build(&files).await;
     built.firmware();
@@ -147,7 +161,7 @@ fn plain_cargo_builds_a_staged_project_outside_the_sandbox() {
     let output = cargo.output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let target = &Manifest::read(&files).unwrap().board.target;
-    assert!(folder.path().join("target").join(target).join("release/recovery").exists());
+    assert!(folder.path().join("target").join(target).join("release/task_parser").exists());
 }
 
 #[tokio::test]

@@ -2,5 +2,6 @@
 
 mod bad_input;
 mod builds;
+mod cache;
 mod fixture;
 mod isolation;

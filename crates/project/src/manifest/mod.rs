@@ -10,7 +10,7 @@ use toml::de::{DeString, DeTable, DeValue};
 use tussock_board_spec::Board;
 
 pub use self::ports::Port;
-pub use self::task::{CONSOLE_INPUT, Task, task_name_like};
+pub use self::task::{CONSOLE_INPUT, Language, Task, task_name_like};
 use crate::{Files, Problem, Text, suggest};
 
 /// The manifest's path in a project.
@@ -54,6 +54,11 @@ type Value<'a> = Spanned<DeValue<'a>>;
 impl Manifest {
     /// Reads `Tussock.toml`, which may be absent, and matches it with the files in `tasks/`.
     pub fn read(files: &Files) -> Result<Self, Problem> {
+        Self::read_for(files, None)
+    }
+
+    /// The same, for `board` in place of the one that it names.
+    pub fn read_for(files: &Files, board: Option<&'static Board>) -> Result<Self, Problem> {
         if let Some(path) = misspelled_manifest(files) {
             let cause = "the manifest is not read under this name";
             return Err(Problem::in_file(path, cause, format!("Rename it to {MANIFEST}.")));
@@ -68,9 +73,10 @@ impl Manifest {
             return Err(text.problem(format.span(), cause, "Update Tussock, or remove the line."));
         }
         let default = || find_board(tussock_board_spec::DEFAULT).expect("the default board exists");
-        let board =
-            table.get("board").map(|name| reader.board(name)).transpose()?.unwrap_or_else(default);
-        let mut manifest = Self { board, tasks: task::from_files(files)?, main_ports: Vec::new() };
+        let named = table.get("board").map(|name| reader.board(name)).transpose()?;
+        let board = board.or(named).unwrap_or_else(default);
+        let mut manifest =
+            Self { board, tasks: task::from_files(files, board)?, main_ports: Vec::new() };
         for (key, value) in &table {
             let section = key.get_ref().as_ref();
             match section {

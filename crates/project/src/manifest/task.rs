@@ -19,12 +19,34 @@ const KEYS: [&str; 7] = ["priority", "stack", "loaded", "budget", "heap", "grant
 /// What `uses` calls reading the console. Any task may write to it.
 pub const CONSOLE_INPUT: &str = "console-input";
 
+/// What a file in `tasks/` holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    /// The root of a crate.
+    Rust,
+    /// Source, with any more in the folder of the same name.
+    C,
+    /// A Tock application bundle.
+    Tock,
+}
+
+impl Language {
+    fn ending(self) -> &'static str {
+        match self {
+            Language::Rust => "rs",
+            Language::C => "c",
+            Language::Tock => "tab",
+        }
+    }
+}
+
 /// A file in `tasks/`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Task {
     /// The file's name without its ending.
     pub name: String,
-    ending: &'static str,
+    /// What the file holds.
+    pub language: Language,
     /// Higher is more urgent.
     pub priority: u8,
     /// The bytes of stack that the task may use.
@@ -46,7 +68,7 @@ pub struct Task {
 impl Task {
     /// The path of the task's file.
     pub fn file(&self) -> String {
-        format!("tasks/{}.{}", self.name, self.ending)
+        format!("tasks/{}.{}", self.name, self.language.ending())
     }
 
     /// The name of the crate that the file is compiled as.
@@ -54,9 +76,9 @@ impl Task {
         format!("task_{}", self.name.replace('-', "_"))
     }
 
-    /// Whether the file is a Tock application bundle, and not Rust.
+    /// Whether the file is a Tock application bundle, and not source.
     pub fn is_tock_app(&self) -> bool {
-        self.ending == "tab"
+        self.language == Language::Tock
     }
 
     /// Whether it may use the part of that name. A pin may be wired to anything, so it must be named.
@@ -65,6 +87,11 @@ impl Task {
             .as_ref()
             .map_or(!is_pin || self.is_tock_app(), |uses| uses.iter().any(|it| it == part))
     }
+}
+
+/// A board that links by default has little RAM for the tasks that it loads.
+fn usual_stack(board: &Board, is_loaded: bool) -> u32 {
+    if is_loaded && board.links_by_default() { 512 } else { 2048 }
 }
 
 impl Reader<'_> {
@@ -89,8 +116,8 @@ impl Reader<'_> {
         if let Some(value) = settings.get("loaded") {
             let refuse = |cause, remedy| Err(self.0.problem(value.span(), cause, remedy));
             task.is_loaded = match value.get_ref().as_bool() {
-                Some(false) if task.is_tock_app() => {
-                    return refuse("Tock's apps cannot be linked", "Remove this line.");
+                Some(false) if task.language != Language::Rust => {
+                    return refuse("only a task in Rust can be linked", "Remove this line.");
                 }
                 Some(is_loaded) => is_loaded,
                 None => {
@@ -101,6 +128,7 @@ impl Reader<'_> {
                 }
             };
         }
+        task.stack = usual_stack(board, task.is_loaded);
         for (key, value) in settings {
             match key.get_ref().as_ref() {
                 "priority" => task.priority = self.number("priority", value, PRIORITIES)? as u8,
@@ -115,7 +143,7 @@ impl Reader<'_> {
                     return Err(self.0.problem(
                         key.span(),
                         cause,
-                        "Add `loaded = true`, or remove this line.",
+                        "Set `loaded = true`, or remove this line.",
                     ));
                 }
                 "budget" => task.budget = self.number("budget", value, 1..=100)?,
@@ -144,27 +172,29 @@ impl Reader<'_> {
     }
 }
 
-pub(super) fn from_files(files: &Files) -> Result<Vec<Task>, Problem> {
+pub(super) fn from_files(files: &Files, board: &Board) -> Result<Vec<Task>, Problem> {
     let mut tasks: Vec<Task> = Vec::new();
     for (path, _) in files.iter() {
         let path = path.as_str();
         let parts = path.strip_prefix("tasks/").and_then(|name| name.rsplit_once('.'));
         let parts = parts.and_then(|(name, ending)| {
-            Some((name, ["rs", "tab"].into_iter().find(|it| *it == ending)?))
+            let languages = [Language::Rust, Language::C, Language::Tock];
+            Some((name, languages.into_iter().find(|it| it.ending() == ending)?))
         });
         // Folders inside `tasks/` hold modules, and a hidden file is an editor's.
-        let Some((name, ending)) =
+        let Some((name, language)) =
             parts.filter(|(name, _)| !name.contains('/') && !name.starts_with('.'))
         else {
             continue;
         };
         check_name(path, name)?;
+        let is_loaded = language != Language::Rust || !board.links_by_default();
         let task = Task {
             name: name.to_owned(),
-            ending,
+            language,
             priority: 1,
-            stack: 2048,
-            is_loaded: ending == "tab",
+            stack: usual_stack(board, is_loaded),
+            is_loaded,
             budget: 100,
             heap: None,
             // Enough for every driver at once.

@@ -22,6 +22,18 @@ fn a_file_without_an_entry_takes_the_defaults() {
 }
 
 #[test]
+fn tasks_are_loaded_unless_the_board_is_small_and_there_get_a_small_stack() {
+    let loading = |manifest: &str| {
+        let files = [("Tussock.toml", manifest), ("tasks/a.rs", ""), ("tasks/b.c", "")];
+        let tasks = Manifest::read(&Files::from_texts(files).unwrap()).unwrap().tasks;
+        tasks.iter().map(|task| (task.is_loaded, task.stack)).collect::<Vec<_>>()
+    };
+    assert_eq!(loading(""), [(true, 2048); 2]);
+    assert_eq!(loading("board = 'microbit-v1'"), [(false, 2048), (true, 512)]);
+    assert_eq!(loading("board = 'microbit-v1'\ntasks.a.loaded = true"), [(true, 512); 2]);
+}
+
+#[test]
 fn every_encoding_that_windows_editors_save_reads_the_same() {
     let crlf = GOOD.replace('\n', "\r\n");
     let marked = format!("\u{feff}{crlf}");
@@ -59,7 +71,10 @@ fn a_mistake_is_reported_with_its_place_cause_and_remedy() {
         ("[tasks.counter]\nboard = 'virtual-m4'", "2:1: `board` is inside a task's section. Move"),
         ("[tasks.counter]\n[tasks.counter]", "2:8: this is not valid TOML: duplicate key"),
         ("[[tasks]]", "`tasks` is not a section. Start each with `[tasks.NAME]`"),
-        ("tasks.counter.budget = 5", "1:15: `budget` holds only for a loaded task. Add `loaded"),
+        (
+            "tasks.counter = { loaded = false, budget = 5 }",
+            "1:35: `budget` holds only for a loaded task. Add `loaded",
+        ),
         ("tasks.counter.loaded = 'yes'", "1:24: `loaded` is not true or false"),
         (
             "tasks.counter = { loaded = true, uses = ['led9'] }",

@@ -10,7 +10,7 @@ use tokio_util::task::TaskTracker;
 use tussock_api::Uuid;
 use tussock_api::agent::{FromAgent, RunState, ToAgent, TraceBatch, WINDOW};
 use tussock_sandbox::Sandbox;
-use tussock_sim::{Controls, Error, Poll, VirtualBoard};
+use tussock_sim::{Controls, Deploy, Error, FailedDeploy, Identity, Poll, VirtualBoard};
 
 /// How long an ended run is remembered, in case its last message was lost with a connection.
 const MEMORY: Duration = Duration::from_secs(300);
@@ -18,6 +18,7 @@ const MEMORY: Duration = Duration::from_secs(300);
 enum News {
     Started(Controls),
     Trace(Poll),
+    DeployFailed(FailedDeploy),
     Failed(String),
 }
 
@@ -30,6 +31,9 @@ enum Phase {
 struct Run {
     phase: Phase,
     sequence: u64,
+    /// That of the last order, and why it failed if it has.
+    counter: u32,
+    failed_deploy: Option<FromAgent>,
     unacknowledged: VecDeque<TraceBatch>,
     /// A permit for each batch that the board may still produce.
     window: Arc<Semaphore>,
@@ -69,6 +73,7 @@ impl Runs {
             if let Phase::Running(_) = run.phase {
                 messages.push(state(RunState::Running));
             }
+            messages.extend(run.failed_deploy.clone());
             messages.extend(run.unacknowledged.iter().cloned().map(FromAgent::Trace));
             if let Phase::Failed { reason, .. } = &run.phase {
                 messages.push(state(RunState::Failed { reason: reason.clone() }));
@@ -86,7 +91,23 @@ impl Runs {
 
     pub fn obey(&mut self, order: ToAgent) {
         match order {
-            ToAgent::Start { run, board_type, firmware } => self.start(run, board_type, firmware),
+            ToAgent::Start { run, board_type, firmware, key } => {
+                self.start(run, board_type, firmware, key)
+            }
+            ToAgent::Deploy { run: id, counter, order, packages } => {
+                let Some(run) = self.runs.get_mut(&id).filter(|run| run.counter < counter) else {
+                    return;
+                };
+                run.counter = counter;
+                let deploy = Deploy { counter, order, packages };
+                if !matches!(&run.phase, Phase::Running(controls) if controls.deploy(deploy)) {
+                    let reason = "The board is too busy for an update. Deploy again.".to_owned();
+                    drop(
+                        self.sender
+                            .send((id, News::DeployFailed(FailedDeploy { counter, reason }))),
+                    );
+                }
+            }
             ToAgent::Stop { run } => drop(self.runs.remove(&run)),
             ToAgent::Input { run, input } => {
                 if let Some(Run { phase: Phase::Running(controls), .. }) = self.runs.get(&run) {
@@ -116,6 +137,12 @@ impl Runs {
                     run.unacknowledged.push_back(batch.clone());
                     return FromAgent::Trace(batch);
                 }
+                News::DeployFailed(FailedDeploy { counter, reason }) => {
+                    return run
+                        .failed_deploy
+                        .insert(FromAgent::DeployFailed { run: id, counter, reason })
+                        .clone();
+                }
                 News::Started(controls) => {
                     run.phase = Phase::Running(controls);
                     RunState::Running
@@ -137,7 +164,7 @@ impl Runs {
         self.tasks.reopen();
     }
 
-    fn start(&mut self, id: Uuid, board_type: String, firmware: Vec<u8>) {
+    fn start(&mut self, id: Uuid, board_type: String, firmware: Vec<u8>, key: Vec<u8>) {
         if self.runs.contains_key(&id) {
             return;
         }
@@ -157,6 +184,8 @@ impl Runs {
         let run = Run {
             phase: Phase::Starting,
             sequence: 0,
+            counter: 0,
+            failed_deploy: None,
             unacknowledged: VecDeque::new(),
             window: window.clone(),
             _stop: stop.clone().drop_guard(),
@@ -167,7 +196,8 @@ impl Runs {
         let tell = move |news| drop(sender.send((id, news)));
         self.tasks.spawn(async move {
             let start = async {
-                let started = VirtualBoard::start(&sandbox, board?, &firmware).await;
+                let identity = Identity { id: id.into_bytes(), key };
+                let started = VirtualBoard::start(&sandbox, board?, &firmware, identity).await;
                 started.map_err(|error| error.to_string())
             };
             let mut board = match stop.run_until_cancelled(start).await {
@@ -188,9 +218,13 @@ impl Runs {
 
 async fn follow(board: &mut VirtualBoard, window: &Semaphore, tell: impl Fn(News)) -> Error {
     loop {
-        window.acquire().await.expect("the window is never closed").forget();
-        match board.next().await {
-            Ok(Some(poll)) => tell(News::Trace(poll)),
+        let permit = window.acquire().await.expect("the window is never closed");
+        match board.news().await {
+            Ok(Some(tussock_sim::News::Trace(poll))) => {
+                permit.forget();
+                tell(News::Trace(poll));
+            }
+            Ok(Some(tussock_sim::News::DeployFailed(failed))) => tell(News::DeployFailed(failed)),
             Ok(None) => return Error::Service("it ended by itself".to_owned()),
             Err(error) => return error,
         }

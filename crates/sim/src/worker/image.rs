@@ -8,7 +8,7 @@ use tussock_update::host::Bundle;
 use tussock_wire::rtt;
 
 use super::{Result, link};
-use crate::protocol::Error;
+use crate::protocol::{Error, Identity};
 
 pub const ERASED: u8 = 0xff;
 
@@ -20,7 +20,7 @@ pub struct Image {
 }
 
 impl Image {
-    pub fn read(elf: &[u8], board: &'static Board) -> Result<Self> {
+    pub fn read(elf: &[u8], board: &'static Board, identity: Option<Identity>) -> Result<Self> {
         let refuse =
             |why: String| Error::Firmware(format!("The firmware cannot be loaded: {why}."));
         let bundle = Bundle::parse(elf).map_err(|_| refuse("its tasks are damaged".to_owned()))?;
@@ -48,7 +48,8 @@ impl Image {
             place(start, bytes);
         }
         if !bundle.tasks.is_empty() {
-            for (address, bytes) in link::provision(board, &bundle.packages())?.written() {
+            for (address, bytes) in link::provision(board, identity, &bundle.packages())?.written()
+            {
                 place((address - board.flash.origin) as usize, bytes);
             }
         }

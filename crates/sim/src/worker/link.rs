@@ -1,16 +1,16 @@
-//! The host's end of a virtual board's link, over which a script deploys.
+//! The host's end of a virtual board's link.
 
 use tussock_board_spec::Board;
-use tussock_update::host::{self, Draft, MemoryFlash, Sender, SigningKey, Update};
+use tussock_update::host::{self, Draft, MemoryFlash, Outcome, Sender, SigningKey, Update};
 use tussock_wire::order::BoardId;
 
 use super::Result;
 use super::emulator::Emulator;
-use crate::protocol::Error;
+use crate::protocol::{Deploy, Error, FailedDeploy, Identity};
 
 const NANOS_PER_MS: u64 = 1_000_000;
 
-/// Only this worker reaches the board's link, so its identity and its key are no secret.
+/// Only this worker reaches a scripted board's link, so its identity and its key are no secret.
 const BOARD: BoardId = [0; _];
 
 fn key() -> SigningKey {
@@ -22,27 +22,43 @@ fn refused(refused: tussock_wire::link::Refused) -> Error {
 }
 
 /// What flashing writes for a firmware that starts with these tasks.
-pub fn provision(board: &'static Board, packages: &[&[u8]]) -> Result<MemoryFlash> {
-    host::provision(board.into(), &BOARD, &key().public(), packages).map_err(refused)
+pub fn provision(
+    board: &'static Board,
+    identity: Option<Identity>,
+    packages: &[&[u8]],
+) -> Result<MemoryFlash> {
+    let (id, key) = match identity {
+        Some(Identity { id, key }) => {
+            (id, key.try_into().map_err(|_| Error::service("its key is not a P-256 point"))?)
+        }
+        None => (BOARD, key().public()),
+    };
+    host::provision(board.into(), &id, &key, packages).map_err(refused)
 }
 
 #[derive(Default)]
 pub struct Link {
-    deploys: u32,
+    /// That of the last order.
+    counter: u32,
     sender: Option<Sender>,
     /// What the board's ring had no room for yet.
     unsent: Vec<u8>,
 }
 
 impl Link {
-    /// Begins to make these the board's tasks, in place of any update that is under way.
+    /// Orders a scripted board to make these its tasks.
     pub fn deploy(&mut self, packages: Vec<Vec<u8>>, now: u64) -> Result<()> {
-        self.deploys += 1;
         // Flashing has used the counter 1.
-        let order = Draft::new(BOARD, 1 + self.deploys, &packages).map_err(refused)?.sign(&key());
-        let update = Update { order, packages, healthy_ms: Some(Update::HEALTHY_MS) };
-        self.sender = Some(Sender::new(update, now / NANOS_PER_MS));
+        let counter = self.counter.max(1) + 1;
+        let order = Draft::new(BOARD, counter, &packages).map_err(refused)?.sign(&key());
+        self.begin(Deploy { counter, order, packages }, now);
         Ok(())
+    }
+
+    /// It takes the place of any update that is under way.
+    pub fn begin(&mut self, Deploy { counter, order, packages }: Deploy, now: u64) {
+        let update = Update { order, packages, healthy_ms: Some(Update::HEALTHY_MS) };
+        (self.counter, self.sender) = (counter, Some(Sender::new(update, now / NANOS_PER_MS)));
     }
 
     /// Whether it is worth calling [`Self::serve`] often.
@@ -50,16 +66,17 @@ impl Link {
         self.sender.as_ref().is_some_and(Sender::is_transferring)
     }
 
-    /// Passes bytes both ways. How an update ends is for the board's trace to say.
-    pub fn serve(&mut self, emulator: &mut Emulator) -> Result<()> {
-        let Some(sender) = &mut self.sender else { return Ok(()) };
+    /// Passes bytes both ways. What becomes of an order that the board takes is for its trace to say.
+    pub fn serve(&mut self, emulator: &mut Emulator) -> Result<Option<FailedDeploy>> {
+        let Some(sender) = &mut self.sender else { return Ok(None) };
         let now_ms = emulator.now() / NANOS_PER_MS;
         sender.receive(&emulator.exchange(&mut self.unsent)?, now_ms);
         if let Some(request) = sender.poll(now_ms) {
             self.unsent = request;
             sender.receive(&emulator.exchange(&mut self.unsent)?, now_ms);
         }
-        self.sender.take_if(|sender| sender.outcome().is_some());
-        Ok(())
+        let ended = self.sender.take_if(|sender| sender.outcome().is_some());
+        let reason = ended.and_then(|sender| sender.outcome()).and_then(Outcome::failure);
+        Ok(reason.map(|reason| FailedDeploy { counter: self.counter, reason }))
     }
 }

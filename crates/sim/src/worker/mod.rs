@@ -34,13 +34,13 @@ pub fn main() -> ExitCode {
 }
 
 fn run() -> Result<()> {
-    let Order::Start { board, pace } = protocol::decode(&read_frame()?)? else {
+    let Order::Start { board, pace, identity } = protocol::decode(&read_frame()?)? else {
         return Err(Error::service("its first order was not to start"));
     };
     let board = tussock_board_spec::find(&board).ok_or_else(|| {
         Error::Service(format!("the toolchain lacks the board {board}; set it up again"))
     })?;
-    let mut emulator = Emulator::start(board, &Image::read(&read_frame()?, board)?)?;
+    let mut emulator = Emulator::start(board, &Image::read(&read_frame()?, board, identity)?)?;
     report(&Report::Started)?;
 
     let send = &mut |poll| report(&Report::Trace(poll));
@@ -53,13 +53,18 @@ fn run() -> Result<()> {
             send,
         ),
         Pace::RealTime => {
-            let (sender, inputs) = mpsc::sync_channel(16);
+            let (sender, orders) = mpsc::sync_channel(16);
             std::thread::spawn(move || {
-                while let Ok(Order::Input(input)) = read_frame().and_then(|f| protocol::decode(&f))
-                    && sender.send(input).is_ok()
+                while let Ok(order) = read_frame().and_then(|frame| protocol::decode(&frame))
+                    && sender.send(order).is_ok()
                 {}
             });
-            pace::real_time(&mut emulator, &inputs, send)
+            pace::real_time(
+                &mut emulator,
+                &orders,
+                |failed| report(&Report::DeployFailed(failed)),
+                send,
+            )
         }
     }
 }

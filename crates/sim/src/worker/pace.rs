@@ -4,13 +4,11 @@ use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use tussock_api::agent::Input;
-
 use super::Result;
 use super::emulator::{Emulator, Sink};
 use super::link::Link;
 use super::rtt::Ring;
-use crate::protocol::{Action, Poll};
+use crate::protocol::{Action, FailedDeploy, Order, Poll};
 
 const SHORTEST_SLICE_NANOS: u64 = 20_000;
 /// Also the most board time that a burst of logs can lose to a ring's guard.
@@ -110,15 +108,22 @@ pub fn exact(
     Ok(())
 }
 
-/// Holds board time to the host's, until `inputs` is closed.
-pub fn real_time(emulator: &mut Emulator, inputs: &Receiver<Input>, send: &mut Sink) -> Result<()> {
-    let mut due = Instant::now();
+/// Holds board time to the host's, until `orders` is closed.
+pub fn real_time(
+    emulator: &mut Emulator,
+    orders: &Receiver<Order>,
+    report_failure: fn(FailedDeploy) -> Result<()>,
+    send: &mut Sink,
+) -> Result<()> {
+    let (mut link, mut due) = (Link::default(), Instant::now());
     // When the bytes that have been sent so far will have been paid for.
     let mut paid = due;
     loop {
         let start = emulator.now();
         while emulator.now() - start < REAL_TIME_SLICE_NANOS {
-            emulator.run(start + REAL_TIME_SLICE_NANOS - emulator.now(), send)?;
+            link.serve(emulator)?.map(report_failure).transpose()?;
+            let left = start + REAL_TIME_SLICE_NANOS - emulator.now();
+            emulator.run(if link.is_busy() { left.min(LINK_SLICE_NANOS) } else { left }, send)?;
         }
         let now = Instant::now();
         // All three rings or none, so that their records stay in order.
@@ -134,8 +139,10 @@ pub fn real_time(emulator: &mut Emulator, inputs: &Receiver<Input>, send: &mut S
         }
         // A flood of inputs must not keep the board from running.
         for _ in 0..64 {
-            match inputs.recv_timeout(due.saturating_duration_since(Instant::now())) {
-                Ok(input) => emulator.apply(input)?,
+            match orders.recv_timeout(due.saturating_duration_since(Instant::now())) {
+                Ok(Order::Input(input)) => emulator.apply(input)?,
+                Ok(Order::Deploy(deploy)) => link.begin(deploy, emulator.now()),
+                Ok(Order::Start { .. }) => {}
                 Err(RecvTimeoutError::Timeout) => break,
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
             }

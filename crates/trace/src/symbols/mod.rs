@@ -114,7 +114,7 @@ impl Symbols {
         &self.tasks
     }
 
-    fn of_one(elf: &[u8]) -> Result<Self, SymbolsError> {
+    pub(crate) fn of_one(elf: &[u8]) -> Result<Self, SymbolsError> {
         let file = open(elf)?;
         let build_id = build_id_of(&file)?;
         let (mut functions, mut name_bytes) = (Vec::new(), 0);
@@ -173,6 +173,23 @@ impl Symbols {
             level,
             file: place.map(|place| place.file.clone()),
             line: place.and_then(|place| place.line),
+        })
+    }
+
+    /// Reads the log of a task in C: the address of the call, a level and the text.
+    pub(crate) fn log_of_c(&self, frame: &[u8], shift: u32) -> Result<Detail, &'static str> {
+        const LEVELS: [Level; 5] =
+            [Level::Trace, Level::Debug, Level::Info, Level::Warn, Level::Error];
+        let Some((address, [level, message @ ..])) = frame.split_first_chunk() else {
+            return Err("a log of a task in C was cut short");
+        };
+        let calls = self.calls_at(u32::from_le_bytes(*address).wrapping_add(shift));
+        let place = calls.into_iter().filter_map(|(_, place)| place).find(|place| place.in_project);
+        Ok(Detail::Log {
+            message: shorten(text(message.trim_ascii_end()), MAX_TEXT_BYTES),
+            level: LEVELS.get(usize::from(*level)).copied(),
+            line: place.as_ref().and_then(|place| place.line),
+            file: place.map(|place| place.file),
         })
     }
 

@@ -91,7 +91,7 @@ impl Isolation for Processor {
         // fetched. That ends in its number.
         unsafe {
             let class = ptr::with_exposed_provenance::<u8>(*frame.add(ADDRESS) - 2).read();
-            Some((class, &mut *frame.cast()))
+            Some((class, ptr::NonNull::new_unchecked(frame).cast().as_mut()))
         }
     }
 
@@ -101,6 +101,16 @@ impl Isolation for Processor {
         unsafe {
             *ptr::with_exposed_provenance_mut::<usize>(registers.stack_pointer).add(ADDRESS) -= 2
         };
+    }
+
+    #[inline(always)]
+    unsafe fn conclude_call(registers: &mut Registers) -> &mut [usize; 4] {
+        let frame = ptr::with_exposed_provenance_mut::<usize>(registers.stack_pointer);
+        // SAFETY: the caller's promise.
+        unsafe {
+            *frame.add(ADDRESS) += 2;
+            &mut *frame.cast()
+        }
     }
 
     unsafe fn upcall(registers: &mut Registers, function: usize) {

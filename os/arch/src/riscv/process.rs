@@ -121,6 +121,13 @@ impl Isolation for Processor {
         registers.0[0] -= 4;
     }
 
+    #[inline(always)]
+    unsafe fn conclude_call(registers: &mut Registers) -> &mut [usize; 4] {
+        registers.0[0] += 4;
+        // SAFETY: four registers follow the first argument.
+        unsafe { registers.0[FIRST_ARGUMENT..].first_chunk_mut().unwrap_unchecked() }
+    }
+
     unsafe fn upcall(registers: &mut Registers, function: usize) {
         registers.0[RETURN_ADDRESS] = core::mem::replace(&mut registers.0[0], function);
     }

@@ -8,7 +8,8 @@ mod link;
 mod roster;
 
 use tussock_boards::loader as board;
-use tussock_boards::{CORES, NAME, TICK_HZ};
+use tussock_boards::{CORES, NAME, RAM_BYTES, TICK_HZ};
+use tussock_runtime::RESERVE_BYTES;
 use tussock_sched::{LockCell, NEVER, Priority, ThreadRef, WaitQueue, Want};
 use tussock_update::{Layout, Span};
 use tussock_wire::link::{Deframer, REPLY_BYTES, Reply, Request, frame_bytes};
@@ -19,6 +20,7 @@ pub(crate) use self::link::describe_rings;
 pub use self::link::receive_from_serial;
 use self::roster::Roster;
 use crate::clock::ticks;
+use crate::context::without_checks;
 use crate::port::{Kernel, SCHEDULER};
 use crate::sync;
 use crate::task::declared::Declared;
@@ -50,11 +52,17 @@ const FRAME_BYTES: usize = frame_bytes(MAX_BODY);
 
 type Installer = tussock_update::Installer<Store, TASKS>;
 
+/// The build warns if its calls can go deeper than this.
+const DEEPEST_BYTES: usize = size_of::<Installer>() + FRAME_BYTES + 2200 + 80 * TASKS;
+
+/// So it cannot overflow, and has no use for a reserve. Where RAM is scarce, that is part of its stack.
+const BORROWED_BYTES: usize = if RAM_BYTES < 64 << 10 { RESERVE_BYTES } else { 0 };
+
 /// It starts at the highest priority, so that the processes start with the linked tasks.
 pub(crate) const TASK: Declared = Declared {
     name: "loader",
     priority: u8::MAX,
-    stack: size_of::<Installer>() + FRAME_BYTES + 2100 + 80 * TASKS,
+    stack: DEEPEST_BYTES - BORROWED_BYTES,
     entry: run,
     is_file: true,
 };
@@ -117,8 +125,13 @@ fn now_ms() -> u64 {
 }
 
 unsafe extern "C-unwind" fn run(_: *const ()) {
-    task::note_stack(TASK.name, TASK.stack, run);
+    task::note_stack(TASK.name, DEEPEST_BYTES, run);
     introduce();
+    if BORROWED_BYTES > 0 { without_checks(serve) } else { serve() }
+}
+
+#[inline(never)]
+fn serve() {
     let mut installer = Installer::new(Store::default(), LAYOUT, MAX_BODY as u32);
     let mut deframer = Deframer::<FRAME_BYTES>::new();
     // SAFETY: only this task has one, and its last run has ended.

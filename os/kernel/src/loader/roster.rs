@@ -4,12 +4,13 @@ use core::cell::UnsafeCell;
 use core::ptr::NonNull;
 
 use tussock_update::Task;
+use tussock_wire::package::Hash;
 use tussock_wire::trace::payload::{Activity, Installed, Retreat, Standing, Step};
 
 use super::{Installer, TASKS};
 use crate::process::Isolated;
-use crate::task;
 use crate::trace::loading;
+use crate::{registry, task};
 
 type Members = [Option<NonNull<Isolated>>; TASKS];
 
@@ -35,6 +36,24 @@ fn each(members: &Members) -> impl Iterator<Item = &Isolated> {
 fn is_for(process: &Isolated, task: &Task) -> bool {
     let is_stopped = process.activity.load() == Activity::Stopped as usize;
     process.package == task.flash.start as usize && is_stopped == task.is_stopped
+}
+
+/// What is remembered of a process whose memory its successor takes.
+#[derive(Clone, Copy)]
+struct Gone {
+    name: &'static [u8],
+    hash: &'static Hash,
+    package: usize,
+}
+
+/// What a switch will do, with all the memory that it needs.
+struct Plan {
+    /// The members that go, and the installer's tasks that come, a bit each.
+    leaving: u32,
+    coming: u32,
+    /// Memory for those that cannot have a leaver's.
+    spare: Members,
+    is_whole: bool,
 }
 
 impl Roster {
@@ -73,70 +92,117 @@ impl Roster {
         self.report(installer);
     }
 
-    /// Says whether there was memory for all of them. If not, a set on trial changes nothing.
     #[inline(never)]
-    fn switch(&mut self, installer: &Installer, is_boot: bool) -> bool {
-        let (counter, standing) = installer.standing();
-        // The new ones are connected before the old ones go, so that their channels stay.
-        let (mut new, mut is_whole): (Members, _) = ([None; _], true);
-        for (task, place) in installer.tasks().zip(&mut new) {
-            if !each(&self.members).any(|process| is_for(process, &task)) {
-                // SAFETY: this is the loader. The installer keeps a task's flash while it is in its set, and
-                // this runs again before the installer does once it is not.
-                *place = unsafe {
-                    Isolated::create(&core::mem::transmute::<Task<'_>, Task<'static>>(task))
-                };
-                is_whole &= place.is_some();
+    fn plan(&self, installer: &Installer) -> Plan {
+        let mut plan = Plan { leaving: 0, coming: 0, spare: [None; _], is_whole: true };
+        let mut staying = 0;
+        for (index, task) in installer.tasks().enumerate() {
+            // SAFETY: it is in the list.
+            let is_it = |member: &Option<NonNull<_>>| {
+                member.is_some_and(|it| is_for(unsafe { it.as_ref() }, &task))
+            };
+            if let Some(member) = self.members.iter().position(is_it) {
+                staying |= 1 << member;
+                continue;
             }
+            plan.coming |= 1 << index;
+            // SAFETY: this is the loader, and no task uses what it opens here.
+            let provide = |port| unsafe {
+                registry::open(&port).map(|shared| registry::close(shared)).is_some()
+            };
+            plan.is_whole &= task.package.ports().all(provide);
         }
-        if !is_whole && standing == Standing::OnTrial {
-            // SAFETY: they never ran.
-            new.into_iter().flatten().for_each(|process| unsafe { Isolated::destroy(process) });
-            return false;
+        let present = self.members.iter().enumerate().filter(|(_, member)| member.is_some());
+        plan.leaving = present.fold(0, |bits, (index, _)| bits | 1 << index) & !staying;
+        let more = plan.coming.count_ones().saturating_sub(plan.leaving.count_ones());
+        for room in plan.spare.iter_mut().take(more as usize) {
+            *room = Isolated::allocate();
+            plan.is_whole &= room.is_some();
         }
+        plan
+    }
 
-        // Nothing else runs on this core between the old tasks' end and the new ones' start.
-        let mut old: Members = [None; _];
-        task::set_priority(u8::MAX);
-        for (member, gone) in self.members.iter_mut().zip(&mut old) {
-            *gone = member.take_if(|process| {
-                // SAFETY: it is in the list.
-                let process = unsafe { process.as_ref() };
-                !installer.tasks().any(|task| is_for(process, &task))
-            });
+    /// Says whether there was memory for all of them. If not, a set on trial changes nothing.
+    fn switch(&mut self, installer: &Installer, is_boot: bool) -> bool {
+        let mut plan = self.plan(installer);
+        if plan.is_whole || installer.standing().1 != Standing::OnTrial {
+            // Nothing else runs on this core between the old tasks' end and the new ones' start.
+            task::set_priority(u8::MAX);
+            self.carry_out(&mut plan, installer, is_boot);
+            task::set_priority(0);
         }
-        each(&old).for_each(Isolated::stop);
-        let announce = |step, name| {
+        // SAFETY: this is the loader, and that memory holds no process. A channel has stayed until now, so
+        // that a task's successor finds what is in it.
+        unsafe {
+            plan.spare.into_iter().flatten().for_each(|room| Isolated::free(room));
+            registry::sweep();
+        }
+        plan.is_whole
+    }
+
+    #[inline(never)]
+    fn carry_out(&mut self, plan: &mut Plan, installer: &Installer, is_boot: bool) {
+        let (counter, standing) = installer.standing();
+        let announce = |step, name: &[u8]| {
             if !is_boot {
                 loading::deploy(step, counter, [0; 3], name);
             }
         };
-        for process in each(&old).filter(|old| !each(&new).any(|new| new.name == old.name)) {
-            announce(Step::Removed, process.name);
+        let mut gone = [None::<Gone>; TASKS];
+        let leavers =
+            self.members.iter_mut().enumerate().filter(|(index, _)| plan.leaving & 1 << index != 0);
+        let vacancies = plan.spare.iter_mut().filter(|room| room.is_none());
+        for ((room, gone), leaver) in
+            vacancies.zip(&mut gone).zip(leavers.filter_map(|(_, member)| member.take()))
+        {
+            // SAFETY: it was in the list, and has left the scheduler before it is disconnected.
+            unsafe {
+                let process = leaver.as_ref();
+                process.stop();
+                *gone =
+                    Some(Gone { name: process.name, hash: process.hash, package: process.package });
+                process.disconnect();
+            }
+            *room = Some(leaver);
         }
-        for process in each(&new) {
-            let step = match each(&old).find(|old| old.name == process.name) {
-                _ if process.activity.load() == Activity::Stopped as usize => Step::Stopped,
-                _ if standing == Standing::RolledBack => Step::Restored,
-                Some(old) if old.hash != process.hash => Step::Replaced,
-                Some(old) if old.package != process.package => Step::Moved,
-                _ => Step::Added,
+
+        for (_, task) in
+            installer.tasks().enumerate().filter(|(index, _)| plan.coming & 1 << index != 0)
+        {
+            // SAFETY: this is the loader. The installer keeps a task's flash while it is in its set, and this
+            // runs again before the installer does once it is not.
+            let create = |room: &mut NonNull<_>| unsafe {
+                Isolated::create(*room, &core::mem::transmute::<Task<'_>, Task<'static>>(task))
+                    .is_some()
             };
+            let room = plan
+                .spare
+                .iter_mut()
+                .find(|room| room.is_some())
+                .and_then(|room| room.take_if(create));
+            let Some((room, member)) =
+                room.zip(self.members.iter_mut().find(|member| member.is_none()))
+            else {
+                plan.is_whole = false;
+                continue;
+            };
+            // SAFETY: it has just been made.
+            let process = unsafe { member.insert(room).as_ref() };
+            let step =
+                match gone.iter_mut().find_map(|old| old.take_if(|old| old.name == process.name)) {
+                    _ if task.is_stopped => Step::Stopped,
+                    _ if standing == Standing::RolledBack => Step::Restored,
+                    Some(old) if old.hash != process.hash => Step::Replaced,
+                    Some(old) if old.package != process.package => Step::Moved,
+                    _ => Step::Added,
+                };
             announce(step, process.name);
             process.is_on_trial.store(installer.is_on_trial(process.hash).into());
             self.made = self.made.wrapping_add(1);
             // SAFETY: the installer gave it RAM that none of its set has, and the others have stopped.
             unsafe { process.start((1 + self.made % 255) << 8 | (self.made / 255) & 0xff) };
         }
-        let mut new = new.into_iter().flatten();
-        self.members
-            .iter_mut()
-            .filter(|member| member.is_none())
-            .for_each(|free| *free = new.next());
-        task::set_priority(0);
-        // SAFETY: they have left the scheduler and the list.
-        old.into_iter().flatten().for_each(|process| unsafe { Isolated::destroy(process) });
-        is_whole
+        gone.iter().flatten().for_each(|old| announce(Step::Removed, old.name));
     }
 
     #[inline(never)]

@@ -4,7 +4,7 @@ use tussock_abi::call::{Error, class, driver, kernel as command};
 use tussock_arch::{Isolation, Processor};
 use tussock_boards::TICK_HZ;
 use tussock_process::{Arguments, Misuse, Next, Process, Readable, Reply};
-use tussock_sched::{NEVER, Priority, ThreadRef, WaitQueue};
+use tussock_sched::{Priority, ThreadRef, WaitQueue};
 use tussock_wire::package::MAX_PORTS;
 use tussock_wire::trace::payload::LogPiece;
 
@@ -48,7 +48,7 @@ pub fn caller_number() -> u8 {
 }
 
 /// Nothing but the process changes its memory, and it is in this call.
-fn contents(bytes: Readable<'_>) -> &[u8] {
+pub(super) fn contents(bytes: Readable<'_>) -> &[u8] {
     if bytes.length() == 0 {
         // The address may be anything.
         &[]
@@ -112,58 +112,6 @@ impl Isolated {
             }
         }
         None
-    }
-
-    #[inline(never)]
-    unsafe fn transfer(&self, port: usize, registers: &mut Arguments) -> Option<ThreadRef> {
-        let [_, _, address, wait] = *registers;
-        // SAFETY: the promise of `serve_call`. The memory has been checked for a value of the channel.
-        unsafe {
-            let (memory, sends) = (&(*self.process.get()).memory, self.sends >> port & 1 != 0);
-            let Some(&Some(shared)) =
-                self.ports.get(port).filter(|_| sends || self.receives >> port & 1 != 0)
-            else {
-                return Some(self.stop_for(Misuse::NotGranted));
-            };
-            let ring = &shared.as_ref().ring;
-            let item = match memory.writable(address, ring.item_bytes()) {
-                Some(item) => item.pointer(),
-                None => match memory.readable(address, ring.item_bytes()).filter(|_| sends) {
-                    Some(item) => item.pointer().cast_mut(),
-                    None => return Some(self.stop_for(Misuse::ForeignMemory)),
-                },
-            };
-            let kernel = SCHEDULER.lock();
-            let seen = ring.turns.changes.word.load();
-            if if sends { ring.transfer(item, true) } else { ring.transfer(item, false) } {
-                Reply::Success.into_registers(registers);
-                ring.turns.announce(kernel);
-                return None;
-            }
-            let deadline =
-                if wait == command::FOR_EVER { Ok(NEVER) } else { self.deadline_at(wait) };
-            let Ok(deadline @ 1..) = deadline else {
-                kernel.unlock();
-                Reply::Failure(Error::Busy).into_registers(registers);
-                return deadline.err().map(|misuse| self.stop_for(misuse));
-            };
-            Processor::repeat_call(&mut *self.instance.registers());
-            Some(kernel.park(Some((&ring.turns.changes, seen)), deadline))
-        }
-    }
-
-    /// The tick that the process has at that address, or 0 if it has passed.
-    #[inline(never)]
-    unsafe fn deadline_at(&self, address: usize) -> Result<u64, Misuse> {
-        if address == command::NO_WAIT {
-            return Ok(0);
-        }
-        // SAFETY: the promise of `serve_call`.
-        let bytes = unsafe { &(*self.process.get()).memory }
-            .readable(address, 8)
-            .ok_or(Misuse::ForeignMemory)?;
-        let deadline = contents(bytes).first_chunk().copied().map_or(0, u64::from_le_bytes);
-        Ok(if deadline > clock::ticks() { deadline } else { 0 })
     }
 
     #[inline(never)]

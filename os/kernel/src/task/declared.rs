@@ -38,18 +38,20 @@ pub const fn planned_tasks(tasks: &[Declared]) -> usize {
 
 /// The heap that the boot needs for these tasks, without their slack.
 pub const fn planned_bytes(tasks: &[Declared]) -> usize {
-    let (mut total, mut largest, mut index) =
-        (tussock_boards::CORES * Instance::footprint(0), 0, 0);
+    let (mut used, mut total, mut index) = (tussock_boards::CORES * Instance::footprint(0), 0, 0);
     while index < planned_tasks(tasks) {
-        let task =
-            if index < tasks.len() { &tasks[index] } else { &OWN_TASKS[index - tasks.len()] };
+        let task = if index < OWN_TASKS.len() {
+            &OWN_TASKS[index]
+        } else {
+            &tasks[index - OWN_TASKS.len()]
+        };
         let bytes = Instance::footprint(task.stack);
-        total = total.saturating_add(bytes).saturating_add(size_of::<Task>() + 64);
-        largest = if bytes > largest { bytes } else { largest };
+        used = used.saturating_add(bytes).saturating_add(size_of::<Task>() + 64);
+        // The allocator rounds a request up by as much as a quarter when it looks for room.
+        let room = used.saturating_add(bytes / 4);
+        total = if room > total { room } else { total };
         index += 1;
     }
-    // The allocator rounds a request up by as much as a quarter when it looks for room.
-    let total = total.saturating_add(largest / 4);
     if total > 1 << 30 { 1 << 30 } else { total }
 }
 

@@ -16,7 +16,9 @@ use super::ring::{self, Ring};
 
 /// Four buckets to each power of two, or one where RAM is scarce.
 const PRECISION: u32 = if RAM_BYTES >= 64 << 10 { 2 } else { 0 };
-const BUCKETS: usize = bucket(u32::MAX, PRECISION) as usize + 1;
+/// Where RAM is scarce, the loader leaves none for them.
+const HAS_HISTOGRAMS: bool = PRECISION != 0 || !cfg!(feature = "loader");
+const BUCKETS: usize = if HAS_HISTOGRAMS { bucket(u32::MAX, PRECISION) as usize + 1 } else { 0 };
 
 /// A number that one context changes and the summary reads.
 pub(super) struct Gauge(AtomicU32);
@@ -67,14 +69,20 @@ impl Histogram {
 
     #[inline(always)]
     pub fn record(&self, ticks: u32) {
+        if !HAS_HISTOGRAMS {
+            return;
+        }
         // SAFETY: there is a bucket for every number.
         unsafe { self.counts.get_unchecked(bucket(ticks, PRECISION) as usize) }.add(1);
         self.max_ticks.raise_to(ticks);
     }
 
     pub fn send(&self, origin: Origin, metric: Metric) {
+        if !HAS_HISTOGRAMS {
+            return;
+        }
         let max_ticks = self.max_ticks.get();
-        let last = (bucket(max_ticks, PRECISION) as usize).min(BUCKETS - 1);
+        let last = (bucket(max_ticks, PRECISION) as usize).min(BUCKETS.saturating_sub(1));
         let first = (0..last).find(|&index| self.counts[index].get() != 0).unwrap_or(last);
         let counts = self.counts.get(first..last + 1).unwrap_or_default();
         let samples = counts.iter().fold(0, |sum: u32, count| sum.wrapping_add(count.get()));

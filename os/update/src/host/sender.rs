@@ -47,6 +47,22 @@ pub enum Outcome {
     Silent,
 }
 
+impl Outcome {
+    /// The cause and the remedy, if the board never ran the new set.
+    pub fn failure(self) -> Option<String> {
+        match self {
+            Outcome::Confirmed | Outcome::RolledBack(_) => None,
+            Outcome::Refused(refused) => Some(super::explain(refused)),
+            Outcome::Missing(_) => {
+                Some("The board needs a package that was not sent. Deploy again.".into())
+            }
+            Outcome::Silent => {
+                Some("The board stopped answering. Reset it, and deploy again.".into())
+            }
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Asking {
     Status,

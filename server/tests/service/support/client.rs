@@ -128,6 +128,11 @@ impl Client {
     }
 
     /// A project unlike any other, so that the cache has no answer for it.
+    /// Signs up or in at `path`, and gives the client with the new session.
+    pub async fn enter(&self, path: &str, credentials: impl Serialize) -> Self {
+        self.with_cookie_of(self.post(path, credentials).await.ok())
+    }
+
     pub async fn new_project(&self) -> Project {
         let files = json!({ "src/main.rs": format!("// {}", Uuid::new_v4()) });
         self.post("/projects", json!({ "files": files })).await.json()

@@ -3,6 +3,7 @@
 mod agent;
 mod client;
 mod events;
+mod loader;
 mod runner;
 pub mod trace;
 
@@ -18,6 +19,7 @@ use uuid::Uuid;
 pub use self::agent::Agent;
 pub use self::client::Client;
 pub use self::events::Events;
+pub use self::loader::LoadingBoard;
 pub use self::runner::{Runner, report};
 
 /// Far longer than anything takes. It only turns a hang into a failure.

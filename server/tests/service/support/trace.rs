@@ -3,9 +3,11 @@
 use tussock_api::agent::TraceBatch;
 use tussock_api::event::{Detail, Event};
 use tussock_wire::rtt::Channel;
-use tussock_wire::trace::payload::{Identity, Usage};
+use tussock_wire::trace::payload::{Component, Identity, Installed, Usage};
 use tussock_wire::trace::{Header, Kind, Origin, SEQUENCE_MODULUS, VERSION};
 use uuid::Uuid;
+
+use super::loader::Loader;
 
 const TASK: Origin = Origin::new(0, 0, 1);
 /// One tick a microsecond, and one record a tick.
@@ -34,6 +36,42 @@ impl Tracer {
 
     pub fn print(&mut self, line: &str) -> &mut Self {
         self.record(Channel::Log, Kind::Console, TASK, &[], format!("{line}\n").as_bytes())
+    }
+
+    /// Says what an installer holds, as the kernel's loader does.
+    pub fn installed(&mut self, installer: &Loader) -> &mut Self {
+        let status = installer.status();
+        let components = installer.tasks().count() as u32;
+        let head = Installed {
+            counter: status.counter,
+            standing: status.standing,
+            components,
+            key_id: status.key_id,
+        };
+        self.record(Channel::Control, Kind::Installed, Origin::KERNEL, &head.to_words(), &[]);
+        for (number, task) in (1..).zip(installer.tasks()) {
+            let origin = Origin::new(number, 0, 1 + u16::from(number));
+            let component = Component {
+                kind: 1,
+                activity: 2 * u32::from(task.is_stopped),
+                ..Default::default()
+            };
+            self.record(
+                Channel::Control,
+                Kind::Usage,
+                origin,
+                &Usage::default().to_words(),
+                task.package.header.name,
+            );
+            self.record(
+                Channel::Control,
+                Kind::Component,
+                origin,
+                &component.to_words(),
+                task.hash,
+            );
+        }
+        self
     }
 
     pub fn switches(&mut self, count: usize) -> &mut Self {

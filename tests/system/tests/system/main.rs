@@ -2,6 +2,8 @@
 
 mod boards;
 mod commands;
+mod deploy;
+mod link;
 mod power;
 mod project;
 mod service;

@@ -14,10 +14,10 @@ use tussock_update::host::{Bundle, provision};
 
 use crate::project::{count, messages};
 
-const MANIFEST: &str = "[tasks]\na = { loaded = true, stack = 256, heap = 0, grants = 0 }\nb = { loaded = true, stack = 256, heap = 0, grants = 0 }";
+const MANIFEST: &str = "[tasks]\na.loaded = true\nb.loaded = true";
 
 /// Two tasks, each of which says its version and then does `more`.
-async fn build(sandbox: &Sandbox, board: &Board, version: &str, more: &str) -> Arc<[u8]> {
+pub async fn build(sandbox: &Sandbox, board: &Board, version: &str, more: &str) -> Arc<[u8]> {
     let task = format!(
         "#![no_std]\n#![no_main]\n#[tussock::main]\nfn main() {{ tussock::info!(\"{version}\"); {more} }}"
     );
@@ -27,7 +27,8 @@ async fn build(sandbox: &Sandbox, board: &Board, version: &str, more: &str) -> A
         ("tasks/b.rs", &task),
     ])
     .unwrap();
-    let builder = tussock_builder::Builder::new(Toolchain::find().unwrap(), sandbox.clone());
+    let builder =
+        tussock_builder::Builder::new(Toolchain::find().unwrap(), sandbox.clone()).with_cache();
     builder.build(&files, Some(&board.name), drop).await.unwrap().elf.into()
 }
 
@@ -50,16 +51,26 @@ fn addresses(board: &'static Board, old: &[u8]) -> Vec<u32> {
 }
 
 #[tokio::test]
-async fn the_old_or_the_new_set_boots() {
-    let board = tussock_board_spec::find("virtual-m4").unwrap();
+async fn the_old_or_the_new_set_boots_on_the_cortex_m4() {
+    the_old_or_the_new_set_boots("virtual-m4", 3).await;
+}
+
+/// It takes seconds over a signature.
+#[tokio::test]
+async fn the_old_or_the_new_set_boots_on_the_microbit() {
+    the_old_or_the_new_set_boots("microbit-v1", 12).await;
+}
+
+async fn the_old_or_the_new_set_boots(board: &str, seconds: u64) {
+    let board = tussock_board_spec::find(board).unwrap();
     let sandbox = Sandbox::connect(Toolchain::find().unwrap().image()).await.unwrap();
     let old = build(&sandbox, board, "old", "").await;
     let is_boot = |event: &Event| matches!(event.detail, Detail::Boot { .. });
     for (more, may_stay) in [("", true), ("panic!()", false)] {
-        let (new, mut cuts) = (build(&sandbox, board, "new", more).await, 0);
+        let (new, mut cuts, mut switches) = (build(&sandbox, board, "new", more).await, 0, 0);
         for address in addresses(board, &old) {
             let (start, off) = (Duration::from_millis(50), Duration::from_millis(10));
-            let script = Script::lasting(Duration::from_secs(3)).deploy(start, &new).unwrap();
+            let script = Script::lasting(Duration::from_secs(seconds)).deploy(start, &new).unwrap();
             let events =
                 simulate(&sandbox, board, &old, script.cut_power_at_write(start, address, off))
                     .await
@@ -71,6 +82,7 @@ async fn the_old_or_the_new_set_boots() {
             );
             let runs: Vec<_> = events.split(is_boot).skip(1).map(messages).collect();
             assert_eq!(runs[0][..2], ["old"; 2]);
+            switches += usize::from(runs.concat().contains(&"new"));
             if let Some(rebooted) = runs.get(1) {
                 cuts += 1;
                 assert!(
@@ -86,5 +98,6 @@ async fn the_old_or_the_new_set_boots() {
             );
         }
         assert!(cuts >= 4, "only {cuts} runs wrote to the word that was watched");
+        assert!(switches > 0, "the new tasks never ran");
     }
 }

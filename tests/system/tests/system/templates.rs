@@ -22,6 +22,21 @@ fn every_template_builds_without_warnings_boots_once_and_logs() {
     }
 }
 
+#[test]
+fn a_task_in_c_logs_with_its_line_and_sends_to_one_in_rust_on_every_board() {
+    for board in tussock_board_spec::all() {
+        let arguments = ["--board", &board.name, "--for", "400ms", "--json"];
+        let events = Project::new("c-task").run("sim", &arguments).expect(0).events();
+        let started = format!("sensor started on {}", board.name);
+        assert_eq!(
+            messages(&events),
+            [&started, "read 100, smoothed to 50", "read 100, smoothed to 75"]
+        );
+        let is_placed = |each: &Detail| matches!(each, Detail::Log { file: Some(file), line: Some(6), .. } if file == "tasks/sensor.c");
+        assert_eq!(count(&events, is_placed), 1);
+    }
+}
+
 fn restarts_of(name: &str, events: &[Event]) -> usize {
     let is_restart = |event: &&Event| matches!(event.detail, Detail::Restart { .. });
     events.iter().filter(is_restart).filter(|event| event.name == name).count()

@@ -82,7 +82,7 @@ fn an_app_finds_every_rule_of_the_system_calls_kept() {
     );
     let steps = project.folder().join("steps.toml");
     let source = fs::read_to_string(repository().join("tests/system/programs/tock_abi.c")).unwrap();
-    for board in ["virtual-m4", "virtual-m33-dual"] {
+    for board in ["virtual-m4", "virtual-m33-dual", "microbit-v1"] {
         let arguments = [
             "--board",
             board,

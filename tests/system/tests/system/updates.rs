@@ -51,8 +51,8 @@ fn one_task_is_replaced_while_the_other_counts_on_and_a_crashing_version_is_roll
     );
     let power_cut = "[[step]]\nat = '5600ms'\npower-cut = '100ms'\n";
     let scenario = deploy("600ms", &second) + &deploy("4100ms", &crashing) + power_cut;
-    // `docs/updates.md` says why `virtual-rv32-dual` is not among them.
-    for board in ["virtual-m4", "virtual-m33-dual"] {
+
+    for board in ["virtual-m4", "virtual-m33-dual", "virtual-rv32-dual"] {
         let events =
             follow(&Project::new("live-update"), &scenario, &["--board", board, "--for", "6s"])
                 .expect(0)

@@ -8,7 +8,7 @@ pub mod viewport;
 
 use std::collections::BTreeMap;
 
-use tussock_api::event::{Detail, Event, Metric, Role};
+use tussock_api::event::{Activity, DeployStep, Detail, Event, LoadedTask, Metric, Role};
 
 use self::console::Console;
 use self::faults::Faults;
@@ -42,6 +42,8 @@ pub struct Dashboard {
     usage: BTreeMap<String, Usage>,
     pins: BTreeMap<String, bool>,
     missed: BTreeMap<String, u64>,
+    /// When each task last started again after a fault.
+    restarts: BTreeMap<String, u64>,
     /// When each task last ended. An exit can overtake the task's last report.
     exits: BTreeMap<String, u64>,
     /// The time of the latest summary, which can overtake the boot that came before it.
@@ -72,7 +74,8 @@ impl Dashboard {
                 let usage = Usage { role, priority, cpu, stack_used, stack_size, faults, ended };
                 insert_bounded(&mut self.usage, name, usage);
             }
-            Detail::Exit => {
+            Detail::Restart { .. } => insert_bounded(&mut self.restarts, name, event.t_us),
+            Detail::Exit | Detail::Deploy { step: DeployStep::Removed, .. } => {
                 if let Some(usage) = self.usage.get_mut(&name) {
                     usage.ended = true;
                     usage.cpu = 0.0;
@@ -101,6 +104,13 @@ impl Dashboard {
     /// How many deadlines a task has missed since the board's last reset.
     pub fn missed(&self, task: &str) -> u64 {
         self.missed.get(task).copied().unwrap_or(0)
+    }
+
+    /// The microseconds since a running task was loaded or last restarted, if that is known.
+    pub fn uptime_us(&self, task: &LoadedTask) -> Option<u64> {
+        let since = task.since_us.filter(|_| task.activity == Activity::Running)?;
+        let restarted = self.restarts.get(&task.name).copied().unwrap_or(0);
+        Some((self.timeline.now / 1000).saturating_sub(since.max(restarted)))
     }
 
     pub fn is_high(&self, pin: &str) -> bool {

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use tussock_api::event::{Detail, Event, Role};
+use tussock_api::event::{DeployStep, Detail, Event, Role};
 
 use super::{NAME_LIMIT, rank};
 
@@ -37,6 +37,8 @@ pub enum MarkKind {
     Restart,
     Reset,
     Missed,
+    /// A loaded task was added, replaced, restored, stopped or removed.
+    Deploy,
     /// Events were lost between [`Timeline::known_until`] and the mark's time.
     Gap,
 }
@@ -107,6 +109,15 @@ impl Timeline {
             Detail::Fault { .. } => self.mark(time, name, MarkKind::Fault),
             Detail::Restart { .. } => self.mark(time, name, MarkKind::Restart),
             Detail::Missed { .. } => self.mark(time, name, MarkKind::Missed),
+            Detail::Deploy {
+                step:
+                    DeployStep::Confirmed
+                    | DeployStep::Erasing
+                    | DeployStep::Refused
+                    | DeployStep::RolledBack,
+                ..
+            } => {}
+            Detail::Deploy { .. } => self.mark(time, name, MarkKind::Deploy),
             Detail::Boot { .. } => self.interrupt(time, name, MarkKind::Reset),
             Detail::Gap { .. } => self.interrupt(time, name, MarkKind::Gap),
             _ => {}

@@ -3,6 +3,7 @@
 mod console;
 mod faults;
 mod latency;
+mod loaded;
 mod tasks;
 mod timeline;
 mod timeline_paint;
@@ -23,6 +24,7 @@ pub fn DashboardView(IdeProps { ide }: &IdeProps) -> Html {
             <Splitter label="Width of the dashboard" edge={Edge::Left} />
             <timeline::TimelineView {ide} />
             <tasks::Tasks {ide} />
+            <loaded::Loaded {ide} />
             <Health {ide} />
         </aside>
     }

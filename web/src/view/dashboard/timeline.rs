@@ -114,7 +114,7 @@ fn Lanes(LanesProps { ide, names }: &LanesProps) -> Html {
                 if let Some(readout) = &*readout {
                     {readout}
                 } else {
-                    {for ["task", "interrupt", "fault", "restart", "missed", "reset", "gap"].map(|kind| html! {
+                    {for ["task", "interrupt", "fault", "restart", "missed", "deploy", "reset", "gap"].map(|kind| html! {
                         <span data-kind={kind}>{kind}</span>
                     })}
                 }

@@ -22,6 +22,7 @@ struct Palette {
     idle: String,
     fault: String,
     restart: String,
+    deploy: String,
     warning: String,
     grid: String,
     text: String,
@@ -36,6 +37,7 @@ impl Palette {
             idle: token("border"),
             fault: token("danger"),
             restart: token("accent"),
+            deploy: token("text"),
             warning: token("warning"),
             grid: token("border"),
             text: token("text-muted"),
@@ -176,6 +178,11 @@ impl Frame<'_> {
                 MarkKind::Fault => self.triangle(x, top + 1.0, 9.0, &self.palette.fault),
                 MarkKind::Restart => self.triangle(x, top + 19.0, -9.0, &self.palette.restart),
                 MarkKind::Missed => self.triangle(x, top + 1.0, 9.0, &self.palette.warning),
+                MarkKind::Deploy => {
+                    self.context.set_fill_style_str(&self.palette.deploy);
+                    self.context.fill_rect(x, 0.0, 1.0, self.height);
+                    self.context.fill_rect(x, top + 1.0, 7.0, 6.0);
+                }
                 MarkKind::Reset => {
                     self.context.set_fill_style_str(&self.palette.text);
                     self.context.fill_rect(x, 0.0, 2.0, self.height);

@@ -41,6 +41,12 @@ pub fn EditorPane(IdeProps { ide }: &IdeProps) -> Html {
         Some(true) if selected.is_none() => Some(html! {
             <Placeholder title="No file is open" detail="Choose one from the list of files." />
         }),
+        Some(true) if tabs.active.as_deref().is_some_and(tussock_project::is_binary) => {
+            Some(html! {
+                <Placeholder title="A Tock app"
+                    detail="It runs as a loaded task. To change it, upload another file of the same name." />
+            })
+        }
         Some(true) => None,
     };
     html! {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use gloo_timers::future::TimeoutFuture;
 use tussock_api::build::Severity;
+use web_sys::HtmlInputElement;
 use yew::prelude::*;
 
 use super::IdeProps;
@@ -69,12 +70,25 @@ pub fn FileTree(IdeProps { ide }: &IdeProps) -> Html {
         let (key, style) = (row.path.clone(), format!("--depth:{}", row.depth));
         html! { <li {key} {style}>{if row.is_folder { folder(row) } else { file(row) }}</li> }
     };
+    let picker = use_node_ref();
+    let input = picker.clone();
+    let pick =
+        Callback::from(move |_| drop(input.cast::<HtmlInputElement>().inspect(|it| it.click())));
+    let upload = ide.callback(|ide, event: Event| {
+        let input = event.target_unchecked_into::<HtmlInputElement>();
+        let Some(file) = input.files().and_then(|files| files.get(0)) else { return };
+        // Otherwise, choosing the same file again would be no change.
+        input.set_value("");
+        ide.spawn(async |ide| ide.notice.set(ide.add_app(file).await.err()));
+    });
     let set_asking = asking.setter();
     let on_close = Callback::from(move |()| set_asking.set(None));
     html! {
         <nav class="files" aria-label="Files">
             <div class="pane-head">
                 <h2>{"Files"}</h2>
+                <input ref={picker} type="file" accept=".tab" hidden=true onchange={upload} />
+                {icon_button(Icon::Upload, "Upload a Tock app", pick)}
                 {icon_button(Icon::Plus, "New file", ask(Asking::Create(String::new())))}
             </div>
             if is_empty {
@@ -103,7 +117,7 @@ fn dialog(ide: Handle<Ide>, asking: Asking, on_close: Callback<()>) -> Html {
             html! {
                 <FormDialog title="New file" action="Create" {on_submit} {on_close}>
                     <Field name="path" label="Path" {initial}
-                        hint="A Rust file in tasks/, such as tasks/sensor.rs, is a new task." />
+                        hint="A Rust or C file in tasks/, such as tasks/sensor.rs, is a new task." />
                 </FormDialog>
             }
         }

@@ -110,6 +110,7 @@ fn listen(ide: &Handle<Ide>) -> [EventListener; 4] {
             }
             match key.key().as_str() {
                 "Enter" if key.repeat() => {}
+                "Enter" if key.shift_key() => ide.deploy(),
                 "Enter" => ide.run(),
                 "s" => ide.save_now(),
                 _ => return,

@@ -1,4 +1,4 @@
-//! The project's name, whether it is saved, and Run and Stop.
+//! The project's name, whether it is saved, and Run, Deploy and Stop.
 
 use tussock_api::board::BoardState;
 use yew::prelude::*;
@@ -14,6 +14,7 @@ pub fn Toolbar(IdeProps { ide }: &IdeProps) -> Html {
     use_watch(ide.save_trouble.watchers());
     use_watch(ide.build.watchers());
     use_watch(ide.board.watchers());
+    use_watch(ide.needs_flash.watchers());
     use_title(ide.name.get());
     let renaming = use_state(|| false);
     let show_rename = |open| {
@@ -23,6 +24,12 @@ pub fn Toolbar(IdeProps { ide }: &IdeProps) -> Html {
     let renamed = ide.clone();
     let on_submit = submit(async move |fields| {
         renamed.rename(fields.get("name")).await.map_err(|problem| problem.message)
+    });
+
+    let flashed = ide.clone();
+    let flash = submit(async move |_| {
+        flashed.run();
+        Ok(())
     });
 
     let (workspace, build) = (ide.workspace.read(), ide.build.read());
@@ -50,10 +57,21 @@ pub fn Toolbar(IdeProps { ide }: &IdeProps) -> Html {
                 aria-keyshortcuts="Control+Enter" onclick={ide.action(|ide| ide.run())}>
                 {Icon::Play.html()}{"Run"}
             </button>
+            <button class="button" aria-keyshortcuts="Control+Shift+Enter"
+                title="Replace only the loaded tasks that changed (Ctrl+Shift+Enter)"
+                onclick={ide.action(|ide| ide.deploy())}>
+                {Icon::Upload.html()}{"Deploy"}
+            </button>
             <button class="button" disabled={!board_is_on && !build.is_busy()}
                 onclick={ide.action(|ide| ide.stop())}>
                 {Icon::Stop.html()}{"Stop"}
             </button>
+            if let Some(reason) = ide.needs_flash.get() {
+                <FormDialog title="This change needs a flash" action="Flash" on_submit={flash}
+                    on_close={ide.action(|ide| ide.needs_flash.set(None))}>
+                    <p>{reason}</p>
+                </FormDialog>
+            }
             if *renaming {
                 <FormDialog title="Rename project" action="Rename" {on_submit} on_close={show_rename(false)}>
                     <Field name="name" label="Name" initial={ide.name.get()} />

@@ -18,6 +18,7 @@ pub enum Icon {
     Reset,
     Stop,
     Trash,
+    Upload,
     Warning,
 }
 
@@ -40,6 +41,7 @@ impl Icon {
             Icon::Reset => "M3.2 9.5A5 5 0 104 5M3.5 2v3.5H7",
             Icon::Stop => "M4.5 4.5h7v7h-7z",
             Icon::Trash => "M3 4.5h10M6.5 4.5v-2h3v2M4.5 4.5l.5 9h6l.5-9",
+            Icon::Upload => "M8 10.5v-8M4.8 5.5L8 2.5l3.2 3M3 10.5v3h10v-3",
             Icon::Warning => "M8 2.5l6 11H2zM8 6.8v3M8 11.7v.1",
         };
         let class = classes!("icon", matches!(self, Icon::Play | Icon::Stop).then_some("is-solid"));

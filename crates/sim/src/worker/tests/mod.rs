@@ -166,7 +166,7 @@ fn a_live_board_never_runs_ahead_of_the_host() {
     let mut emulator = load(&[DELAY, DELAY, DELAY, DELAY, PUT_SEVEN]);
     let (_sender, inputs) = mpsc::channel();
     let start = Instant::now();
-    let first = pace::real_time(&mut emulator, &inputs, &mut |poll| {
+    let first = pace::real_time(&mut emulator, &inputs, |_| Ok(()), &mut |poll| {
         Err(Error::Service(format!("{:?}", logged(&poll).collect::<Vec<_>>())))
     });
     assert_eq!(first, Err(Error::Service("[7]".into())));

@@ -1,4 +1,4 @@
-//! Runs Cargo and passes on its lines.
+//! Runs Cargo or Clang, and passes on its lines.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
@@ -16,29 +16,33 @@ const MAX_LINE_BYTES: u64 = 1 << 20;
 /// is the only sign of a flood. It needs a tenth of this for itself.
 const MAX_CARGO_KIB: u64 = 192 << 10;
 
-pub(super) fn run(arguments: &[String], env: Vec<(String, String)>) -> io::Result<Outcome> {
-    let mut cargo = Command::new("cargo");
-    cargo.args(arguments).current_dir(PROJECT).envs(env);
-    cargo.env("CARGO_HOME", "/tmp/cargo").env("CARGO_TARGET_DIR", TARGET);
-    let mut cargo =
-        cargo.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+pub(super) fn run(
+    program: &str,
+    arguments: &[String],
+    env: Vec<(String, String)>,
+) -> io::Result<Outcome> {
+    let mut child = Command::new(program);
+    child.args(arguments).current_dir(PROJECT).envs(env);
+    child.env("CARGO_HOME", "/tmp/cargo").env("CARGO_TARGET_DIR", TARGET);
+    let mut child =
+        child.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
     let (lines, inbox) = mpsc::sync_channel(64);
-    forward(cargo.stdout.take().expect("it is piped"), Reply::Stdout, lines.clone());
-    forward(cargo.stderr.take().expect("it is piped"), Reply::Stderr, lines);
+    forward(child.stdout.take().expect("it is piped"), Reply::Stdout, lines.clone());
+    forward(child.stderr.take().expect("it is piped"), Reply::Stderr, lines);
     loop {
         match inbox.recv_timeout(Duration::from_millis(20)) {
             Ok(line) => send(&line)?,
             Err(RecvTimeoutError::Disconnected) => break,
             Err(RecvTimeoutError::Timeout) => {
-                if memory_kib(cargo.id()).is_some_and(|used| used > MAX_CARGO_KIB) {
-                    cargo.kill()?;
-                    cargo.wait()?;
+                if memory_kib(child.id()).is_some_and(|used| used > MAX_CARGO_KIB) {
+                    child.kill()?;
+                    child.wait()?;
                     return Ok(Outcome::TooMuchOutput);
                 }
             }
         }
     }
-    Ok(if cargo.wait()?.success() { Outcome::Succeeded } else { Outcome::Failed })
+    Ok(if child.wait()?.success() { Outcome::Succeeded } else { Outcome::Failed })
 }
 
 fn forward(pipe: impl Read + Send + 'static, wrap: fn(String) -> Reply, lines: SyncSender<Reply>) {

@@ -1,0 +1,150 @@
+//! Compiles and links a task in C, and reads what Clang says about it.
+
+use std::collections::BTreeMap;
+
+use tussock_api::build::{Diagnostic, Severity};
+use tussock_board_spec::Board;
+use tussock_project::{Files, Port, Task};
+use tussock_toolchain::Toolchain;
+use tussock_wire::package::Access;
+
+use crate::diagnostic::project_file;
+use crate::protocol::{Request, TARGET};
+
+const OS: &str = "/opt/tussock/os";
+
+/// Where the task's ELF file is left in the sandbox.
+pub(crate) fn output(task: &Task) -> String {
+    format!("{TARGET}/{}.elf", task.name)
+}
+
+pub(crate) fn request(
+    task: &Task,
+    board: &Board,
+    files: BTreeMap<String, Vec<u8>>,
+    toolchain: &Toolchain,
+) -> Request {
+    // Addresses must be whole words, or pairs that the linker has not shortened, for a board to relocate them.
+    let processor = match board.target.as_str() {
+        "riscv32imac-unknown-none-elf" => {
+            "--target=riscv32-unknown-elf -march=rv32imac -mno-relax".to_owned()
+        }
+        target if target.ends_with("hf") => {
+            format!("--target={target} -mno-movt -mfpu=fpv4-sp-d16")
+        }
+        target => format!("--target={target} -mno-movt -mfloat-abi=soft"),
+    };
+    let fixed = format!(
+        "{processor} --no-default-config -std=gnu17 -Os -g -ffreestanding -ffunction-sections -fdata-sections \
+         -Wall -fno-color-diagnostics -nostdlibinc -isystem {OS}/c/include -nostdlib --ld-path=/opt/tussock/clang/bin/ld.lld \
+         -T{OS}/boards/task.x -Wl,--gc-sections,--emit-relocs,--build-id=sha1 {OS}/c/runtime.c"
+    );
+    let mut arguments: Vec<String> = fixed.split(' ').map(str::to_owned).collect();
+    let numbers = [
+        ("TICK_HZ", board.tick_hz as usize),
+        ("LEDS", board.leds.len()),
+        ("BUTTONS", board.buttons.len()),
+        ("PINS", board.pins.len()),
+    ];
+    arguments.extend(numbers.map(|(name, number)| format!("-DTUSSOCK_{name}={number}")));
+    arguments.push(format!("-DTUSSOCK_BOARD=\"{}\"", board.name));
+    arguments.push(format!(
+        "-DTUSSOCK_PORTS={}",
+        task.ports.iter().enumerate().map(declare).collect::<String>()
+    ));
+    let folder = format!("tasks/{}/", task.name);
+    let more = files.keys().filter(|path| path.starts_with(&folder) && path.ends_with(".c"));
+    arguments.extend(
+        [task.file()].into_iter().chain(more.cloned()).chain(toolchain.builtins(&board.target)),
+    );
+    arguments.extend(["-o".to_owned(), output(task)]);
+    let env = vec![("PATH".to_owned(), "/opt/tussock/bin".to_owned())];
+    Request::Run { program: "clang".to_owned(), files: files.into_iter().collect(), arguments, env }
+}
+
+/// A use of one of the macros at the end of `tussock.h`.
+fn declare((index, port): (usize, &Port)) -> String {
+    let number = port.item.trim_start_matches('[').split(';').next().unwrap_or_default();
+    let number = match number.split_at(1) {
+        ("f", "32") => "float".to_owned(),
+        ("f", _) => "double".to_owned(),
+        ("u", bits) => format!("uint{bits}_t"),
+        (_, bits) => format!("int{bits}_t"),
+    };
+    let (name, bytes) = (port.name.to_lowercase(), port.words.bytes);
+    match Access::from_code(port.words.access) {
+        Some(Access::Send) => {
+            format!("TUSSOCK_SENDER(channel_{name}, {index}, {number}, {bytes}) ")
+        }
+        Some(Access::Receive) => {
+            format!("TUSSOCK_RECEIVER(channel_{name}, {index}, {number}, {bytes}) ")
+        }
+        Some(Access::Write) => {
+            format!("TUSSOCK_BUFFER(buffer_{name}, {index}, {number}, {bytes}) ")
+        }
+        _ => format!("TUSSOCK_BUFFER(buffer_{name}, {index}, const {number}, {bytes}) "),
+    }
+}
+
+/// The errors and warnings among the lines of Clang and its linker. One with no place in the project
+/// is put where its notes lead, or else on the task's first line.
+pub(crate) fn diagnostics(lines: &[&str], task: &Task, files: &Files) -> Vec<Diagnostic> {
+    let mut found = Vec::new();
+    for block in lines.chunk_by(|_, next| headline(next).is_none()) {
+        let Some((level, message)) = headline(block[0]) else { continue };
+        let (file, line, column) =
+            block.iter().find_map(|line| place(line, files)).unwrap_or((task.file(), 1, 1));
+        let message = match message.strip_prefix("undefined symbol: ") {
+            Some("main") => "each file in tasks/ is a task, and this one has no `int main(void)`. Add one, or move the file into a task's folder.".to_owned(),
+            Some(name) => format!("`{name}` is not defined. There is no C library: define it in this file, or in tasks/{}/.", task.name),
+            None if message.starts_with("linker command failed") || message.starts_with("ld.lld command failed") => continue,
+            None if message.ends_with(".h' file not found") => format!("{message}. There is no C library: tussock.h has what the board offers."),
+            None => message.to_owned(),
+        };
+        let shown = block.iter().filter(|line| !line.ends_with(" generated."));
+        let rendered = shown.map(|line| format!("{line}\n")).collect();
+        found.push(Diagnostic {
+            level,
+            file,
+            line,
+            column,
+            end_line: line,
+            end_column: column + 1,
+            message,
+            code: None,
+            rendered,
+        });
+    }
+    found
+}
+
+fn headline(line: &str) -> Option<(Severity, &str)> {
+    let kinds = [
+        (": error: ", Severity::Error),
+        (": fatal error: ", Severity::Error),
+        (": warning: ", Severity::Warning),
+    ];
+    // A quoted line of source starts with its number and a bar.
+    let is_quote = line
+        .trim_start_matches([' ', '0', '1', '2', '3', '4', '5', '6', '7', '8', '9'])
+        .starts_with('|');
+    kinds
+        .into_iter()
+        .find_map(|(mark, level)| Some((level, line.split_once(mark).filter(|_| !is_quote)?.1)))
+}
+
+/// Reads Clang's `FILE:LINE:COLUMN: `, whose column is in bytes, or the linker's `(FILE:LINE)`.
+fn place(text: &str, files: &Files) -> Option<(String, u32, u32)> {
+    let text = match text.strip_prefix(">>> referenced by ") {
+        Some(rest) => rest.split_once('(').map_or(rest, |(_, path)| path.trim_end_matches(')')),
+        None => text,
+    };
+    let mut parts = text.split(':');
+    let file = project_file(parts.next()?, files)?;
+    let line = parts.next()?.parse::<u32>().ok().filter(|line| *line > 0)?;
+    let bytes = parts.next().and_then(|column| column.parse::<usize>().ok()).unwrap_or(1);
+    let source =
+        files.get(&file)?.split(|&byte| byte == b'\n').nth(line as usize - 1).unwrap_or_default();
+    let before = String::from_utf8_lossy(source.get(..bytes.saturating_sub(1)).unwrap_or(source));
+    Some((file, line, before.trim_start_matches('\u{feff}').chars().count() as u32 + 1))
+}

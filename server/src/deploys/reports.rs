@@ -1,0 +1,107 @@
+//! What a board and its agent say about its orders.
+
+use sqlx::PgConnection;
+use tussock_api::deploy::DeployState;
+use tussock_api::event::{Activity, DeployStep, Detail, Event, Installed, Standing};
+use uuid::Uuid;
+
+use crate::boards::runs;
+use crate::error::Result;
+
+/// The last of each kind in a stretch of a run.
+#[derive(Default)]
+pub struct Reports {
+    installed: Option<Installed>,
+    /// An order's counter, and why it failed or was rolled back.
+    pub setback: Option<(u32, String)>,
+}
+
+impl Reports {
+    pub fn of(events: &[Event]) -> Self {
+        let mut reports = Reports::default();
+        for Event { name, detail, .. } in events {
+            match detail {
+                Detail::Installed(installed) => reports.installed = Some(installed.clone()),
+                Detail::Deploy { step: DeployStep::RolledBack, counter, message } => {
+                    let culprit =
+                        if name == "kernel" { String::new() } else { format!(": {name}") };
+                    reports.setback = Some((*counter, format!("The board {message}{culprit}.")));
+                }
+                _ => {}
+            }
+        }
+        reports
+    }
+
+    /// The board's row must be locked.
+    pub async fn store(self, db: &mut PgConnection, board: Uuid) -> Result<()> {
+        if self.installed.is_none() && self.setback.is_none() {
+            return Ok(());
+        }
+        if let Some((counter, message)) = self.setback {
+            sqlx::query!(
+                "update deploys set message = $3 where board_id = $1 and counter = $2",
+                board,
+                i64::from(counter),
+                message
+            )
+            .execute(&mut *db)
+            .await?;
+        }
+        if let Some(installed) = self.installed {
+            store_installed(db, board, installed).await?;
+        }
+        runs::announce(db, board).await
+    }
+}
+
+async fn store_installed(
+    db: &mut PgConnection,
+    board: Uuid,
+    mut installed: Installed,
+) -> Result<()> {
+    let before = sqlx::query_scalar!("select installed from boards where id = $1", board);
+    let before = before.fetch_one(&mut *db).await?;
+    let before: Option<Installed> = before.as_deref().map(serde_json::from_str).transpose()?;
+    // A decoder that has joined late did not see them start.
+    for task in installed.tasks.iter_mut().filter(|task| task.since_us.is_none()) {
+        let known = before.iter().flat_map(|it| &it.tasks).find(|old| old.hash == task.hash);
+        task.since_us = known.and_then(|old| old.since_us);
+    }
+    let mut hashes: Vec<_> = installed.tasks.iter().map(|task| task.hash.clone()).collect();
+    hashes.sort();
+    let stopped = installed.tasks.iter().filter(|task| task.activity == Activity::Stopped);
+    let stopped: Vec<_> = stopped.map(|task| task.name.clone()).collect();
+    // After a rollback, the hashes say how far back the board went.
+    let newest =
+        i64::from(installed.counter) - i64::from(installed.standing == Standing::RolledBack);
+    sqlx::query!(
+        "with running as (
+             select counter, build_id from deploys
+             where board_id = $1 and counter <= $3 and (hashes is null or (hashes, stopped) = ($4, $5))
+             order by counter desc limit 1)
+         update boards set installed = $2,
+             running_counter = coalesce((select counter from running), running_counter),
+             build_id = coalesce((select build_id from running), build_id)
+         where id = $1",
+        board,
+        serde_json::to_string(&installed)?,
+        newest,
+        &hashes,
+        &stopped
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// How far the order with that counter is, by what the board last reported.
+pub fn state(counter: u32, has_message: bool, installed: Option<&Installed>) -> DeployState {
+    match installed.filter(|installed| installed.counter == counter).map(|it| it.standing) {
+        Some(Standing::OnTrial) => DeployState::OnTrial,
+        Some(Standing::Confirmed) => DeployState::Confirmed,
+        Some(Standing::RolledBack) => DeployState::RolledBack,
+        None if has_message => DeployState::Failed,
+        None => DeployState::Sending,
+    }
+}
