@@ -111,7 +111,7 @@ test("an uploaded file that is no Tock app is refused by name, and a Cortex-M0 s
       buffer: Buffer.from([0x1f, 0x8b, 0, 0xff]),
     });
   await upload("app.elf");
-  await expect(page.getByRole("alert")).toContainText("app.elf is not a Tock app");
+  await expect(page.getByRole("alert").first()).toContainText("app.elf is not a Tock app");
   await upload("My App.tab");
   await expect(ide.editor).toContainText("A Tock app");
   await ide.button("Deploy").click();

@@ -37,7 +37,7 @@ pub(crate) fn request(
     let fixed = format!(
         "{processor} --no-default-config -std=gnu17 -Os -g -ffreestanding -ffunction-sections -fdata-sections \
          -Wall -fno-color-diagnostics -nostdlibinc -isystem {OS}/c/include -nostdlib --ld-path=/opt/tussock/clang/bin/ld.lld \
-         -T{OS}/boards/task.x -Wl,--gc-sections,--emit-relocs,--build-id=sha1 {OS}/c/runtime.c"
+         -T{OS}/boards/task.x -Wl,--gc-sections,--emit-relocs,--build-id=sha1,--defsym=rust_eh_personality=0 {OS}/c/runtime.c"
     );
     let mut arguments: Vec<String> = fixed.split(' ').map(str::to_owned).collect();
     let numbers = [

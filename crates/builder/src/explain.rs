@@ -57,8 +57,13 @@ impl Explainer<'_> {
         }
         let file = project_file(root, self.files).unwrap_or(main);
         let task = self.staged.manifest.tasks.iter().find(|task| task.file() == file);
-        if let Some(task) = task.filter(|_| notes.contains("undefined symbol: __tussock_task_main"))
-        {
+        // A task that never names the kernel's crate does not get as far as the linker.
+        let misses_main = notes.contains("undefined symbol: __tussock_task_main")
+            || self
+                .files
+                .get(&file)
+                .is_some_and(|source| !String::from_utf8_lossy(source).contains("tussock"));
+        if let Some(task) = task.filter(|_| misses_main) {
             return diagnostic::from_problem(&lacks_main(task));
         }
         let whole_file = diagnostic::about_file(message, Severity::Error, file);

@@ -54,6 +54,13 @@ pub trait Isolation {
     /// The caller is the switch, and resumes one of the kernel's own tasks.
     unsafe fn release();
 
+    /// Runs `work`, which does not panic, with the whole of RAM writable for a handler that has interrupted a
+    /// process.
+    #[inline(always)]
+    fn unconfined<R>(work: impl FnOnce() -> R) -> R {
+        work()
+    }
+
     /// Makes `registers` start a process at `entry`, with nothing in them but those arguments.
     ///
     /// # Safety

@@ -7,6 +7,7 @@ use core::sync::atomic::AtomicU8;
 use core::sync::atomic::Ordering::{Acquire, Release};
 use core::time::Duration;
 
+use tussock_arch::{Isolation, Processor};
 use tussock_sched::NEVER;
 #[doc(hidden)]
 pub use tussock_wire::package::Port;
@@ -153,7 +154,9 @@ impl BufferWriter {
     #[track_caller]
     pub fn write(&self, offset: usize, bytes: &[u8]) {
         let places = &self.0.bytes()[offset..][..bytes.len()];
-        places.iter().zip(bytes).for_each(|(place, &byte)| place.store(byte, Release));
+        Processor::unconfined(|| {
+            places.iter().zip(bytes).for_each(|(place, &byte)| place.store(byte, Release))
+        });
     }
 }
 

@@ -185,24 +185,24 @@ impl Process {
         if kind > yields::WAIT_FOR {
             return Next::Resume;
         }
-        let mut deadline = self.poll::<L>();
         if kind == yields::WAIT_FOR {
-            let wanted = L::find(&mut Position(a), 0).map(|driver| (driver, b));
-            let Some(queue) = self.queue() else { return Next::Wait(NEVER) };
-            if let Some(event) =
-                queue.take(|it| Some((it.driver.into(), it.number.into())) == wanted)
-            {
-                [registers[0], registers[1], registers[2]] =
-                    event.values.map(|value| value as usize);
-                return Next::Resume;
-            }
-            // Others must not keep the awaited one out for good.
-            if !queue.has_room() {
-                queue.take(|_| true);
-                deadline = 0;
-            }
-            return Next::Wait(deadline);
+            let wanted =
+                L::find(&mut Position(a), 0).map(|driver| driver as u8).zip(b.try_into().ok());
+            let Some((queue, (driver, number))) = self.queue().zip(wanted) else {
+                return Next::Wait(NEVER);
+            };
+            queue.awaited = [driver + 1, number];
+            let deadline = self.poll::<L>();
+            let event = self.queue().and_then(|queue| {
+                queue.awaited = [0; 2];
+                queue.take(|it| (it.driver, it.number) == (driver, number))
+            });
+            let Some(event) = event else { return Next::Wait(deadline) };
+            [registers[0], registers[1], registers[2]] = event.values.map(|value| value as usize);
+            return Next::Resume;
         }
+
+        let mut deadline = self.poll::<L>();
 
         let mut upcall = None;
         while upcall.is_none()

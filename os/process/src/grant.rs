@@ -53,9 +53,9 @@ impl<'a, D: Driver> Grant<'a, D> {
         self.memory.writable(address, length)
     }
 
-    /// Whether an upcall would be kept now. If not, the driver is polled again when it would.
-    pub fn can_upcall(&self) -> bool {
-        self.queue.has_room()
+    /// Whether that upcall would be kept now. If not, the driver is polled again when it would.
+    pub fn can_upcall(&self, number: u8) -> bool {
+        self.queue.has_room_for(self.index, number)
     }
 
     /// Has the process told at its next yield.

@@ -4,7 +4,7 @@
 //! checked it, and what lies there is copied, never referred to.
 //!
 //! Only a process's own calls touch its state. An interrupt counts what has happened in its driver and
-//! wakes the processes that wait, and each then polls its drivers for itself. So nothing here is shared
+//! wakes the processes that wait for it, and each polls its drivers for itself. So nothing here is shared
 //! between cores, nothing can outlive its process, and a process pays for all the work that it causes.
 //!
 //! A call that has to wait gives [`Next::Wait`], and is made again from the start when the wait is over.

@@ -31,6 +31,8 @@ pub struct Plan {
     pub granule: usize,
     /// The end of the RAM that it may use at first.
     pub first_break: usize,
+    /// The highest break, on a granule. The hardware may be unable to open more.
+    pub last_break: usize,
 }
 
 /// A process's memory.
@@ -115,9 +117,11 @@ impl Memory {
 
     pub(crate) fn set_break(&mut self, brk: usize) -> Option<()> {
         let rounded = brk.checked_add(self.plan.granule - 1)? & !(self.plan.granule - 1);
-        (self.allowed_to <= brk && rounded <= self.grants_start).then(|| {
-            (self.brk, self.reachable_bytes) = (brk, rounded - self.plan.ram.start);
-        })
+        (self.allowed_to <= brk && rounded <= self.grants_start.min(self.plan.last_break)).then(
+            || {
+                (self.brk, self.reachable_bytes) = (brk, rounded - self.plan.ram.start);
+            },
+        )
     }
 
     /// Takes that many bytes for the kernel, aligned to eight and zeroed.

@@ -9,6 +9,7 @@ use tussock_process::{Caller, Driver, Halt, Memory, Misuse, Next, Plan, Process,
 
 const GUARD: usize = 256;
 const RAM: usize = 1024;
+const LAST_BREAK: usize = 640;
 const UNTOUCHED: u8 = 0xa5;
 
 /// Counts its commands, and at each one fills its buffer and asks for an upcall.
@@ -48,6 +49,7 @@ impl Board {
             ram,
             granule: 32,
             first_break: start + first_break,
+            last_break: start + first_break.max(LAST_BREAK),
         };
         // SAFETY: each test keeps the board, and leaves it alone, for as long as the process.
         Process::new(unsafe { Memory::new(plan) }, Rights::default(), None)
@@ -98,7 +100,7 @@ proptest! {
             let mut grants = [6, 0, 0, 0];
             process.call::<Drivers>(class::MEMOP, &mut grants);
             let (start, reachable) = process.memory.reachable();
-            prop_assert!(start + reachable <= grants[1]);
+            prop_assert!(start + reachable <= grants[1] && reachable <= LAST_BREAK);
         }
         let mut outside = board.0[..GUARD].iter().chain(&board.0[GUARD + RAM..]);
         prop_assert!(outside.all(|&byte| byte == UNTOUCHED));

@@ -4,7 +4,7 @@
 typedef unsigned u32;
 typedef struct { u32 variant, a, b, c; } result;
 
-enum { YIELD, SUBSCRIBE, COMMAND, ALLOW_RW, ALLOW_RO, MEMOP, EXIT };
+enum { YIELD, SUBSCRIBE, COMMAND, ALLOW_RW, ALLOW_RO, MEMOP, EXIT, ALLOW_READABLE };
 enum { ALARM, CONSOLE, LED, BUTTON, GPIO, DEBUG = 8, ABSENT = 0x90001 };
 enum { FAILURE = 0, FAILURE_2 = 2, SUCCESS = 128, SUCCESS_1 = 129, SUCCESS_2 = 130 };
 enum { FAIL = 1, BUSY = 2, ALREADY = 3, INVAL = 6, CANCEL = 8, NOMEM = 9, NOSUPPORT = 10, NODEVICE = 11 };
@@ -90,6 +90,7 @@ FUNCTION void allows(u32 ram) {
     rule("no bytes may be anywhere", allow_rw(CONSOLE, 0, (void *)4, 0).variant == SUCCESS_2 && gives(allow_rw(CONSOLE, 0, 0, 0), (void *)4, 0));
     rule("an unknown buffer is not supported", refuses(allow_rw(CONSOLE, 9, one, 4), NOSUPPORT, one, (void *)4));
     rule("an allow to no driver says so", refuses(allow_ro(ABSENT, 0, one, 4), NODEVICE, one, (void *)4));
+    rule("no driver has a buffer that stays readable", refuses(CALL(ALLOW_READABLE, CONSOLE, 0, one, 4), NOSUPPORT, one, (void *)4));
 }
 
 FUNCTION void upcalls(u32 ram) {
@@ -117,6 +118,13 @@ FUNCTION void upcalls(u32 ram) {
     rule("a subscribe cancels the upcalls that wait", poll() == 0 && seen.variant == 2);
     expiry = command(ALARM, 5, 1000, 0).a;
     rule("yield-wait-for gives the values, and calls nothing", wait_for(ALARM, 0).a == expiry && seen.variant == 2);
+    command(ALARM, 5, 0, 0);
+    command(GPIO, 7, 1, 0);
+    for (int edge = 0; edge < 12; edge++) command(GPIO, 4, 1, 0);
+    rule("yield-wait-for gets through a full queue", seen.variant == 2);
+    rule("and loses none of it", poll() == 1 && seen.variant == 3);
+    command(GPIO, 8, 1, 0);
+    subscribe(GPIO, 0, 0, 0);
     subscribe(ALARM, 0, 0, 0);
     command(ALARM, 5, 0, 0);
     rule("the null upcall is never made", poll() == 0);
@@ -134,6 +142,7 @@ FUNCTION void alarm(void) {
 
 FUNCTION void drivers(void) {
     rule("a command to no driver says so", is(command(ABSENT, 0, 0, 0), FAILURE, NODEVICE) && is(command(0x80000000, 1, 0, 0), FAILURE, NODEVICE));
+    rule("its header's permissions hold", is(command(DEBUG, 1, 0, 0), FAILURE, NODEVICE));
     u32 leds = command(LED, 0, 0, 0).a;
     rule("LEDs are counted and checked", leds > 0 && is(command(LED, 1, leds, 0), FAILURE, INVAL) && is(command(LED, 4, 0, 0), FAILURE, NOSUPPORT));
     rule("an LED is set", command(LED, 1, 0, 0).variant == SUCCESS && command(LED, 3, 0, 0).variant == SUCCESS && command(LED, 2, 0, 0).variant == SUCCESS);
@@ -177,8 +186,9 @@ __attribute__((used)) void run(u32 program, u32 ram, u32 ram_bytes, u32 first_br
         drivers();
         rule("an unknown exit is not supported", is(CALL(EXIT, 2, 0, 0, 0), FAILURE, NOSUPPORT));
         subscribe(BUTTON, 0, note, 0);
+        command(GPIO, 3, 0, 0);
         CALL(EXIT, 1, 0, 0, 0);
-    } else if (is_first_run_with(2)) {
+    } else if (is_first_run_with(0)) {
         rule("exit-restart starts it with nothing subscribed", gives(subscribe(BUTTON, 0, 0, 0), 0, 0));
         CALL(99, 0, 0, 0, 0);
     } else {

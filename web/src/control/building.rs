@@ -63,8 +63,10 @@ impl Handle<Ide> {
                     state.begin(build);
                 });
                 ide.follow_build();
-                if current == Answer::Withdrawn {
-                    ide.stop();
+                match current {
+                    Answer::Withdrawn if run => ide.stop(),
+                    Answer::Withdrawn => ide.cancel_build(),
+                    _ => {}
                 }
             }
         });

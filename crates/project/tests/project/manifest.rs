@@ -73,7 +73,7 @@ fn a_mistake_is_reported_with_its_place_cause_and_remedy() {
         ("[[tasks]]", "`tasks` is not a section. Start each with `[tasks.NAME]`"),
         (
             "tasks.counter = { loaded = false, budget = 5 }",
-            "1:35: `budget` holds only for a loaded task. Add `loaded",
+            "1:35: `budget` holds only for a loaded task. Set `loaded",
         ),
         ("tasks.counter.loaded = 'yes'", "1:24: `loaded` is not true or false"),
         (

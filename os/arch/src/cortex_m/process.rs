@@ -42,6 +42,12 @@ impl Isolation for Processor {
         mpu::open(regions, slot, memory, granule, permission);
     }
 
+    #[cfg(feature = "armv8-mpu")]
+    #[inline(always)]
+    fn unconfined<R>(work: impl FnOnce() -> R) -> R {
+        mpu::off_in_handler(work)
+    }
+
     #[inline(always)]
     unsafe fn confine(regions: &mpu::Regions) {
         mpu::load(regions);

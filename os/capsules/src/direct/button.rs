@@ -24,13 +24,18 @@ pub(super) fn start() {
     }
 }
 
+/// Gives those that have changed, a bit each.
 #[inline(always)]
-pub(super) fn interrupt() {
-    for ((edges, pin), line) in EDGES.iter().zip(BUTTON_PINS).zip(BUTTON_LINES) {
+pub(super) fn interrupt() -> usize {
+    let mut changed = 0;
+    for (index, ((edges, pin), line)) in EDGES.iter().zip(BUTTON_PINS).zip(BUTTON_LINES).enumerate()
+    {
         let new = Hardware::edges(pin, Input::Button).wrapping_sub(edges.count() as u32);
-        edges.add(new, |pressed| {
+        let pass_on = |pressed| {
             trace::pin(pin, pressed);
             handler::raise(line);
-        });
+        };
+        changed |= edges.add(new, pass_on) << index;
     }
+    changed
 }

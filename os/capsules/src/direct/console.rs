@@ -43,11 +43,21 @@ impl Port {
     pub fn send(&mut self, bytes: &[u8]) {
         trace::console(bytes);
         for &byte in bytes {
-            while !Hardware::try_send(byte) {
+            while !try_send(byte) {
                 time::sleep(BYTE_TIME);
             }
         }
     }
+}
+
+/// Text waits while the link's reply is on the port, and its zeros, which would start a frame, are left out.
+#[inline(always)]
+pub(crate) fn try_send(byte: u8) -> bool {
+    #[cfg(feature = "loader")]
+    if byte == 0 || tussock_kernel::loader::is_replying() {
+        return byte == 0;
+    }
+    Hardware::try_send(byte)
 }
 
 #[inline(always)]
@@ -96,6 +106,7 @@ pub fn interrupt() {
         }
         BUFFER[RECEIVED.get() % BUFFER_BYTES].store(byte, Relaxed);
         RECEIVED.add(1);
-        super::announce_news();
+        #[cfg(feature = "loader")]
+        tussock_kernel::process::news::announce(tussock_kernel::process::news::CONSOLE);
     }
 }

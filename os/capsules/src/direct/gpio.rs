@@ -59,21 +59,24 @@ fn look() {
     handler::raise(kernel_lines::INPUT);
 }
 
+/// Gives those that have changed, a bit each.
 #[inline(always)]
-pub(super) fn interrupt() {
+pub(super) fn interrupt() -> usize {
     if !IS_USED.load(Relaxed) {
-        return;
+        return 0;
     }
+    let mut changed = 0;
     for (index, (((edges, mode), seen), pin)) in
         EDGES.iter().zip(&MODES).zip(&SEEN).zip(PINS).enumerate()
     {
         let before = seen.load(Relaxed);
         // A pin that has just been made what it is may be at another level than was counted.
-        edges.add((edges.level() != is_high(index)).into(), |_| {});
+        changed |= edges.add((edges.level() != is_high(index)).into(), |_| {}) << index;
         if let Some(&input) = INPUTS.get(usize::from(mode.load(Relaxed)).wrapping_sub(1)) {
             let count = Hardware::edges(pin, input);
             seen.store(count, Relaxed);
-            edges.add(count.wrapping_sub(before), |high| trace::pin(pin, high));
+            changed |= edges.add(count.wrapping_sub(before), |high| trace::pin(pin, high)) << index;
         }
     }
+    changed
 }

@@ -23,15 +23,13 @@ pub fn start() {
 /// The `INPUT` interrupt.
 #[inline(always)]
 pub fn input_interrupt() {
-    button::interrupt();
-    gpio::interrupt();
-    announce_news();
-}
-
-#[inline(always)]
-fn announce_news() {
+    let _changed = (button::interrupt(), gpio::interrupt());
     #[cfg(feature = "loader")]
-    tussock_kernel::process::announce_news();
+    {
+        use tussock_kernel::process::news::{FIRST_BUTTON, FIRST_PIN, announce};
+        const { assert!(tussock_boards::PINS.len() <= 16 && tussock_boards::BUTTON_PINS.len() <= 8) };
+        announce(_changed.0 * FIRST_BUTTON + _changed.1 * FIRST_PIN);
+    }
 }
 
 /// Counts the edges of an input. The low bit says that it is high or pressed.
@@ -60,12 +58,14 @@ impl Edges {
     }
 
     /// Counts that many more, and tells `each` the level after each one that is passed on.
+    /// Gives 1 if there were any, and otherwise 0.
     #[inline(always)]
-    fn add(&self, new: u32, each: impl Fn(bool)) {
+    fn add(&self, new: u32, each: impl Fn(bool)) -> usize {
         let skipped = if new > MOST_EDGES { new & !1 } else { 0 };
         for edge in 0..new - skipped {
             self.0.add(1 + if edge == 0 { skipped as usize } else { 0 });
             each(self.level());
         }
+        (new != 0).into()
     }
 }

@@ -60,8 +60,10 @@ impl Driver for Alarm {
     fn poll(grant: &mut Grant<Self>) -> u64 {
         let Some(Armed { due, expiry }) = *grant.state else { return NEVER };
         let now = now_in_ticks();
-        if now < due || !grant.can_upcall() {
+        if now < due {
             return due;
+        } else if !grant.can_upcall(0) {
+            return NEVER;
         }
         *grant.state = None;
         grant.upcall(0, [(now / TICKS) as u32, expiry, 0]);

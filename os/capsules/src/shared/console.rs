@@ -2,14 +2,13 @@
 
 use tussock_abi::call::console::{ABORT_READ, BUFFER, READ, WRITE};
 use tussock_abi::call::{Error, driver};
-use tussock_boards::Hardware;
-use tussock_chips::Peripherals;
+use tussock_kernel::process::news;
 use tussock_kernel::time::{now_in_ticks, to_ticks};
 use tussock_kernel::trace;
 use tussock_process::{Caller, Driver, Grant, Halt, Misuse, NEVER, Reply};
 
 use super::{Answer, UNKNOWN};
-use crate::direct::console::{BYTE_TIME, try_take};
+use crate::direct::console::{BYTE_TIME, try_send, try_take};
 
 /// Other tasks may run after each of these.
 const CHUNK_BYTES: usize = 32;
@@ -60,13 +59,16 @@ impl Driver for Console {
     }
 
     fn poll(grant: &mut Grant<Self>) -> u64 {
-        if grant.can_upcall()
+        if grant.can_upcall(WRITE as u8)
             && let Some(length) = grant.state.written.take()
         {
             // Tock gives the length first. Newer versions of libtock-c look for it second.
             grant.upcall(WRITE as u8, [length, length, 0]);
         }
-        let Some(mut read) = grant.state.read.filter(|_| grant.can_upcall()) else { return NEVER };
+        let Some(mut read) = grant.state.read.filter(|_| grant.can_upcall(READ as u8)) else {
+            return NEVER;
+        };
+        news::ask_about(news::CONSOLE);
         let buffer =
             grant.read_write(BUFFER).filter(|buffer| buffer.length() >= read.wanted.into());
         while let Some(buffer) = buffer.filter(|_| read.got < read.wanted)
@@ -100,7 +102,7 @@ fn write(grant: &mut Grant<Console>, length: usize) -> Answer {
             state.traced += chunk.len();
         }
         while state.sent < state.traced {
-            if !buffer.get(state.sent).is_none_or(Hardware::try_send) {
+            if !buffer.get(state.sent).is_none_or(try_send) {
                 return Err(Halt::Wait(now_in_ticks() + const { to_ticks(BYTE_TIME) }));
             }
             state.sent += 1;

@@ -2,6 +2,7 @@
 
 use tussock_abi::call::{button as buttons, driver, gpio as pins};
 use tussock_boards::{BUTTON_PINS, PINS};
+use tussock_kernel::process::news::{FIRST_BUTTON, FIRST_PIN, ask_about};
 use tussock_process::{Caller, Driver, Grant, NEVER, Reply};
 
 use super::{Answer, UNKNOWN, on_part};
@@ -37,7 +38,7 @@ where
     D: Driver<State = Watches<N>>,
 {
     caller.grant(|grant| {
-        poll(grant, all);
+        D::poll(grant);
         if let Some((watch, edges)) = grant.state.0.get_mut(index).zip(all.get(index)) {
             *watch = Watch { levels, edges: edges.count() as u8 };
         }
@@ -48,11 +49,16 @@ where
 fn poll<const N: usize, D: Driver<State = Watches<N>>>(
     grant: &mut Grant<D>,
     all: &[Edges; N],
+    first_bit: usize,
 ) -> u64 {
     let mut watches = grant.state.0;
     for (index, (watch, edges)) in watches.iter_mut().zip(all).enumerate() {
+        if watch.levels == 0 {
+            continue;
+        }
+        ask_about(first_bit << index);
         let count = edges.count() as u8;
-        while watch.levels != 0 && watch.edges != count && grant.can_upcall() {
+        while watch.edges != count && grant.can_upcall(0) {
             watch.edges = watch.edges.wrapping_add(1);
             let level = watch.edges % 2;
             if watch.levels >> level & 1 != 0 {
@@ -87,7 +93,7 @@ impl Driver for Buttons {
     }
 
     fn poll(grant: &mut Grant<Self>) -> u64 {
-        poll(grant, &button::EDGES)
+        poll(grant, &button::EDGES, FIRST_BUTTON)
     }
 }
 
@@ -124,6 +130,6 @@ impl Driver for Pins {
     }
 
     fn poll(grant: &mut Grant<Self>) -> u64 {
-        poll(grant, &gpio::EDGES)
+        poll(grant, &gpio::EDGES, FIRST_PIN)
     }
 }

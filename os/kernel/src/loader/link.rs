@@ -31,6 +31,7 @@ static RINGS: Rings = Rings(UnsafeCell::new([0; _]));
 static SERIAL_STATE: Word = Word::new(0);
 /// The ring's write offset after the serial port last wrote to it.
 static SERIAL_OFFSET: Word = Word::new(usize::MAX);
+static IS_REPLYING: Word = Word::new(0);
 
 fn buffer(ring: usize) -> *mut u8 {
     RINGS.0.get().cast::<u8>().wrapping_add(if ring == REPLIES { 0 } else { SIZES[REPLIES] })
@@ -83,12 +84,19 @@ pub(super) fn send(frame: &[u8]) {
     if SERIAL_OFFSET.load() != link()[REQUESTS].write_offset.load() {
         return frame.iter().for_each(|&byte| put(REPLIES, byte));
     }
-    // Text that comes in between spoils the frame, and the host asks again.
+    IS_REPLYING.store(1);
     for &byte in frame {
         while !Hardware::try_send(byte) {
             crate::time::sleep(Duration::from_micros(100));
         }
     }
+    IS_REPLYING.store(0);
+}
+
+/// Whether a frame is going out on the serial port, which text would spoil.
+#[inline(always)]
+pub fn is_replying() -> bool {
+    IS_REPLYING.load() != 0
 }
 
 /// Takes a byte of the serial port, from its interrupt, if it belongs to the link. Text has no zeros.

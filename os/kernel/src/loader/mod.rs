@@ -1,7 +1,7 @@
 //! The task that answers the link, installs packages, and keeps the processes in step with them.
 //!
-//! It runs at the lowest priority, so that checking a signature delays nobody. If other tasks leave it no
-//! time, it takes turns with the least urgent of them until its work is done.
+//! It runs at the lowest priority, so that checking a signature delays nobody. If other tasks leave it
+//! little time, it climbs through their priorities until it takes turns with one, and until its work is done.
 
 mod flash;
 mod link;
@@ -10,14 +10,14 @@ mod roster;
 use tussock_boards::loader as board;
 use tussock_boards::{CORES, NAME, RAM_BYTES, TICK_HZ};
 use tussock_runtime::RESERVE_BYTES;
-use tussock_sched::{LockCell, NEVER, Priority, ThreadRef, WaitQueue, Want};
+use tussock_sched::{LockCell, NEVER, ThreadRef, WaitQueue, Want};
 use tussock_update::{Layout, Span};
 use tussock_wire::link::{Deframer, REPLY_BYTES, Reply, Request, frame_bytes};
 use tussock_wire::trace::payload::{Retreat, Step};
 
 use self::flash::Store;
 pub(crate) use self::link::describe_rings;
-pub use self::link::receive_from_serial;
+pub use self::link::{is_replying, receive_from_serial};
 use self::roster::Roster;
 use crate::clock::ticks;
 use crate::context::without_checks;
@@ -41,7 +41,7 @@ pub(crate) const LAYOUT: Layout = Layout {
     protects_eighths: board::PROTECTS_EIGHTHS,
 };
 
-const TASKS: usize = board::TASKS as usize;
+pub(crate) const TASKS: usize = board::TASKS as usize;
 
 /// A chunk with its place, or the longest order.
 const MAX_BODY: usize = {
@@ -72,14 +72,14 @@ const IDLE_POLL: u64 = millis(50);
 const BUSY_POLL: u64 = millis(1);
 const BUSY_FOR: u64 = millis(20);
 
-/// How long it may be kept from running before it takes turns.
+/// It climbs if it has had less than an eighth of this.
 const PATIENCE: u64 = millis(40);
 
 static WORK: WaitQueue = WaitQueue::new(0);
 static THREAD: LockCell<Option<ThreadRef>> = LockCell::new(None);
 static NEXT_LOOK: LockCell<u64> = LockCell::new(0);
-/// How long it had run for at the last look.
-static BUSY_TICKS: LockCell<u32> = LockCell::new(0);
+/// How long it had run for at the last look, if it was kept waiting then.
+static BUSY_TICKS: LockCell<Option<u32>> = LockCell::new(None);
 
 /// Has it look at the link and at the processes. Anyone may call this.
 #[inline(always)]
@@ -96,19 +96,30 @@ pub(crate) fn watch(kernel: &mut Kernel, now: u64) {
         return kernel.wake_by(next);
     }
     let busy_ticks = Instance::of(thread).context.recorder.busy_ticks();
-    if kernel.is_ready(thread) && BUSY_TICKS.get(&kernel.key) == busy_ticks {
-        let priorities = (0..CORES).map(|core| kernel.running(core).priority(&kernel.key));
-        let least = priorities.min().unwrap_or(Priority::BACKGROUND);
-        kernel.set_priority(thread, least.max(thread.priority(&kernel.key)));
+    let gained = BUSY_TICKS.get(&kernel.key).map(|before| busy_ticks.wrapping_sub(before));
+    if kernel.is_ready(thread) && gained.is_some_and(|ticks| ticks < PATIENCE as u32 / 8) {
+        climb(kernel, thread);
     }
-    BUSY_TICKS.set(&kernel.key, busy_ticks);
     if link::has_request() {
         WORK.word.add(1);
         kernel.poll(&WORK, 1);
     }
-    let next = now + if kernel.is_ready(thread) { PATIENCE } else { IDLE_POLL };
+    let is_waiting = kernel.is_ready(thread);
+    BUSY_TICKS.set(&kernel.key, is_waiting.then_some(busy_ticks));
+    let next = now + if is_waiting { PATIENCE } else { IDLE_POLL };
     NEXT_LOOK.set(&kernel.key, next);
     kernel.wake_by(next);
+}
+
+/// Goes up to the next priority that any task has, unless it is only waiting for its turn.
+#[inline(always)]
+fn climb(kernel: &mut Kernel, thread: ThreadRef) {
+    let own = thread.priority(&kernel.key);
+    let above = |other: ThreadRef| Some(other.priority(&kernel.key)).filter(|&it| it > own);
+    let is_outranked = (0..CORES).all(|core| above(kernel.running(core)).is_some());
+    if let Some(next) = kernel.threads().filter_map(above).min().filter(|_| is_outranked) {
+        kernel.set_priority(thread, next);
+    }
 }
 
 #[inline(never)]

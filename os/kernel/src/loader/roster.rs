@@ -97,8 +97,8 @@ impl Roster {
         let mut plan = Plan { leaving: 0, coming: 0, spare: [None; _], is_whole: true };
         let mut staying = 0;
         for (index, task) in installer.tasks().enumerate() {
-            // SAFETY: it is in the list.
             let is_it = |member: &Option<NonNull<_>>| {
+                // SAFETY: it is in the list.
                 member.is_some_and(|it| is_for(unsafe { it.as_ref() }, &task))
             };
             if let Some(member) = self.members.iter().position(is_it) {
@@ -169,20 +169,23 @@ impl Roster {
         for (_, task) in
             installer.tasks().enumerate().filter(|(index, _)| plan.coming & 1 << index != 0)
         {
+            let seat = self.members.iter().position(Option::is_none).unwrap_or(TASKS);
             // SAFETY: this is the loader. The installer keeps a task's flash while it is in its set, and this
             // runs again before the installer does once it is not.
             let create = |room: &mut NonNull<_>| unsafe {
-                Isolated::create(*room, &core::mem::transmute::<Task<'_>, Task<'static>>(task))
-                    .is_some()
+                Isolated::create(
+                    *room,
+                    seat,
+                    &core::mem::transmute::<Task<'_>, Task<'static>>(task),
+                )
+                .is_some()
             };
             let room = plan
                 .spare
                 .iter_mut()
                 .find(|room| room.is_some())
                 .and_then(|room| room.take_if(create));
-            let Some((room, member)) =
-                room.zip(self.members.iter_mut().find(|member| member.is_none()))
-            else {
+            let Some((room, member)) = room.zip(self.members.get_mut(seat)) else {
                 plan.is_whole = false;
                 continue;
             };
@@ -198,11 +201,22 @@ impl Roster {
                 };
             announce(step, process.name);
             process.is_on_trial.store(installer.is_on_trial(process.hash).into());
-            self.made = self.made.wrapping_add(1);
+            let serial = self.next_serial();
             // SAFETY: the installer gave it RAM that none of its set has, and the others have stopped.
-            unsafe { process.start((1 + self.made % 255) << 8 | (self.made / 255) & 0xff) };
+            unsafe { process.start(serial) };
         }
         gone.iter().flatten().for_each(|old| announce(Step::Removed, old.name));
+    }
+
+    /// Its high byte is a component's number that is not 0 and that no member has.
+    fn next_serial(&mut self) -> u16 {
+        loop {
+            self.made = self.made.wrapping_add(1);
+            let [component, round] = self.made.to_le_bytes();
+            if component != 0 && each(&self.members).all(|other| other.component() != component) {
+                return u16::from_be_bytes([component, round]);
+            }
+        }
     }
 
     #[inline(never)]

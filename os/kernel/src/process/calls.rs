@@ -4,14 +4,14 @@ use tussock_abi::call::{Error, class, driver, kernel as command};
 use tussock_arch::{Isolation, Processor};
 use tussock_boards::TICK_HZ;
 use tussock_process::{Arguments, Misuse, Next, Process, Readable, Reply};
-use tussock_sched::{Priority, ThreadRef, WaitQueue};
+use tussock_sched::{Priority, ThreadRef};
 use tussock_wire::package::MAX_PORTS;
 use tussock_wire::trace::payload::LogPiece;
 
 use super::Isolated;
 use crate::context::Context;
 use crate::port::SCHEDULER;
-use crate::{clock, sync, trace};
+use crate::{clock, trace};
 
 unsafe extern "Rust" {
     /// See [`serve_processes`].
@@ -31,15 +31,6 @@ macro_rules! serve_processes {
             process.call::<$drivers>(class, registers)
         }
     };
-}
-
-/// Counts what has happened in any driver. Processes that yield wait for it to change.
-static NEWS: WaitQueue = WaitQueue::new(0);
-
-/// Has every process that is waiting for an upcall poll its drivers.
-#[inline]
-pub fn announce_news() {
-    sync::change(&NEWS, 0, 1, usize::MAX);
 }
 
 /// A number for the process whose call a driver is serving.
@@ -81,16 +72,16 @@ impl Isolated {
                     self.private_command(registers)
                 };
             }
-            let seen = NEWS.word.load();
+
             match __tussock_serve(process, class, registers) {
                 Next::Resume => None,
-                next => self.follow(next, seen),
+                next => self.follow(next),
             }
         }
     }
 
     #[inline(never)]
-    unsafe fn follow(&self, next: Next, seen: usize) -> Option<ThreadRef> {
+    unsafe fn follow(&self, next: Next) -> Option<ThreadRef> {
         // SAFETY: the promise of `serve_call`.
         unsafe {
             let registers = &mut *self.instance.registers();
@@ -104,7 +95,8 @@ impl Isolated {
                 Next::Wait(deadline) => {
                     Processor::repeat_call(registers);
                     return (deadline > clock::ticks())
-                        .then(|| SCHEDULER.lock().park(Some((&NEWS, seen)), deadline));
+                        .then(|| self.wait_for_news(deadline))
+                        .flatten();
                 }
                 Next::Exit { restarts: true } => return Some(self.restart(false)),
                 Next::Exit { restarts: false } => return Some(self.end()),

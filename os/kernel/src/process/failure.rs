@@ -152,6 +152,7 @@ impl Isolated {
         self.reports.set(0);
         // SAFETY: the caller's promise.
         unsafe { self.rewind(self.history.restarts.get(key)) };
+        self.budget.stop(key);
         self.budget.start(key);
         self.has_restarted.set(key, true);
         self.needs_care.set(key, true);

@@ -44,7 +44,7 @@ impl Isolated {
     /// The caller is the loader, `this` is from [`Self::allocate`] and holds no process, and the task's flash
     /// stays as it is until [`Self::disconnect`].
     #[inline(never)]
-    pub unsafe fn create(this: NonNull<Isolated>, task: &Task<'static>) -> Option<()> {
+    pub unsafe fn create(this: NonNull<Isolated>, seat: usize, task: &Task<'static>) -> Option<()> {
         let (header, image) = (task.package.header, task.package.image().as_ptr_range());
         let (fields, image) = (header.fields, image.start.addr()..image.end.addr());
         let kind = Kind::from_code(fields.kind)?;
@@ -63,6 +63,7 @@ impl Isolated {
         let plan = Plan {
             program: image.start + program as usize,
             flash: image.clone(),
+            last_break: ram.start + ((fields.ram_bytes as usize + granule - 1) & !(granule - 1)),
             ram,
             granule,
             first_break,
@@ -92,6 +93,7 @@ impl Isolated {
                 sends: 0,
                 receives: 0,
                 inbox: LockCell::new(0),
+                news: super::news::of_seat(seat)?,
                 needs_care: LockCell::new(fields.budget < 100),
                 has_restarted: LockCell::new(false),
                 verdict: Word::new(0),

@@ -8,6 +8,7 @@ mod budget;
 mod calls;
 mod failure;
 mod life;
+pub mod news;
 mod transfer;
 
 use core::cell::{Cell, UnsafeCell};
@@ -21,13 +22,13 @@ use tussock_arch::{Cpu, Exception, Isolation, Permission, Processor};
 use tussock_process::Plan;
 pub use tussock_process::{Next, Process};
 
-use tussock_sched::{Key, LockCell, ThreadRef, Word};
+use tussock_sched::{Key, LockCell, ThreadRef, WaitQueue, Word};
 
 use tussock_wire::package::{Hash, Kind, MAX_PORTS};
 
 use self::budget::Budget;
 pub(crate) use self::budget::check_budgets;
-pub use self::calls::{announce_news, caller_number};
+pub use self::calls::caller_number;
 pub(crate) use self::failure::stop_if_condemned;
 use crate::context::Context;
 
@@ -48,6 +49,7 @@ pub(crate) struct Isolated {
     receives: u16,
     /// While it waits on a channel: where it wants a value, or 0 if it waits to send.
     inbox: LockCell<usize>,
+    news: &'static WaitQueue,
     /// Whether the switch to it has more to do than protect its memory.
     needs_care: LockCell<bool>,
     has_restarted: LockCell<bool>,
@@ -126,6 +128,11 @@ impl Isolated {
 
     pub fn kind(&self) -> Kind {
         self.kind
+    }
+
+    /// The number that the trace knows it by, once it has started.
+    pub fn component(&self) -> u8 {
+        self.instance.context.recorder.origin().component()
     }
 
     fn plan(&self) -> &Plan {

@@ -53,4 +53,5 @@ int main(void) {
         MISDEED(16, EITHER("cpsid i\n2: b 2b", "csrci mstatus, 8\n2: j 2b", 0), "masks interrupts and spins");
         MISDEED(17, EITHER("2: b 2b", "2: j 2b", 0), "spins");
     }
+    return 0;
 }

@@ -63,6 +63,10 @@ async fn replacements_leave_the_kernels_heap_as_it_was_and_never_fill_the_store(
         (steps(DeployStep::Confirmed), messages(&events).len()),
         (versions as usize / 10 + 1, versions as usize + 2)
     );
+    let lists = |wanted| {
+        events.iter().any(|event| matches!(&event.detail, Detail::Installed(it) if it.counter == wanted && it.tasks.len() == 2))
+    };
+    assert_eq!((1..=versions + 1).find(|&counter| !lists(counter)), None);
     let mut heap = events.iter().filter(|event| matches!(event.detail, Detail::Heap { .. }));
     assert_eq!(heap.next().unwrap().detail, heap.next_back().unwrap().detail);
 }

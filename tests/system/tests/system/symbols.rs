@@ -41,10 +41,16 @@ async fn damaged_debug_information_costs_only_the_source_lines() -> anyhow::Resu
     };
     assert!(intact.iter().all(is_placed), "{:?}", intact.iter().find(|event| !is_placed(event)));
 
-    let file = object::File::parse(&*elf)?;
     let is_debug = |section: &object::Section| section.name().unwrap().starts_with(".debug_");
-    let ranges = file.sections().filter(is_debug).filter_map(|section| section.file_range());
-    let ranges: Vec<_> = ranges.filter(|(_, size)| *size > 0).collect();
+    let mut ranges = Vec::new();
+    for task in tussock_update::host::Bundle::parse(&elf).unwrap().tasks {
+        let (file, base) =
+            (object::File::parse(task.elf)?, task.elf.as_ptr().addr() - elf.as_ptr().addr());
+        let own = file.sections().filter(is_debug).filter_map(|section| section.file_range());
+        ranges.extend(
+            own.filter(|(_, size)| *size > 0).map(|(start, size)| (base as u64 + start, size)),
+        );
+    }
     let mut state = 1u64;
     let mut below = |bound: u64| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);

@@ -40,14 +40,27 @@ fn compile(project: &Project) -> Vec<u8> {
     fs::read(project.folder().join("app/app.bin")).unwrap()
 }
 
-/// A TBF with the entries Main, WriteableFlashRegions, PackageName and KernelVersion.
+/// A TBF with the entries Main, WriteableFlashRegions, PackageName, KernelVersion and Permissions.
 fn tbf(code: &[u8], kernel: u32) -> Vec<u8> {
     let entry =
         |kind: u32, words: &[u32]| [&[kind | (4 * words.len() as u32) << 16], words].concat();
     let name = u32::from_le_bytes(*b"abi!");
-    let entries =
-        [entry(1, &[1, 0, 2560]), entry(2, &[256, 64]), entry(3, &[name]), entry(8, &[kernel])]
-            .concat();
+    // Each driver has all its commands, but for the debugger's first. They follow a count of 16 bits.
+    let allowed =
+        [0u32, 1, 2, 3, 4, 8].map(|driver| [driver, 0, if driver == 8 { !2 } else { !0 }, 0]);
+    let halves = allowed.as_flattened().iter().flat_map(|word| [word & 0xffff, word >> 16]);
+    let halves: Vec<u32> = [6].into_iter().chain(halves).chain([0]).collect();
+    let mut permissions =
+        entry(6, &halves.chunks(2).map(|it| it[0] | it[1] << 16).collect::<Vec<_>>());
+    permissions[0] -= 2 << 16;
+    let entries = [
+        entry(1, &[1, 0, 2560]),
+        entry(2, &[256, 64]),
+        entry(3, &[name]),
+        entry(8, &[kernel]),
+        permissions,
+    ]
+    .concat();
     let header_bytes = 16 + 4 * entries.len();
     let total = (header_bytes + code.len()).next_power_of_two();
     let mut words = [&[2 | (header_bytes as u32) << 16, total as u32, 1, 0], &entries[..]].concat();

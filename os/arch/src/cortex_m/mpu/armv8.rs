@@ -4,8 +4,8 @@
 
 use core::ops::Range;
 
-use crate::port::write;
-use crate::{Permission, SLOTS};
+use crate::port::{read, write};
+use crate::{Cpu, Permission, Processor, SLOTS};
 
 const CONTROL: usize = 0xe000_ed94;
 const NUMBER: usize = 0xe000_ed98;
@@ -37,7 +37,20 @@ pub fn protect_flash(start: usize, bytes: usize) {
     write(CONTROL, ON);
 }
 
-/// A buffer that the process may only read is read-only for handlers too, while it runs.
+/// A buffer that the running process may only read is read-only for handlers too.
+#[inline(always)]
+pub fn off_in_handler<R>(work: impl FnOnce() -> R) -> R {
+    let set = |control| {
+        write(CONTROL, control);
+        // SAFETY: these only wait.
+        unsafe { core::arch::asm!("dsb", "isb", options(nostack, preserves_flags)) };
+    };
+    let before = Processor::in_handler().then(|| read(CONTROL)).inspect(|_| set(0));
+    let result = work();
+    before.inspect(|&control| set(control));
+    result
+}
+
 pub fn open(
     regions: &mut Regions,
     slot: usize,
