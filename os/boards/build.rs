@@ -61,7 +61,10 @@ fn constants(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
     constant("The rate of the kernel's clock.", "TICK_HZ", "u32", &board.tick_hz)?;
     constant("The size of RAM.", "RAM_BYTES", "usize", &board.ram.size)?;
     let pins: Vec<u32> = board.pins.iter().map(|pin| pin.pin).collect();
-    let flash = (board.flash.origin, board.firmware_bytes(has_feature("loader")).0);
+    let flash = (
+        board.flash.origin,
+        board.firmware_bytes(has_feature("loader"), has_feature("handlers")).0,
+    );
     constant("The start and the size of the firmware's flash.", "FLASH", "(usize, usize)", &flash)?;
     constant("The general-purpose pins.", "PINS", &format!("[u32; {}]", pins.len()), &pins)?;
     constant("The size of each trace ring.", "TRACE_BYTES", "[usize; 3]", &rings)?;
@@ -79,13 +82,14 @@ fn constants(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
         &button_lines,
     )?;
 
-    let Loader { tasks, ram, granule, chunk, identity, journal, store, protection } = &board.loader;
+    let Loader { tasks, granule, chunk, identity, journal, store, protection, .. } = &board.loader;
+    let ram = board.loaded_ram(has_feature("handlers"));
     let ram_origin = board.ram.origin + board.ram.size - ram;
     text.push_str("/// The `[loader]` table.\n#[allow(missing_docs)]\npub mod loader {\n");
     let numbers = [
         ("TASKS", (*tasks).into()),
         ("RAM_ORIGIN", ram_origin),
-        ("RAM_SIZE", *ram),
+        ("RAM_SIZE", ram),
         ("GRANULE", *granule),
         ("CHUNK", *chunk),
         ("IDENTITY", *identity),
@@ -120,7 +124,8 @@ fn constants(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
 
 fn link_script(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
     let (flash, ram, lines) = (&board.flash, &board.ram, &board.interrupts.lines);
-    let (flash_bytes, ram_bytes) = board.firmware_bytes(has_feature("loader"));
+    let (flash_bytes, ram_bytes) =
+        board.firmware_bytes(has_feature("loader"), has_feature("handlers"));
     let mut text = format!(
         "MEMORY {{\n  FLASH (rx) : ORIGIN = {:#x}, LENGTH = {:#x}\n  RAM (rw) : ORIGIN = {:#x}, LENGTH = {:#x}\n}}\n",
         flash.origin, flash_bytes, ram.origin, ram_bytes

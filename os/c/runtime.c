@@ -7,7 +7,7 @@
 
 enum { YIELD, SUBSCRIBE, COMMAND, ALLOW_READ_WRITE, ALLOW_READ_ONLY, MEMOP, EXIT };
 enum { CONSOLE = 1, LED, BUTTON, GPIO };
-enum { NOW = 1, SLEEP_UNTIL, PASS_TURN, SET_PRIORITY, LOG, FAULT, MISSED, BUFFER, TRANSFER = 0x100 };
+enum { NOW = 1, SLEEP_UNTIL, PASS_TURN, SET_PRIORITY, LOG, FAULT, MISSED, BUFFER, ATTACH = 10, TRANSFER = 0x100 };
 enum { WAIT_FOR = 2, SUCCESS = 128, FIRST_PIECE = 1, LAST_PIECE = 2, NO_WAIT = 0, FOR_EVER = 1 };
 #define KERNEL 0x80000000u
 #define TICKS_PER_MS (TUSSOCK_TICK_HZ / 1000)
@@ -149,6 +149,17 @@ void tussock_pin_drive(unsigned pin, bool high) { command(GPIO, high ? 2 : 3, pi
 void tussock_pin_listen(unsigned pin, enum tussock_pull pull) { command(GPIO, 5, pin, pull); }
 bool tussock_pin_is_high(unsigned pin) { return command(GPIO, 6, pin, 0); }
 void tussock_pin_wait(unsigned pin, bool high) { wait_for(GPIO, 7, 6, pin, high); }
+
+int tussock_bpf_attach(unsigned pin, enum tussock_edge edge, const void *program, size_t bytes,
+                       volatile uint32_t *statics, size_t words, size_t *refused) {
+    uintptr_t request[] = {(uintptr_t)program, bytes, (uintptr_t)statics, 4 * words, pin, edge};
+    struct tussock_words result = tussock_system_call(COMMAND, KERNEL, ATTACH, request, 0);
+    if (result.word[0] == SUCCESS) return 0;
+    if (refused) *refused = result.word[2];
+    return result.word[1];
+}
+
+void tussock_bpf_detach(void) { command(KERNEL, ATTACH, 0, 0); }
 
 void tussock_transfer(unsigned port, const void *value) {
     command(KERNEL, TRANSFER + port, (uintptr_t)value, FOR_EVER);

@@ -12,6 +12,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::board::Signal;
 use crate::{Uuid, limits};
 
 /// The first byte of every message.
@@ -122,8 +123,13 @@ pub enum ToAgent {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Input {
     Reset,
-    Button { name: String, pressed: bool },
+    Button {
+        name: String,
+        pressed: bool,
+    },
     Console(#[serde(with = "serde_bytes")] Vec<u8>),
+    /// Starts or ends the signal generator.
+    Signal(Option<Signal>),
 }
 
 /// Why a message could not be read.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Uuid;
 use crate::deploy::Deploy;
 use crate::event::{Event, Installed};
+use crate::limits::SIGNAL_HERTZ;
 
 /// An item of `GET /board-types`. It needs no account.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,6 +24,8 @@ pub struct BoardType {
     pub leds: Vec<Led>,
     /// The buttons' names.
     pub buttons: Vec<String>,
+    /// The names of the general-purpose pins.
+    pub pins: Vec<String>,
 }
 
 /// A light on a board.
@@ -91,6 +94,43 @@ pub struct Run {
 pub struct ButtonInput {
     pub name: String,
     pub pressed: bool,
+}
+
+/// `POST /boards/{board}/signal`: a square wave, in place of the last. It starts low.
+///
+/// `DELETE /boards/{board}/signal` ends it after its present cycle.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Signal {
+    /// A pin or a button.
+    pub pin: String,
+    /// Another, which follows a quarter of a cycle behind, as the second output of an encoder does.
+    #[serde(default)]
+    pub second_pin: Option<String>,
+    pub hertz: u32,
+    /// By default it goes on until it is ended.
+    #[serde(default)]
+    pub cycles: Option<u32>,
+}
+
+impl Signal {
+    /// Says what is wrong with it, for a board with those pins and buttons.
+    pub fn check(&self, inputs: &[&str]) -> Result<(), String> {
+        if [&self.pin]
+            .into_iter()
+            .chain(&self.second_pin)
+            .any(|pin| !inputs.contains(&pin.as_str()))
+        {
+            Err(format!("The board has no such input. It has: {}.", inputs.join(", ")))
+        } else if self.second_pin.as_ref() == Some(&self.pin) {
+            Err("The second pin is the same as the first. Choose another.".to_owned())
+        } else if !(1..=SIGNAL_HERTZ).contains(&self.hertz) || self.cycles == Some(0) {
+            Err(format!("Give a signal from 1 to {SIGNAL_HERTZ} Hz, and at least one cycle."))
+        } else {
+            Ok(())
+        }
+    }
 }
 
 /// `POST /boards/{board}/console`.

@@ -3,6 +3,8 @@
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::handler::HandlerInput;
+
 /// One thing that a board reported. All its text comes from the board and is not to be trusted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -41,6 +43,9 @@ pub enum Detail {
         line: Option<u32>,
         /// Innermost first, with inlined calls as frames of their own.
         backtrace: Vec<Frame>,
+        /// For an eBPF handler: what it was run for, and its variables: the globals from before the run, and the maps from after it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        input: Option<Box<HandlerInput>>,
     },
     /// A task started again after a fault.
     Restart {
@@ -56,6 +61,11 @@ pub enum Detail {
     Installed(Installed),
     /// A periodic task came too late for that many more of its deadlines.
     Missed { deadlines: u32 },
+    /// An eBPF handler's totals since it was loaded, its last event and its present variables, four times
+    /// a second.
+    Handler { runs: u32, throttled: u32, input: Box<HandlerInput> },
+    /// An eBPF handler was not run for that many more events, because they came too fast.
+    Throttled { events: u32 },
     /// A histogram of everything since boot. A percentile is the upper bound of its bucket, and at
     /// most `max_us`.
     Latency {
@@ -178,12 +188,12 @@ names! {
     DeployStep { Added, Replaced, Removed, Moved, Stopped, Confirmed, RolledBack, Restored, Refused, Erasing }
     /// What became of an order.
     Standing { Confirmed, OnTrial, RolledBack }
-    /// What a loaded task was written in. `tock` is any of Tock's apps.
-    Language { Rust, C, Tock }
+    /// What a loaded task was written in. `tock` is any of Tock's apps, and `bpf` is a handler.
+    Language { Rust, C, Tock, Bpf }
     /// Whether a loaded task runs, has ended by itself, or was ordered to stop.
     Activity { Running, Ended, Stopped }
     /// What a histogram measures.
-    Metric { InterruptToHandler, WakeToRun, FaultToRestart }
+    Metric { InterruptToHandler, WakeToRun, FaultToRestart, RunTime }
     /// What kind of thing runs.
     Role { Task, Handler, Idle }
 }

@@ -13,6 +13,7 @@ pub mod board;
 pub mod build;
 pub mod deploy;
 pub mod event;
+pub mod handler;
 pub mod limits;
 mod problem;
 pub mod project;

@@ -38,6 +38,8 @@ pub const FIRMWARE_BYTES: usize = 32 << 20;
 pub const RUNNING_BOARDS: usize = 3;
 /// Bytes in one request's console input.
 pub const CONSOLE_INPUT_BYTES: usize = 1024;
+/// The highest frequency of a virtual board's signal generator.
+pub const SIGNAL_HERTZ: u32 = 1_000_000;
 /// Bytes of a run's logs and faults that are kept, and again of its summaries and timeline.
 pub const TRACE_KEPT_BYTES: usize = 4 << 20;
 /// Bytes of each that are kept for some seconds, for viewers that are behind.

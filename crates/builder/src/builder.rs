@@ -9,6 +9,7 @@ use tussock_sandbox::{Limits, Sandbox};
 use tussock_toolchain::Toolchain;
 
 use crate::cache::{Cache, Compiled, Place};
+use crate::protocol::Reply;
 use crate::session::Session;
 use crate::spares::Spares;
 use crate::staging::{self, Staged};
@@ -29,7 +30,7 @@ pub const LIMITS: Limits = Limits {
 /// Builds projects with one toolchain, each in a sandbox that has seen no other.
 #[derive(Clone)]
 pub struct Builder {
-    toolchain: Toolchain,
+    pub(crate) toolchain: Toolchain,
     sandbox: Sandbox,
     limits: Limits,
     spares: Option<Arc<Spares>>,
@@ -92,25 +93,28 @@ impl Builder {
 
         let mut transcript =
             Transcript::new(files, &staged, self.toolchain.crates(), &self.limits, on_event);
+        let handlers = self.handlers(&staged, files, &mut transcript).await?;
         let mut elfs = self.compile(&Unit::all(&staged), board, &mut transcript).await?;
         let elf = elfs.pop().unwrap_or_default();
         let mut report =
             report::read(&elf, board).map_err(|problem| transcript.refuse(&problem))?;
-        let tasks = package::all(&staged.manifest, files, elfs)
+        let mut tasks = package::all(&staged.manifest, files, elfs)
             .map_err(|problem| transcript.refuse(&problem))?;
         let mut stacks = stacks::read(&elf);
         for task in &tasks {
             let (name, flash, ram) = (&task.name, task.package.len() as u32, task.ram_bytes);
             transcript
                 .log(&format!("Loaded task `{name}`: {flash} bytes of flash, {ram} of RAM"))?;
-            report.flash_bytes += flash;
-            report.ram_bytes += ram;
+
             stacks.extend(stacks::read(&task.elf));
         }
         if !tasks.is_empty() && board.loader.protection == Protection::None {
             transcript
                 .log(&format!("{} has no MPU, so its loaded tasks are not isolated", board.name))?;
         }
+        tasks.extend(handlers);
+        report.flash_bytes += tasks.iter().map(|it| it.package.len() as u32).sum::<u32>();
+        report.ram_bytes += tasks.iter().map(|it| it.ram_bytes).sum::<u32>();
         transcript.report_stacks(&stacks)?;
         transcript.report_masking(&elf)?;
         let elf =
@@ -125,20 +129,17 @@ impl Builder {
         board: &'static Board,
         transcript: &mut Transcript<'_, impl FnMut(Event)>,
     ) -> Result<Vec<Vec<u8>>, Error> {
-        let place = |unit| {
-            Some(self.cache.as_ref()?.place(
-                &Unit::request(&[unit], &self.toolchain),
-                board,
-                &self.project,
-            ))
-        };
+        let place = |unit| self.place(&Unit::request(&[unit], &self.toolchain), board);
         let places: Vec<Option<Place>> = units.iter().map(place).collect();
         let mut done: Vec<Option<Compiled>> =
             places.iter().map(|place| place.as_ref()?.read()).collect();
         for (unit, cached) in units.iter().zip(&done) {
             let said = cached.as_ref().map_or(&[][..], |cached| &cached.said);
             match unit.task.filter(|_| unit.is_in(Language::C)) {
-                Some(task) => transcript.hear_clang(task, said),
+                Some(task) => transcript.hear_clang(
+                    &task.file(),
+                    said.iter().cloned().filter_map(Reply::into_complaint),
+                ),
                 None => said.iter().cloned().try_for_each(|reply| transcript.hear(reply))?,
             }
         }
@@ -163,7 +164,16 @@ impl Builder {
         Ok(done.into_iter().flatten().map(|compiled| compiled.elf).collect())
     }
 
-    async fn session(&self) -> Result<Session, Error> {
+    /// Where the cache keeps what that request makes.
+    pub(crate) fn place(
+        &self,
+        request: &impl serde::Serialize,
+        board: &'static Board,
+    ) -> Option<Place> {
+        Some(self.cache.as_ref()?.place(request, board, &self.project))
+    }
+
+    pub(crate) async fn session(&self) -> Result<Session, Error> {
         if let Some(spares) = &self.spares
             && let Some(session) = spares.take().await
         {
@@ -173,7 +183,7 @@ impl Builder {
         Session::start(&self.sandbox, self.limits).await
     }
 
-    fn add_spare(&self) {
+    pub(crate) fn add_spare(&self) {
         self.spares.as_ref().inspect(|spares| spares.add(&self.sandbox, self.limits));
     }
 }

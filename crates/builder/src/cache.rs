@@ -17,7 +17,7 @@ use tussock_board_spec::Board;
 use tussock_project::templates;
 use tussock_toolchain::Toolchain;
 
-use crate::protocol::{self, Reply, Request};
+use crate::protocol::{self, Reply};
 use crate::staging::Staged;
 use crate::unit::Unit;
 
@@ -48,7 +48,7 @@ pub(crate) struct Cache {
     public: Mutex<HashMap<&'static str, HashSet<[u8; 32]>>>,
 }
 
-fn digest(request: &Request) -> [u8; 32] {
+fn digest(request: &impl Serialize) -> [u8; 32] {
     Sha256::digest(protocol::encode(request)).into()
 }
 
@@ -58,7 +58,7 @@ impl Cache {
     }
 
     /// `request` compiles the unit alone.
-    pub fn place(&self, request: &Request, board: &'static Board, project: &str) -> Place {
+    pub fn place(&self, request: &impl Serialize, board: &'static Board, project: &str) -> Place {
         let own = digest(request);
         let mut public = self.public.lock().expect("nothing panics under this lock");
         let is_public =

@@ -11,7 +11,7 @@ use crate::unit::Unit;
 use crate::{Error, Event, clang};
 
 /// A unit's warnings are kept up to this many bytes.
-const MAX_SAID_BYTES: usize = 1 << 20;
+pub(crate) const MAX_SAID_BYTES: usize = 1 << 20;
 
 /// Gives `keep` each unit's index with its result. The sandbox is used up.
 pub(crate) async fn all(
@@ -63,7 +63,7 @@ async fn together(
     };
     let outcome = session.ask(&Unit::request(units, toolchain), hear).await?;
     if let Some(task) = c_task {
-        transcript.hear_clang(task, &said);
+        transcript.hear_clang(&task.file(), said.iter().cloned().filter_map(Reply::into_complaint));
     }
     match outcome {
         Outcome::Succeeded => {}

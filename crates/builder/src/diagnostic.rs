@@ -84,3 +84,9 @@ pub(crate) fn project_file(name: &str, files: &Files) -> Option<String> {
     }
     Some(parts.join("/")).filter(|path| files.get(path).is_some())
 }
+
+pub(crate) fn warning(problem: &Problem) -> Diagnostic {
+    let Problem { file, line, cause, remedy, .. } = problem;
+    let rendered = format!("warning: {cause}\n --> {file}:{line}\n  = help: {remedy}\n");
+    Diagnostic { level: Severity::Warning, rendered, ..from_problem(problem) }
+}

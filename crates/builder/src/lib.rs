@@ -11,6 +11,7 @@ mod compile;
 mod diagnostic;
 mod error;
 mod explain;
+mod handler;
 mod package;
 mod precompile;
 mod protocol;
@@ -21,6 +22,7 @@ mod session;
 mod spares;
 mod stacks;
 mod staging;
+mod steps;
 mod transcript;
 mod unit;
 #[doc(hidden)]

@@ -63,7 +63,8 @@ async fn compile(
         match what {
             Precompile::Crates => requests.push((crates_request(&dependencies, board), required)),
             Precompile::Kernel if dependencies.is_empty() => {
-                requests.extend([request("default")?, request("loader")?, request("loaded")?]);
+                requests.extend([request("default")?, request("handlers")?, request("loaded")?]);
+                requests.extend(board.links_by_default().then(|| request("loader")).transpose()?);
             }
             Precompile::Kernel => requests.push(request("default")?),
         }

@@ -4,9 +4,10 @@ use std::io::{self, Read, Write};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tussock_ebpf::notes::{Line, Variable};
 
 /// The worker refuses to start unless its argument is this.
-pub(crate) const VERSION: &str = "protocol-2";
+pub(crate) const VERSION: &str = "protocol-3";
 /// Where the project is, and so the compilation folder in debug information.
 pub(crate) const PROJECT: &str = "/project";
 /// Outside [`PROJECT`], so that generated code is never taken for the project's own.
@@ -25,6 +26,8 @@ pub(crate) enum Request {
         arguments: Vec<String>,
         env: Vec<(String, String)>,
     },
+    /// Reads the eBPF object file at the first path, and writes a [`Linked`] or a [`Mistake`] to the second.
+    Link(String, String),
     /// Sends one file.
     Fetch(String),
     /// Sends every file that Cargo has added to the target folder, by its path from there.
@@ -46,12 +49,43 @@ pub(crate) enum Reply {
     Done(Outcome),
 }
 
+impl Reply {
+    /// The line, if it is one of standard error.
+    pub fn into_complaint(self) -> Option<String> {
+        match self {
+            Reply::Stderr(line) => Some(line),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Outcome {
     Succeeded,
     Failed,
     /// Cargo was stopped for hoarding what a build script printed, or a file was too large to send.
     TooMuchOutput,
+}
+
+/// An eBPF program whose addresses are final.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Linked {
+    pub code: Vec<u8>,
+    pub constants: Vec<u8>,
+    pub statics: Vec<u8>,
+    /// The most stack that any of its functions needs.
+    pub frame_bytes: u32,
+    /// Without their text, and with paths as the compiler has them.
+    pub lines: Vec<Line>,
+    pub variables: Vec<Variable>,
+}
+
+/// Why an object file is no program.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Mistake {
+    pub place: Option<(String, u32)>,
+    pub cause: String,
+    pub remedy: String,
 }
 
 pub(crate) fn encode(message: &impl Serialize) -> Vec<u8> {

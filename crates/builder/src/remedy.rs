@@ -48,7 +48,7 @@ pub(crate) fn does_not_fit(linker: &str, manifest: &Manifest, main: &str) -> Opt
         .filter(|task| !task.is_loaded)
         .map(|task| u64::from(task.stack))
         .sum();
-    let (flash, ram) = board.firmware_bytes(manifest.tasks.iter().any(|task| task.is_loaded));
+    let (flash, ram) = board.firmware_bytes(manifest.loads(), !manifest.handlers.is_empty());
     let (file, memory, size, remedy) = match region {
         "FLASH" => {
             let remedy = "Shrink constant tables and included files, or set `opt-level = \"s\"` \

@@ -1,6 +1,7 @@
 //! The parts of Cargo's and rustc's JSON messages that the builder reads.
 
 use serde::Deserialize;
+use tussock_api::build::Severity;
 
 #[derive(Debug, Deserialize)]
 #[serde(tag = "reason", rename_all = "kebab-case")]
@@ -57,4 +58,15 @@ pub(crate) struct Expansion {
     pub span: Span,
     /// Such as `info!`, `#[derive(Debug)]` or ``desugaring of operator `?` ``.
     pub macro_decl_name: String,
+}
+
+impl Message {
+    /// Absent if it is not worth showing.
+    pub fn severity(&self) -> Option<Severity> {
+        match self.level.as_str() {
+            _ if self.message.starts_with("aborting due to") => None,
+            "warning" => Some(Severity::Warning),
+            level => level.starts_with("error").then_some(Severity::Error),
+        }
+    }
 }

@@ -4,8 +4,8 @@ use std::fmt;
 
 use object::read::elf::ElfFile32;
 use object::{Endianness, Object, ObjectSection};
-use tussock_api::build::{Diagnostic, Severity};
-use tussock_project::{Files, MANIFEST, Manifest, Problem};
+use tussock_api::build::Diagnostic;
+use tussock_project::{Files, MANIFEST, Manifest, Position, Problem};
 
 use crate::diagnostic::{self, project_file};
 
@@ -100,12 +100,7 @@ impl StackUse {
             cause,
             format!("Raise its `stack` to {needed}, or it overflows there."),
         );
-        let rendered = format!(
-            "warning: {}\n --> {file}:{line}\n  = help: {}\n",
-            problem.cause, problem.remedy
-        );
-        let error = diagnostic::from_problem(&problem);
-        Some(Diagnostic { level: Severity::Warning, line, end_line: line, rendered, ..error })
+        Some(diagnostic::warning(&Problem { line, end: Position { line, column: 1 }, ..problem }))
     }
 }
 

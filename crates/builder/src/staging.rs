@@ -80,7 +80,7 @@ impl Staged {
             && cargo.leaves_the_kernel_alone()
             && manifest.tasks.iter().all(|task| task.is_loaded);
         if lacks_main {
-            if manifest.tasks.is_empty() {
+            if manifest.tasks.is_empty() && manifest.handlers.is_empty() {
                 let remedy = "Add src/main.rs, or a task such as tasks/blink.rs.";
                 return Err(Problem::in_file(MAIN, "the project has no code", remedy));
             }
@@ -144,8 +144,13 @@ impl Staged {
         if let Part::Tasks(tasks) = part {
             arguments.push("--features=tussock/loaded".to_owned());
             arguments.extend(tasks.iter().map(|task| format!("--bin={}", task.crate_name())));
-        } else if self.manifest.tasks.iter().any(|task| task.is_loaded) {
-            arguments.push("--features=tussock/loader".to_owned());
+        } else if self.manifest.loads() {
+            // Where there is room, the first handler can be added without flashing.
+            let is_lean = board.links_by_default() && self.manifest.handlers.is_empty();
+            arguments.push(format!(
+                "--features=tussock/{}",
+                if is_lean { "loader" } else { "handlers" }
+            ));
         }
         arguments
     }
@@ -159,9 +164,12 @@ impl Staged {
         // A loaded task numbers its own ports, and linked code has one table for all.
         let (mut ports, mut first) = (String::new(), 0);
         for (owner, own) in tasks.iter().map(|task| (task.crate_name(), &task.ports)).chain(main) {
-            for (index, Port { name, item, words }) in (first..).zip(own) {
+            for (index, Port { connection, name, item, words }) in (first..).zip(own) {
                 let words = words.to_words().map(|word| word.to_string()).join("\t");
-                ports += &format!("{owner}\t{name}\t{item}\t{index}\t{words}\n");
+                ports += &format!(
+                    "{owner}\t{}\t{name}\t{item}\t{index}\t{words}\n",
+                    connection.plural()
+                );
             }
             first += if part == Part::Firmware { own.len() } else { 0 };
         }

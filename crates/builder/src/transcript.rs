@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use object::read::elf::ElfFile32;
 use object::{Endianness, Object};
 use tussock_api::build::{Diagnostic, Severity};
-use tussock_project::{Files, Problem, Task};
+use tussock_project::{Files, Problem};
 use tussock_sandbox::{Limit, Limits};
 use tussock_toolchain::OfflineCrates;
 
@@ -98,15 +98,19 @@ impl<'a, F: FnMut(Event)> Transcript<'a, F> {
         Ok(())
     }
 
-    /// Takes all that Clang has said about a task.
-    pub fn hear_clang(&mut self, task: &Task, said: &[Reply]) {
-        let lines = said.iter().filter_map(|reply| match reply {
-            Reply::Stderr(line) => Some(line.as_str()),
-            _ => None,
-        });
-        let diagnostics =
-            clang::diagnostics(&lines.collect::<Vec<_>>(), task, self.explainer.files);
+    /// Takes all that Clang or `llc` has said about the task or the handler with that file.
+    pub fn hear_clang(&mut self, root: &str, lines: impl Iterator<Item = String>) {
+        let lines: Vec<String> = lines.collect();
+        let diagnostics = clang::diagnostics(
+            &Vec::from_iter(lines.iter().map(String::as_str)),
+            root,
+            self.explainer.files,
+        );
         diagnostics.into_iter().for_each(|diagnostic| self.send(diagnostic));
+    }
+
+    pub fn has_errors(&self) -> bool {
+        self.errors > 0
     }
 
     /// The error of a failed build, after at least one diagnostic unless the service is at fault.
@@ -175,12 +179,7 @@ impl<'a, F: FnMut(Event)> Transcript<'a, F> {
     }
 
     fn compiler_message(&mut self, root: &str, message: &Message) {
-        let level = match message.level.as_str() {
-            _ if message.message.starts_with("aborting due to") => return,
-            "warning" => Severity::Warning,
-            level if level.starts_with("error") => Severity::Error,
-            _ => return,
-        };
+        let Some(level) = message.severity() else { return };
         if let Some(problem) = self.explainer.task_without_main(&message.message) {
             self.send(diagnostic::from_problem(&problem));
         } else if let Some(located) = diagnostic::locate(message, level, self.explainer.files) {
@@ -191,7 +190,7 @@ impl<'a, F: FnMut(Event)> Transcript<'a, F> {
         }
     }
 
-    fn send(&mut self, diagnostic: Diagnostic) {
+    pub fn send(&mut self, diagnostic: Diagnostic) {
         let diagnostic = bounded(diagnostic);
         let Diagnostic { file, line, column, message, .. } = &diagnostic;
         let is_error = diagnostic.level == Severity::Error;

@@ -61,7 +61,7 @@ fn inputs<'a>(staged: &'a Staged, task: Option<&Task>) -> BTreeMap<&'a str, &'a 
     let is_foreign = |path: &str| {
         let owner = tasks.iter().find(|owner| owner.file() == path);
         match task {
-            _ if path == MANIFEST || path == CARGO_TOML => true,
+            _ if path == MANIFEST || path == CARGO_TOML || path.starts_with("handlers/") => true,
             Some(task) if owner.is_some() => owner != Some(task),
             Some(_) => {
                 path.starts_with(GENERATED) || path == MAIN && !staged.cargo.names_a_binary()
@@ -71,9 +71,13 @@ fn inputs<'a>(staged: &'a Staged, task: Option<&Task>) -> BTreeMap<&'a str, &'a 
             None => owner.is_some_and(|owner| owner.is_loaded),
         }
     };
+    named_by(staged, |path| staged.runs_own_code() || !is_foreign(path))
+}
+
+/// The files that `is_own` picks, and those that they name.
+pub(crate) fn named_by(staged: &Staged, is_own: impl Fn(&str) -> bool) -> BTreeMap<&str, &[u8]> {
     let all = staged.files.iter().map(|(path, bytes)| (path.as_str(), bytes.as_slice()));
-    let (mut foreign, mut own): (Vec<_>, Vec<_>) =
-        all.partition(|(path, _)| !staged.runs_own_code() && is_foreign(path));
+    let (mut own, mut foreign): (Vec<_>, Vec<_>) = all.partition(|(path, _)| is_own(path));
     let mut read = 0;
     while let Some((_, source)) = own.get(read) {
         let source = String::from_utf8_lossy(source);

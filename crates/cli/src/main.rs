@@ -1,5 +1,6 @@
 //! The `tussock` command.
 
+mod bpf;
 mod build;
 mod client;
 mod deploy;
@@ -33,8 +34,11 @@ enum Command {
     Build(build::Arguments),
     /// Build a project and run it on a virtual board
     Sim(sim::Arguments),
-    /// Replace the tasks that changed on a project's running board, with the token in TUSSOCK_TOKEN
+    /// Replace the tasks and handlers that changed on a project's running board, with the token in TUSSOCK_TOKEN
     Deploy(deploy::Arguments),
+    /// Work with bare eBPF programs
+    #[command(subcommand)]
+    Bpf(bpf::Command),
     /// Serve the IDE and its API, with a runner
     Serve(service::ServeArguments),
     /// Take builds and virtual boards from a server, with the token in TUSSOCK_RUNNER_TOKEN
@@ -55,6 +59,7 @@ async fn main() -> ExitCode {
         Command::Build(arguments) => build::run(arguments).await,
         Command::Sim(arguments) => sim::run(arguments).await,
         Command::Deploy(arguments) => deploy::run(arguments).await,
+        Command::Bpf(bpf::Command::Run(arguments)) => bpf::run(arguments).await,
         Command::Serve(arguments) => service::serve(arguments).await,
         Command::Runner(arguments) => service::runner(arguments).await,
     };

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Deserializer};
+use tussock_api::board::Signal;
 use tussock_api::event::Event;
 use tussock_board_spec::Board;
 use tussock_project::{Text, suggest};
@@ -35,8 +36,18 @@ struct Entry {
     press: Option<String>,
     hold: Option<Time>,
     r#type: Option<String>,
+    signal: Option<Wave>,
     expect: Option<BTreeMap<String, toml::Value>>,
     within: Option<Time>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct Wave {
+    pin: String,
+    second_pin: Option<String>,
+    hertz: u32,
+    cycles: Option<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -59,6 +70,7 @@ pub enum Action {
     PowerCut(Duration),
     Press { button: String, hold: Duration },
     Type(String),
+    Signal(Signal),
 }
 
 /// An event that must come.
@@ -86,7 +98,7 @@ impl Scenario {
         let refuse =
             |span, cause: &str, remedy: &str| Failure::input(text.problem(span, cause, remedy));
         let file: File = toml::from_str(text.as_str()).map_err(|error| {
-            let remedy = "Each `[[step]]` has `at`, and one of `deploy`, `power-cut`, `press`, `type` and `expect`.";
+            let remedy = "Each `[[step]]` has `at`, and one of `deploy`, `power-cut`, `press`, `signal`, `type` and `expect`.";
             refuse(error.span().unwrap_or(0..0), error.message(), remedy)
         })?;
         if let Some(format) = file.format.filter(|format| *format.get_ref() != FORMAT) {
@@ -115,7 +127,8 @@ impl Scenario {
         folder: &Path,
         board: &Board,
     ) -> Result<(), (String, String)> {
-        let Entry { at: Time(at), deploy, power_cut, press, hold, r#type, expect, within } = step;
+        let Entry { at: Time(at), deploy, power_cut, press, hold, r#type, signal, expect, within } =
+            step;
         let refuse = |cause: &str, remedy: &str| Err((cause.to_owned(), remedy.to_owned()));
         if hold.is_some() && press.is_none() || within.is_some() && expect.is_none() {
             return refuse(
@@ -131,6 +144,17 @@ impl Scenario {
                 &suggest(button, "inputs", buttons()),
             );
         }
+        let signal = signal.map(|Wave { pin, second_pin, hertz, cycles }| Signal {
+            pin,
+            second_pin,
+            hertz,
+            cycles,
+        });
+        if let Some(Err(remedy)) =
+            signal.as_ref().map(|signal| signal.check(&Vec::from_iter(buttons())))
+        {
+            return refuse("this signal cannot be made", &remedy);
+        }
         let length = power_cut.or(hold).or(within).map_or(Duration::ZERO, |Time(length)| length);
         self.end = self.end.max(at + length);
         let actions = [
@@ -139,6 +163,7 @@ impl Scenario {
             press
                 .map(|button| Action::Press { button, hold: hold.map_or(HOLD, |Time(hold)| hold) }),
             r#type.map(Action::Type),
+            signal.map(Action::Signal),
         ];
         let mut actions = actions.into_iter().flatten();
         match (actions.next(), actions.next(), expect) {
@@ -154,7 +179,7 @@ impl Scenario {
             _ => {
                 return refuse(
                     "a step does one thing",
-                    "Give it one of `deploy`, `power-cut`, `press`, `type` and `expect`.",
+                    "Give it one of `deploy`, `power-cut`, `press`, `signal`, `type` and `expect`.",
                 );
             }
         }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tussock_api::event::{DeployStep, Detail};
 use tussock_builder::{Firmware, app_name};
 use tussock_project::{Files, MAX_FILE_BYTES, Manifest, ProjectPath, task_name_like};
-use tussock_sim::{Script, Simulation};
+use tussock_sim::{Input, Script, Simulation};
 
 use crate::build::{self, Built};
 use crate::failure::Failure;
@@ -29,7 +29,7 @@ pub struct Arguments {
     /// How long to run, in board time, such as 500ms, 3s or 2m [default: 3s past any scenario's last step]
     #[arg(long = "for", value_name = "TIME", value_parser = board_time)]
     duration: Option<Duration>,
-    /// A TOML file of steps: deploys, power cuts, presses, typing, and events to expect
+    /// A TOML file of steps: deploys, power cuts, presses, signals, typing, and events to expect
     #[arg(long, value_name = "FILE")]
     scenario: Option<PathBuf>,
     /// Also run this Tock app, as if it were in tasks/. May be given several times
@@ -38,7 +38,7 @@ pub struct Arguments {
     /// Also print task switches and interrupts
     #[arg(long)]
     timeline: bool,
-    /// Also print the use of processor, stacks and heap, the ends of tasks, and routine steps of updates
+    /// Also print the use of processor, stacks and heap, the variables of handlers, the ends of tasks, and routine steps of updates
     #[arg(long)]
     usage: bool,
 }
@@ -57,9 +57,11 @@ impl Arguments {
             Detail::Switch { .. } | Detail::HandlerEnter { .. } | Detail::HandlerExit { .. } => {
                 self.timeline
             }
-            Detail::Usage { .. } | Detail::Heap { .. } | Detail::Exit | Detail::Installed(_) => {
-                self.usage
-            }
+            Detail::Usage { .. }
+            | Detail::Heap { .. }
+            | Detail::Handler { .. }
+            | Detail::Exit
+            | Detail::Installed(_) => self.usage,
             Detail::Deploy { step: DeployStep::Confirmed | DeployStep::Erasing, .. } => self.usage,
             _ => true,
         }
@@ -106,7 +108,7 @@ impl Arguments {
             if firmware.report.build_id != running.report.build_id {
                 return Err(Failure::Input(format!(
                     "{} cannot be deployed live, because its firmware is not the one that the board runs. \
-                     Both projects need a loaded task, and may differ only in their loaded tasks.",
+                     Both projects need a loaded task or a handler, and may differ only in those.",
                     folder.display()
                 )));
             }
@@ -118,6 +120,7 @@ impl Arguments {
                 Action::PowerCut(length) => script.cut_power(at, *length),
                 Action::Press { button, hold } => script.press(at, button, *hold),
                 Action::Type(text) => script.type_text(at, text),
+                Action::Signal(signal) => script.input(at, Input::Signal(Some(signal.clone()))),
             })
         })
     }

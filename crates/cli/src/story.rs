@@ -60,7 +60,7 @@ impl Story {
                 Some(Level::Warn) => ("warn", YELLOW, message),
                 Some(Level::Error) => ("error", RED, message),
             },
-            Detail::Fault { cause, outcome, message, file, line, backtrace } => {
+            Detail::Fault { cause, outcome, message, file, line, backtrace, input } => {
                 let is_stopped = matches!(cause, Cause::Memory | Cause::Budget);
                 let cause = match cause {
                     Cause::Panic => "panic",
@@ -69,6 +69,7 @@ impl Story {
                     Cause::Budget => "over budget",
                 };
                 let outcome = match outcome {
+                    _ if input.is_some() => "only this run ends",
                     Outcome::Restart if is_stopped => "it restarts",
                     Outcome::Restart => "it unwinds and restarts",
                     Outcome::End => "it unwinds and ends",
@@ -83,6 +84,17 @@ impl Story {
             }
             Detail::Missed { deadlines: 1 } => ("missed", YELLOW, "a deadline".to_owned()),
             Detail::Missed { deadlines } => ("missed", YELLOW, format!("{deadlines} deadlines")),
+            Detail::Throttled { events } => {
+                ("storm", YELLOW, format!("not run for {events} events, which came too fast"))
+            }
+            Detail::Handler { runs, input, .. } => {
+                let values: String = input
+                    .variables
+                    .iter()
+                    .map(|(name, value)| format!(", {name} = {value}"))
+                    .collect();
+                ("usage", DIM, format!("{runs} runs{values}"))
+            }
             Detail::Deploy { message, .. } => ("deploy", CYAN, message),
             Detail::Installed(installed) => {
                 let tasks =
@@ -123,6 +135,7 @@ impl Story {
                 Metric::InterruptToHandler => "interrupt to handler",
                 Metric::WakeToRun => "wake to run",
                 Metric::FaultToRestart => "fault to restart",
+                Metric::RunTime => "length of a run",
             };
             let _ = writeln!(table, "  {name:<12} {metric:<20} {row}");
         }

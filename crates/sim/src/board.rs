@@ -68,7 +68,7 @@ impl VirtualBoard {
         elf: &[u8],
         identity: Identity,
     ) -> Result<Self, Error> {
-        Self::start_at(Pace::RealTime, Some(identity), sandbox, board, elf).await
+        Self::start_at(Pace::RealTime, Some(identity), Vec::new(), sandbox, board, elf).await
     }
 
     /// Starts a board that follows a script as fast as it can, loses nothing and takes no other input.
@@ -76,14 +76,16 @@ impl VirtualBoard {
         sandbox: &Sandbox,
         board: &Board,
         elf: &[u8],
-        script: Script,
+        mut script: Script,
     ) -> Result<Self, Error> {
-        Self::start_at(script.into_pace(), None, sandbox, board, elf).await
+        let data = std::mem::take(&mut script.data);
+        Self::start_at(script.into_pace(), None, data, sandbox, board, elf).await
     }
 
     async fn start_at(
         pace: Pace,
         identity: Option<Identity>,
+        data: Vec<(u32, Vec<u8>)>,
         sandbox: &Sandbox,
         board: &Board,
         elf: &[u8],
@@ -95,7 +97,7 @@ impl VirtualBoard {
         let process = sandbox.spawn(Command::new(WORKER), limits).await;
         let Process { mut stdin, stdout, control } = process.map_err(Error::service)?;
 
-        let start = Order::Start { board: board.name.clone(), pace, identity };
+        let start = Order::Start { board: board.name.clone(), pace, identity, data };
         let mut bytes = [protocol::encode(&start), protocol::frame(elf)].concat();
         let (sender, mut orders) = mpsc::channel(WAITING_INPUTS);
         let writer = tokio::spawn(async move {

@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tussock_api::agent::Input;
 
-const VERSION: u8 = 3;
+const VERSION: u8 = 4;
 
 /// The largest ring that the worker reads.
 pub const MAX_RING_BYTES: u32 = 65_536;
@@ -46,6 +46,8 @@ pub enum Order {
         pace: Pace,
         /// Absent if only a script deploys to it.
         identity: Option<Identity>,
+        /// More to write to flash, each at its address.
+        data: Vec<(u32, Vec<u8>)>,
     },
     Input(Input),
     Deploy(Deploy),

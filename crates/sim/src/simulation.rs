@@ -27,11 +27,18 @@ pub struct Script {
     actions: Vec<(Duration, Action)>,
     /// The builds that it deploys.
     builds: Vec<Arc<[u8]>>,
+    pub(crate) data: Vec<(u32, Vec<u8>)>,
 }
 
 impl Script {
     pub fn lasting(duration: Duration) -> Self {
-        Script { duration, actions: Vec::new(), builds: Vec::new() }
+        Script { duration, actions: Vec::new(), builds: Vec::new(), data: Vec::new() }
+    }
+
+    /// Has those bytes in flash from the start.
+    pub fn flash(mut self, address: u32, bytes: Vec<u8>) -> Self {
+        self.data.push((address, bytes));
+        self
     }
 
     fn act(mut self, at: Duration, action: Action) -> Self {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::key::Key;
-use crate::{BOARD_WORKER, BUILD_WORKER, Store, base, tree, vendor};
+use crate::{BOARD_WORKER, BUILD_WORKER, Store, base, bpf, tree, vendor};
 
 /// The file in the store that passes [`Parts`] on to [`complete`](crate::complete).
 pub(crate) const PARTS: &str = "parts.json";
@@ -41,6 +41,7 @@ pub(crate) struct Parts {
     pub rust: String,
     pub emulators: String,
     pub clang: String,
+    pub bpf: String,
     pub sysroots: Vec<String>,
     pub crates: String,
     pub driver: String,
@@ -57,6 +58,7 @@ pub fn assemble(store: &Store, inputs: &Inputs) -> Result<()> {
     let emulators = base::emulators(store, &rust)?;
     let clang = base::clang(store, &inputs.environment, &rust)?;
 
+    let bpf = bpf::layer(store, inputs, &rust)?;
     let targets: BTreeSet<_> = tussock_board_spec::all().iter().map(|it| &it.target).collect();
     let recipe = Command::new(program("tussock-sysroot")).arg("--recipe").output()?;
     ensure!(recipe.status.success(), "tussock-sysroot gave no recipe");
@@ -106,8 +108,18 @@ pub fn assemble(store: &Store, inputs: &Inputs) -> Result<()> {
         Ok(tussock_sandbox::install_init(root, &program("tussock-sandbox-init"))?)
     })?;
 
-    let parts =
-        Parts { rust, emulators, clang, sysroots, crates, driver, kernel, workers, build_worker };
+    let parts = Parts {
+        rust,
+        emulators,
+        clang,
+        bpf,
+        sysroots,
+        crates,
+        driver,
+        kernel,
+        workers,
+        build_worker,
+    };
     Ok(fs::write(store.path(PARTS), serde_json::to_vec_pretty(&parts)?)?)
 }
 

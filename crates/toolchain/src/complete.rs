@@ -43,13 +43,19 @@ pub async fn complete(
     let inputs = Key::new("inputs").all(&parts.sysroots).bytes(&parts.crates).all(setting).name();
     stack.precompile(Precompile::Crates, &inputs, Some(&parts.driver), &compile).await?;
 
-    stack.layers.extend([parts.clang.clone(), parts.driver.clone(), parts.kernel.clone()]);
+    stack.layers.extend([
+        parts.clang.clone(),
+        parts.bpf.clone(),
+        parts.driver.clone(),
+        parts.kernel.clone(),
+    ]);
     let inputs = Key::new("inputs").bytes(inputs).bytes(&parts.kernel).name();
     stack.precompile(Precompile::Kernel, &inputs, None, &compile).await?;
 
     stack.layers.push(parts.workers.clone());
-    let id =
-        Key::new("tussock").all([&inputs, &parts.clang, &parts.driver, &parts.build_worker]).name();
+    let id = Key::new("tussock")
+        .all([&inputs, &parts.clang, &parts.bpf, &parts.driver, &parts.build_worker])
+        .name();
     let toolchain = Toolchain::open(&store.compose(id, stack.layers)?)?;
     store.make_current(&toolchain)?;
     Ok(toolchain)

@@ -6,6 +6,7 @@
 
 mod assemble;
 mod base;
+mod bpf;
 mod cargo;
 mod complete;
 mod key;
@@ -21,6 +22,7 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
 pub use assemble::{Inputs, assemble};
+pub use bpf::{BPF_FLAGS, BPF_SYSROOT};
 pub use cargo::CargoSetting;
 pub use complete::{Precompile, complete};
 pub use offline::{OfferedCrate, OfflineCrates};

@@ -52,7 +52,7 @@ pub fn decode(payload: &[u8], symbols: Option<&Symbols>, shift: u32) -> Option<D
         (_, Cause::Memory) => "the processor refused an access or an instruction".to_owned(),
         (_, Cause::Budget) => "it used more time than it may".to_owned(),
     };
-    Some(Detail::Fault { cause, outcome, message, file, line, backtrace })
+    Some(Detail::Fault { cause, outcome, message, file, line, backtrace, input: None })
 }
 
 fn frames(fault: &Fault, addresses: &[u8], symbols: Option<&Symbols>, shift: u32) -> Vec<Frame> {

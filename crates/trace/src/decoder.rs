@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tussock_api::event::{Detail, Event, Reset};
 use tussock_board_spec::Board;
+use tussock_ebpf::Built;
 use tussock_update::host::Bundle;
 use tussock_wire::rtt::Channel;
 use tussock_wire::trace::payload::{
@@ -15,6 +16,7 @@ use crate::clock::Clock;
 use crate::console::Console;
 use crate::contexts::Contexts;
 use crate::framer::Record;
+use crate::handlers::Handlers;
 use crate::merge::{Merge, Next};
 use crate::pieces::{Joined, MAX_LOG_BYTES, Pieces};
 use crate::roster::Roster;
@@ -40,6 +42,7 @@ pub struct Decoder {
     console: Console,
     pieces: Pieces,
     roster: Roster,
+    handlers: Handlers,
     events: Vec<Event>,
 }
 
@@ -58,6 +61,7 @@ impl Decoder {
             console: Console::default(),
             pieces: Pieces::default(),
             roster: Roster::default(),
+            handlers: Handlers::default(),
             events: Vec::new(),
         }
     }
@@ -74,6 +78,7 @@ impl Decoder {
     /// Adds a build. Each of its ELF files is used only while the board reports that file's build ID.
     pub fn add_symbols(&mut self, symbols: Arc<Symbols>) {
         self.library.retain(|known| known.build_id() != symbols.build_id());
+        symbols.handlers().iter().cloned().for_each(|handler| self.handlers.learn(handler));
         symbols.tasks().iter().cloned().for_each(|task| self.add_symbols(task));
         self.library.push(symbols);
     }
@@ -81,9 +86,10 @@ impl Decoder {
     /// The same for a run that gets build after build. It parses only the files that it lacks, and forgets
     /// those that were added longest ago.
     pub fn add_build(&mut self, build: &[u8]) -> Result<(), SymbolsError> {
-        let Bundle { firmware, tasks } = Bundle::parse(build).map_err(|_| SymbolsError::Bundle)?;
-        for elf in tasks.iter().map(|task| task.elf).filter(|elf| !elf.is_empty()).chain([firmware])
-        {
+        let bundle = Bundle::parse(build).map_err(|_| SymbolsError::Bundle)?;
+        Built::all(&bundle).into_iter().for_each(|handler| self.handlers.learn(Arc::new(handler)));
+        self.handlers.forget_all_but(LIBRARY_FILES);
+        for elf in symbols::task_files(&bundle).chain([bundle.firmware]) {
             let id = symbols::build_id(elf)?;
             let symbols = match self.library.iter().position(|known| known.build_id() == id) {
                 Some(index) => self.library.remove(index),
@@ -119,11 +125,9 @@ impl Decoder {
     pub fn cut_power(&mut self, until_t_us: u64) -> Vec<Event> {
         let events = self.finish();
         let clock = Clock::new(self.board.tick_hz, until_t_us.max(self.clock.nanos() / 1000));
-        *self = Decoder {
-            clock,
-            library: std::mem::take(&mut self.library),
-            ..Decoder::new(self.board)
-        };
+        let (library, handlers) =
+            (std::mem::take(&mut self.library), std::mem::take(&mut self.handlers));
+        *self = Decoder { clock, library, handlers, ..Decoder::new(self.board) };
         events
     }
 
@@ -183,6 +187,7 @@ impl Decoder {
             self.close_lines(|_| true);
             self.pieces.clear();
             (self.contexts, self.roster) = Default::default();
+            self.handlers.after_boot();
         }
         let ticks = self.clock.ticks_of(record);
         if booted && identity.reset == payload::Reset::PowerOn as u32 {
@@ -265,6 +270,7 @@ impl Decoder {
                 let (hash, build_id) = tail.split_first_chunk()?;
                 let now_us = (!self.joining).then(|| self.clock.nanos() / 1000);
                 self.contexts.place(origin, component, build_id, now_us);
+                self.handlers.place(origin, hash);
                 if let Some(installed) = self.roster.add(origin, component, hash, &self.contexts) {
                     self.emit(Origin::KERNEL, Detail::Installed(installed));
                 }
@@ -278,6 +284,20 @@ impl Decoder {
                 if let Some(installed) = self.roster.begin(Installed::parse(payload)?.0) {
                     self.emit(Origin::KERNEL, Detail::Installed(installed));
                 }
+            }
+            Kind::Variables => self.handlers.variables(origin, payload)?,
+            // The first comes before the handler has been named.
+            Kind::Handler if !self.contexts.knows(origin) => {}
+            Kind::Handler => {
+                for detail in self.handlers.summary(origin, payload)? {
+                    self.emit(origin, detail);
+                }
+            }
+            Kind::HandlerFault => {
+                self.handlers.fault(origin, payload).map(|fault| self.emit(origin, fault))?
+            }
+            Kind::HandlerTrace => {
+                self.handlers.log(origin, payload).map(|log| self.emit(origin, log))?
             }
             Kind::Switch => self.emit(origin, Detail::Switch { core, ns }),
             Kind::HandlerEnter => self.emit(origin, Detail::HandlerEnter { core, ns }),

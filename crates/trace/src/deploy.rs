@@ -22,6 +22,10 @@ pub fn decode(payload: &[u8]) -> Option<(String, Detail)> {
             let why = explain_retreat(Retreat::from_code(reason)?);
             (DeployStep::RolledBack, format!("rolled back, because {why}"))
         }
+        Step::NotStarted => {
+            let why = explain_retreat(Retreat::from_code(reason)?);
+            (DeployStep::Refused, format!("not everything has been started, because {why}"))
+        }
         Step::Restored => (DeployStep::Restored, "back at the version before".into()),
         Step::Refused => (DeployStep::Refused, explain(Refused { reason, asked, offered })),
         Step::Erasing => (DeployStep::Erasing, "erasing flash that is no longer used".into()),

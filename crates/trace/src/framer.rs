@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 
+use tussock_wire::handler::Event;
 use tussock_wire::rtt::Channel;
 use tussock_wire::trace::payload::{
-    Component, Deploy, Fault, Identity, Installed, Latency, LogPiece, Lost, Missed, Pin, Restart,
-    Usage,
+    Component, Deploy, Fault, Handler, HandlerFault, HandlerTrace, Identity, Installed, Latency,
+    LogPiece, Lost, Missed, Pin, Restart, Usage, Variables,
 };
 use tussock_wire::trace::{HEADER_BYTES, Header, Kind, SEQUENCE_MODULUS};
 
@@ -140,6 +141,10 @@ impl Framer {
             Kind::Component => (Channel::Control, at_least(Component::WORDS)),
             Kind::Deploy => (Channel::Control, at_least(Deploy::WORDS)),
             Kind::Installed => (Channel::Control, exactly(Installed::WORDS)),
+            Kind::Handler => (Channel::Control, exactly(Handler::WORDS + Event::WORDS)),
+            Kind::Variables => (Channel::Control, at_least(Variables::WORDS)),
+            Kind::HandlerFault => (Channel::Control, exactly(HandlerFault::WORDS + Event::WORDS)),
+            Kind::HandlerTrace => (Channel::Log, exactly(HandlerTrace::WORDS)),
             Kind::Log => (Channel::Log, at_least(LogPiece::WORDS)),
             Kind::Missed => (Channel::Log, exactly(Missed::WORDS)),
             Kind::Console => (Channel::Log, true),

@@ -13,6 +13,7 @@ pub fn decode(payload: &[u8], clock: &Clock) -> Option<Detail> {
         payload::Metric::InterruptToHandler => Metric::InterruptToHandler,
         payload::Metric::WakeToRun => Metric::WakeToRun,
         payload::Metric::FaultToRestart => Metric::FaultToRestart,
+        payload::Metric::RunTime => Metric::RunTime,
     };
     let bound_us = |index| Some(clock.to_micros(upper_bound(index, latency.precision)?));
     let mut buckets = Vec::new();

@@ -10,6 +10,7 @@ mod contexts;
 mod decoder;
 mod deploy;
 mod framer;
+mod handlers;
 mod latency;
 mod merge;
 mod pieces;

@@ -44,6 +44,7 @@ impl Roster {
                 Kind::Rust => Language::Rust,
                 Kind::C => Language::C,
                 Kind::Tock => Language::Tock,
+                Kind::Handler => Language::Bpf,
             },
             activity: match payload::Activity::from_code(component.activity)? {
                 payload::Activity::Running => Activity::Running,

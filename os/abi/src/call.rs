@@ -134,6 +134,13 @@ pub mod kernel {
     pub const BUFFER: usize = 8;
     /// Gives the rate of the kernel's ticks.
     pub const TICK_HZ: usize = 9;
+    /// Puts an eBPF program on one of the caller's pins, in place of its last. The argument is the address of
+    /// six words: the program's address and length, those of its statics, the pin, and 1 for falling edges, 2 for
+    /// rising ones or 3 for both. An address of 0 takes it away. A refusal is [`super::Error::Invalid`] with
+    /// the position of the instruction.
+    pub const ATTACH: usize = 10;
+    /// The most instructions for [`ATTACH`].
+    pub const MAX_ATTACHED_INSTRUCTIONS: usize = 256;
     /// Plus a port, sends or receives the value at an address. The second argument is [`NO_WAIT`],
     /// [`FOR_EVER`], or the address of the tick at which to give up. Giving up is [`super::Error::Busy`].
     pub const TRANSFER: usize = 0x100;

@@ -104,6 +104,9 @@ pub trait Cpu {
     /// Lets an interrupt line through to the calling core, at a level from 0 to [`HIGHEST_LEVEL`].
     fn enable(line: u8, level: u8);
 
+    /// Holds a line back until it is enabled again. It stays pending meanwhile.
+    fn disable(line: u8);
+
     /// Makes an interrupt pending on the calling core.
     fn raise(line: u8);
 

@@ -50,6 +50,14 @@ void tussock_pin_listen(unsigned pin, enum tussock_pull pull);
 bool tussock_pin_is_high(unsigned pin);
 void tussock_pin_wait(unsigned pin, bool high);
 
+/* Has the kernel verify an eBPF program and interpret it at each such edge of the pin, in place of this
+ * task's last. `statics` is its region 4, in whole words, and must last. Gives 0, or the system call's error.
+ * If the verifier refuses an instruction, `refused` gets its position unless it is null. */
+enum tussock_edge { TUSSOCK_FALLING = 1, TUSSOCK_RISING, TUSSOCK_BOTH };
+int tussock_bpf_attach(unsigned pin, enum tussock_edge edge, const void *program, size_t bytes,
+                       volatile uint32_t *statics, size_t words, size_t *refused);
+void tussock_bpf_detach(void);
+
 /* A system call of Tock's, with four words in and four out. */
 struct tussock_words {
     uintptr_t word[4];
@@ -75,7 +83,8 @@ struct tussock_words {
 /* The channels and buffers that Tussock.toml gives this task. For `[channels.counts]`, a sender has
  * channel_counts_send(&value), and a receiver channel_counts_recv(&value). The forms that end in
  * _timeout give up after that many milliseconds, which may be 0, and say whether they succeeded.
- * For `[buffers.frame]`, buffer_frame() is its memory and buffer_frame_bytes its size. */
+ * For `[buffers.frame]`, buffer_frame() is its memory and buffer_frame_bytes its size.
+ * For `[maps.gains]`, map_gains is an array, which has one element if the map's type is a number. */
 void tussock_transfer(unsigned port, const void *value);
 bool tussock_transfer_timeout(unsigned port, const void *value, uint32_t milliseconds);
 void *tussock_buffer(unsigned port);
@@ -92,6 +101,8 @@ void *tussock_buffer(unsigned port);
 #define TUSSOCK_BUFFER(name, port, type, bytes)                                                      \
     enum { name##_bytes = bytes };                                                                   \
     static inline volatile type *name(void) { return tussock_buffer(port); }
+#define TUSSOCK_MAP(port, type, bytes) (*(volatile type(*)[bytes / sizeof(type)])tussock_buffer(port))
+
 TUSSOCK_PORTS
 
 #endif

@@ -18,7 +18,7 @@ pub enum Pull {
 
 /// A pin, which is whatever it was last made. It is unconnected and reads as low until then.
 #[derive(Debug)]
-pub struct Pin(usize);
+pub struct Pin(pub(crate) usize);
 
 impl Pin {
     /// Makes it an output that is high.

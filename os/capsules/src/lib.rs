@@ -9,6 +9,8 @@
 
 extern crate alloc;
 
+#[cfg(feature = "loaded")]
+pub mod bpf;
 pub mod button;
 pub mod console;
 pub mod gpio;

@@ -71,6 +71,15 @@ pub enum Input {
     PulledDown,
 }
 
+/// Some pins, and what each is to be, a bit each by their numbers.
+#[derive(Clone, Copy)]
+pub struct Levels {
+    /// The pins that change.
+    pub mask: u32,
+    /// Those of them that are to be high, or lit.
+    pub active: u32,
+}
+
 /// What the drivers need of a chip. Pins are numbered as in `board.toml`.
 pub trait Peripherals {
     /// The most ticks that [`Self::start_timer`] takes.
@@ -81,6 +90,9 @@ pub trait Peripherals {
 
     /// Makes a pin an output, at that level.
     fn drive(pin: u32, high: bool);
+
+    /// Sets outputs and LEDs that have been set before, in a time that does not depend on which or how many.
+    fn write_outputs(pins: Levels, leds: Levels);
 
     /// Makes a pin an input, and has each of its edges raise the `INPUT` interrupt.
     fn watch(pin: u32, input: Input);

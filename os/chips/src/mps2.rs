@@ -4,7 +4,7 @@
 use tussock_arch::{Cpu, HIGHEST_LEVEL, Processor};
 
 use crate::register::Register;
-use crate::{Chip, Input, Peripherals, ram_flash};
+use crate::{Chip, Input, Levels, Peripherals, ram_flash};
 
 const IS_AN521: bool = cfg!(feature = "an521");
 
@@ -15,6 +15,8 @@ const ALARM: Register = DEVICES.plus(0x1000);
 const DUAL_TIMER: Register = DEVICES.plus(0x2000);
 const TWIN_TIMER: Register = DUAL_TIMER.plus(0x20);
 const UART: Register = DEVICES.plus(if IS_AN521 { 0x20_0000 } else { 0x4000 });
+/// Pins 16 to 23 of the AN386: the low byte of its second port, with a word for each mask of pins to change.
+const MASKED_PINS: Register = DEVICES.plus(0x1_1400);
 // SAFETY: `input-edges` of `board.toml`, which only the host writes.
 const EDGES: Register = unsafe { Register::at(if IS_AN521 { 0x3820_0000 } else { 0x2100_0000 }) };
 
@@ -134,7 +136,20 @@ impl Peripherals for Mps2 {
     fn set_led(_pin: u32, _lit: bool) {}
 
     #[inline(always)]
-    fn drive(_pin: u32, _high: bool) {}
+    fn drive(pin: u32, high: bool) {
+        Self::write_outputs(
+            Levels { mask: 1 << (pin % 32), active: u32::from(high) << (pin % 32) },
+            Levels { mask: 0, active: 0 },
+        );
+    }
+
+    /// QEMU does not model the port, but can log this write, which is how a pin's latency is counted.
+    #[inline(always)]
+    fn write_outputs(pins: Levels, _leds: Levels) {
+        if !IS_AN521 {
+            MASKED_PINS.plus(4 * (pins.mask as usize >> 16 & 0xff)).write(pins.active >> 16);
+        }
+    }
 
     #[inline(always)]
     fn watch(_pin: u32, _: Input) {}

@@ -6,7 +6,7 @@ use core::sync::atomic::{AtomicBool, AtomicU32};
 use tussock_arch::{Cpu, Processor};
 
 use crate::register::Register;
-use crate::{Chip, Input, Peripherals};
+use crate::{Chip, Input, Levels, Peripherals};
 
 // SAFETY: these are the devices' addresses in the reference manual's instantiation table.
 const DEVICES: Register = unsafe { Register::at(0x4000_0000) };
@@ -168,6 +168,13 @@ impl Peripherals for Nrf51 {
         GPIO.plus(gpio::CONFIGURATION + 4 * (pin as usize % 32)).write(gpio::READABLE_OUTPUT);
     }
 
+    #[inline(always)]
+    fn write_outputs(pins: Levels, leds: Levels) {
+        let high = pins.active | leds.mask & !leds.active;
+        GPIO.plus(gpio::SET).write(high);
+        GPIO.plus(gpio::CLEAR).write((pins.mask | leds.mask) & !high);
+    }
+
     fn watch(pin: u32, input: Input) {
         let configuration = match input {
             Input::Button | Input::PulledUp => gpio::PULLED_UP_INPUT,
@@ -199,6 +206,7 @@ impl Peripherals for Nrf51 {
         UART.plus(uart::RECEIVE_PIN).write(RECEIVE);
         UART.plus(uart::BAUD_RATE).write(0x01d7_e000);
         UART.plus(uart::ENABLE).write(4);
+        UART.plus(SET_INTERRUPTS).write(uart::ON_RECEIVE);
         UART.plus(uart::START_SENDING).write(1);
         UART.plus(uart::START_RECEIVING).write(1);
     }

@@ -7,7 +7,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use tussock_arch::{Processor, post};
 
 use crate::register::Register;
-use crate::{Chip, Input, Peripherals, ram_flash};
+use crate::{Chip, Input, Levels, Peripherals, ram_flash};
 
 // SAFETY: these are the devices' addresses in the machine's memory map.
 const DEVICES: Register = unsafe { Register::at(0) };
@@ -202,6 +202,9 @@ impl Peripherals for Virt {
 
     #[inline(always)]
     fn drive(_pin: u32, _high: bool) {}
+
+    #[inline(always)]
+    fn write_outputs(_pins: Levels, _leds: Levels) {}
 
     #[inline(always)]
     fn watch(_pin: u32, _: Input) {}

@@ -140,6 +140,12 @@ unsafe impl Sync for Drivers {}
 static DRIVERS: Drivers =
     Drivers(Context::new(Stack::new(0, 0, false), true, Recorder::new(ptr::null())));
 
+#[cfg(feature = "handlers")]
+#[inline(always)]
+pub(crate) fn is_in_driver() -> bool {
+    ptr::eq(Context::current(), &DRIVERS.0)
+}
+
 /// Runs a driver's interrupt.
 ///
 /// # Safety

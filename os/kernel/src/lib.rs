@@ -20,6 +20,7 @@
 extern crate alloc;
 
 pub mod heap;
+pub mod map;
 pub mod named;
 mod stack_note;
 pub mod sync;
@@ -33,6 +34,7 @@ macro_rules! in_firmware {
 
 in_firmware! {
     mod boot;
+    pub mod bpf;
     mod clock;
     mod context;
     mod critical;

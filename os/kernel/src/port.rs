@@ -135,6 +135,8 @@ extern "C" fn __tussock_preempt() -> *const () {
             process::check_budgets(kernel, now);
             crate::loader::watch(kernel, now);
         }
+        #[cfg(feature = "handlers")]
+        crate::bpf::dispatch::watch(kernel, now);
         recovery::supervise(kernel, now);
         trace::summarise(kernel, now);
     };
@@ -155,6 +157,11 @@ unsafe extern "C" fn __tussock_finish_blocking() -> *const () {
 
 driver_interrupt!(ALARM, {
     Hardware::acknowledge_alarm();
+    #[cfg(feature = "handlers")]
+    // SAFETY: this is that interrupt.
+    unsafe {
+        crate::bpf::dispatch::on_alarm()
+    };
     SCHEDULER.alarm_rang();
 });
 

@@ -1,6 +1,6 @@
-//! The channels and buffers that `Tussock.toml` names, which the builder lists in `TUSSOCK_PORTS`.
+//! The channels, buffers and maps that `Tussock.toml` names, which the builder lists in `TUSSOCK_PORTS`.
 //!
-//! Each line has the owner's crate, the name and the type of its values, and then the port's index and
+//! Each line has the owner's crate, the module, the name and the type of its values, and then the port's index and
 //! its words, all between tabs.
 
 use proc_macro2::{Span, TokenStream};
@@ -9,6 +9,7 @@ use syn::{Error, Result};
 
 pub struct Port {
     owner: String,
+    module: String,
     name: syn::Ident,
     item: syn::Type,
     index: usize,
@@ -22,12 +23,14 @@ pub fn all() -> Result<Vec<Port>> {
 }
 
 fn parse(line: &str) -> Option<Port> {
-    let [owner, name, item, index, words @ ..] = &line.split('\t').collect::<Vec<_>>()[..] else {
+    let [owner, module, name, item, index, words @ ..] = &line.split('\t').collect::<Vec<_>>()[..]
+    else {
         return None;
     };
     let words: Vec<u32> = words.iter().map(|word| word.parse().ok()).collect::<Option<_>>()?;
     Some(Port {
         owner: (*owner).to_owned(),
+        module: (*module).to_owned(),
         name: syn::parse_str(name).ok()?,
         item: syn::parse_str(item).ok()?,
         index: index.parse().ok()?,
@@ -35,13 +38,18 @@ fn parse(line: &str) -> Option<Port> {
     })
 }
 
-/// The modules `channels` and `buffers` of one crate, where it has any.
+/// The modules `channels`, `buffers` and `maps` of one crate, where it has any.
 pub fn modules(ports: &[Port], owner: &str) -> TokenStream {
     let module = |module: &str, kinds: [(u32, &str); 2]| {
-        let statics = ports.iter().filter(|port| port.owner == owner).filter_map(|port| {
+        let statics = ports.iter().filter(|port| port.owner == owner && port.module == module).filter_map(|port| {
             let Port { name, item, index, words: [_, _, access, ..], .. } = port;
             let kind = format_ident!("{}", kinds.iter().find(|(code, _)| code == access)?.1);
-            let item = (module == "channels").then(|| quote!(<#item>));
+            let writes = *access == 4;
+                let item = match module {
+                    "channels" => quote!(<#item>),
+                    "maps" => quote!(<#item, #writes>),
+                    _ => quote!(),
+                };
             Some(quote! {
                 pub static #name: ::tussock::sync::#kind #item = unsafe { ::tussock::sync::#kind::new(#index) };
             })
@@ -51,11 +59,13 @@ pub fn modules(ports: &[Port], owner: &str) -> TokenStream {
     };
     let channels = module("channels", [(1, "Sender"), (2, "Receiver")]);
     let buffers = module("buffers", [(3, "BufferReader"), (4, "BufferWriter")]);
+    let maps = module("maps", [(3, "Map"), (4, "Map")]);
     quote! {
         // Has cargo compile this again when the list changes.
         const _: Option<&str> = option_env!("TUSSOCK_PORTS");
         #channels
         #buffers
+        #maps
     }
 }
 

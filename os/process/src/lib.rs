@@ -178,6 +178,11 @@ impl Process {
         (self.grants, self.upcalls) = ([0; _], 0);
     }
 
+    /// What it may use.
+    pub fn rights(&self) -> Rights {
+        self.rights
+    }
+
     /// Whether it is one of Tock's own apps.
     #[inline(always)]
     pub fn is_tock_app(&self) -> bool {

@@ -109,7 +109,7 @@ impl Memory {
     }
 
     /// Keeps the break above a buffer that a driver has been given.
-    pub(crate) fn pin(&mut self, address: usize, length: usize) {
+    pub fn pin(&mut self, address: usize, length: usize) {
         if length != 0 && self.writable(address, length).is_some() {
             self.allowed_to = self.allowed_to.max(address + length);
         }
@@ -125,7 +125,7 @@ impl Memory {
     }
 
     /// Takes that many bytes for the kernel, aligned to eight and zeroed.
-    pub(crate) fn take_for_grant(&mut self, bytes: usize) -> Option<usize> {
+    pub fn take_for_grant(&mut self, bytes: usize) -> Option<usize> {
         let start = self.grants_start.checked_sub(bytes)? & !7;
         if start < self.plan.ram.start + self.reachable_bytes {
             return None;

@@ -58,6 +58,12 @@ pub mod board {
     pub use tussock_capsules::timer::{HardwareTimer, TIMER};
 }
 
+/// eBPF programs that a loaded task puts on its own pins. Those in `handlers/` need none of this.
+#[cfg(feature = "loaded")]
+pub mod bpf {
+    pub use tussock_capsules::bpf::{AttachError, Edge, attach, detach};
+}
+
 /// The serial console. See also [`print!`] and [`println!`].
 pub mod console {
     pub use tussock_capsules::console::{read_byte, read_line, write};
@@ -73,6 +79,7 @@ pub mod heap {
 /// The most urgent waiter is served first, and equals in the order in which they came. A handler may
 /// call whatever does not wait.
 pub mod sync {
+    pub use tussock_kernel::map::{Map, MapEntry, MapItem};
     pub use tussock_kernel::named::{BufferReader, BufferWriter, Receiver, Sender};
     pub use tussock_kernel::sync::{
         Channel, Condvar, EventFlags, Full, Mailbox, Mutex, MutexGuard, Semaphore, TimedOut,
@@ -108,6 +115,7 @@ pub mod __private {
     tussock_kernel::in_firmware! {
         pub use tussock_boards::lines;
         pub use tussock_capsules::interrupt::acknowledge;
+        pub use tussock_kernel::bpf;
         pub use tussock_kernel::handler::Handler;
         pub use tussock_kernel::named::Port;
         pub use tussock_kernel::task::declared::{
@@ -122,8 +130,19 @@ pub mod __private {
 mod drivers {
     use tussock_capsules::direct;
 
-    tussock_kernel::driver_interrupt!(INPUT, direct::input_interrupt());
-    tussock_kernel::driver_interrupt!(CONSOLE, direct::console::interrupt());
+    tussock_kernel::driver_interrupt!(INPUT, serve(direct::input_interrupt));
+    tussock_kernel::driver_interrupt!(CONSOLE, serve(direct::console::interrupt));
+
+    #[inline(always)]
+    fn serve(driver: impl FnOnce(&direct::Interrupt)) {
+        #[cfg(not(feature = "handlers"))]
+        driver(&direct::Interrupt);
+        #[cfg(feature = "handlers")]
+        // SAFETY: only those two interrupts call this.
+        unsafe {
+            tussock_kernel::bpf::dispatch::serve(driver)
+        }
+    }
 
     #[unsafe(no_mangle)]
     fn __tussock_start_drivers() {
@@ -132,4 +151,6 @@ mod drivers {
 
     #[cfg(feature = "loader")]
     tussock_kernel::serve_processes!(tussock_capsules::shared::All);
+    #[cfg(feature = "handlers")]
+    tussock_kernel::serve_handlers!(direct::parts);
 }

@@ -2,6 +2,7 @@
 
 #![cfg_attr(not(test), no_std)]
 
+pub mod handler;
 pub mod histogram;
 #[cfg(feature = "update")]
 pub mod link;

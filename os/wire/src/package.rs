@@ -67,6 +67,8 @@ codes! {
         C = 2,
         /// Its image is a TBF, and it gets Tock's error codes where the others would be stopped.
         Tock = 3,
+        /// It is no task, but an eBPF handler: see [`crate::handler`].
+        Handler = 4,
     }
 }
 

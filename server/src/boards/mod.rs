@@ -12,7 +12,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use sqlx::PgExecutor;
 use tussock_api::agent::Input;
-use tussock_api::board::{Board, BoardState, BoardType, ButtonInput, ConsoleInput, Led, Run};
+use tussock_api::board::{
+    Board, BoardState, BoardType, ButtonInput, ConsoleInput, Led, Run, Signal,
+};
 use tussock_api::deploy::Deploy;
 use tussock_api::{ProblemCode, limits};
 use utoipa_axum::routes;
@@ -35,6 +37,7 @@ pub fn routes() -> Routes {
         .routes(routes!(stop_board))
         .routes(routes!(reset_board))
         .routes(routes!(press_button))
+        .routes(routes!(start_signal, end_signal))
         .routes(routes!(send_to_console))
         .routes(routes!(stream::follow_board))
 }
@@ -130,6 +133,7 @@ async fn list_board_types() -> Json<Vec<BoardType>> {
             .map(|led| Led { name: led.name.clone(), color: led.color.clone() })
             .collect(),
         buttons: board.buttons.iter().map(|button| button.name.clone()).collect(),
+        pins: board.pins.iter().map(|pin| pin.name.clone()).collect(),
     };
     Json(tussock_board_spec::all().iter().map(describe).collect())
 }
@@ -193,6 +197,37 @@ async fn press_button(
         return Err(Error::invalid(message));
     }
     send(&app, run, Input::Button { name, pressed }).await
+}
+
+/// Starts a square wave on a pin, in place of the last
+#[utoipa::path(post, path = "/boards/{board}/signal", request_body = Signal, responses((status = 204)))]
+async fn start_signal(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<Uuid>,
+    Payload(signal): Payload<Signal>,
+) -> Result<StatusCode> {
+    let run = running(&app.db, &caller, id).await?;
+    let board_type = tussock_project::find_board(&run.board_type).map_err(Error::internal)?;
+    signal
+        .check(&Vec::from_iter(board_type.inputs().map(|input| input.name.as_str())))
+        .map_err(Error::invalid)?;
+    send(&app, run, Input::Signal(Some(signal))).await
+}
+
+/// Ends the square wave, if there is one
+#[utoipa::path(delete, path = "/boards/{board}/signal", responses((status = 204)))]
+async fn end_signal(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<Uuid>,
+) -> Result<StatusCode> {
+    match find(&app.db, &caller, id).await?.board {
+        Board { state: BoardState::Running, run: Some(run), .. } => {
+            send(&app, run, Input::Signal(None)).await
+        }
+        _ => Ok(StatusCode::NO_CONTENT),
+    }
 }
 
 /// Sends text to a board's console

@@ -32,6 +32,7 @@ impl Lane {
             Detail::Latency { .. }
             | Detail::Usage { .. }
             | Detail::Heap { .. }
+            | Detail::Handler { .. }
             | Detail::Switch { .. }
             | Detail::HandlerEnter { .. }
             | Detail::HandlerExit { .. } => Lane::Samples,

@@ -1,6 +1,7 @@
 //! Builds, as their owners see them.
 
 mod cache;
+mod handlers;
 mod output;
 pub mod queue;
 pub mod runner;
@@ -29,6 +30,8 @@ pub fn routes() -> Routes {
         .routes(routes!(get_build))
         .routes(routes!(cancel_build))
         .routes(routes!(download_firmware))
+        .routes(routes!(handlers::list_handlers))
+        .routes(routes!(handlers::replay))
         .routes(routes!(stream::follow_build))
 }
 
@@ -143,7 +146,13 @@ async fn download_firmware(
     caller: Caller,
     Path(id): Path<Uuid>,
 ) -> Result<impl IntoResponse> {
-    authorize(&app.db, &caller, id).await?;
+    let headers = [(header::CONTENT_DISPOSITION, "attachment; filename=\"firmware.elf\"")];
+    Ok((headers, firmware(&app, &caller, id).await?))
+}
+
+/// What a build of the caller's has made.
+async fn firmware(app: &App, caller: &Caller, id: Uuid) -> Result<bytes::Bytes> {
+    authorize(&app.db, caller, id).await?;
     let firmware = sqlx::query_scalar!(
         "select firmware from builds where id = $1 and state = 'succeeded'",
         id
@@ -151,6 +160,5 @@ async fn download_firmware(
     let digest = firmware.fetch_optional(&app.db).await?.flatten().ok_or_else(|| {
         Error::new(ProblemCode::WrongState, "Only a build that has succeeded has firmware.")
     })?;
-    let headers = [(header::CONTENT_DISPOSITION, "attachment; filename=\"firmware.elf\"")];
-    Ok((headers, app.artifacts.get(&digest).await?))
+    app.artifacts.get(&digest).await
 }

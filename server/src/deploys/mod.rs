@@ -144,10 +144,10 @@ impl Target {
             )
         };
         if tasks.is_empty() {
-            return Err(needs_flash("The project has no loaded task"));
+            return Err(needs_flash("The project has no loaded task or handler"));
         } else if firmware != self.firmware(db, self.run.build).await?.1 {
             return Err(needs_flash(
-                "More than loaded tasks has changed, such as src/, a linked task or the board's type",
+                "More than loaded tasks and handlers has changed, such as src/, a linked task or the board's type",
             ));
         }
         let installed = self.run.installed.as_ref().ok_or_else(|| {

@@ -67,6 +67,8 @@ impl Route {
             }
             Some("ButtonInput") => json!({ "name": "button0", "pressed": true }),
             Some("ConsoleInput") => json!({ "text": "hello" }),
+            Some("Signal") => json!({ "pin": "pin0", "hertz": 100 }),
+            Some("NewReplay") => json!({ "handler": "a", "input": {} }),
             Some(other) => panic!("add an example of {other} here"),
         }
     }
@@ -135,7 +137,10 @@ async fn nobody_reaches_what_another_account_owns_on_any_route() {
         let request =
             owner.request(route.method.clone(), &route.path_with(|name| owned[name].clone()));
         let status = request.json(&route.valid_body()).send().await.unwrap().status();
-        assert!(status.is_success(), "{} {}: {status}", route.method, route.path);
+        // This build has no handler, which only its owner is told.
+        let is_answered =
+            if route.path.ends_with("/replays") { status == 400 } else { status.is_success() };
+        assert!(is_answered, "{} {}: {status}", route.method, route.path);
     }
     service.stop().await;
 }

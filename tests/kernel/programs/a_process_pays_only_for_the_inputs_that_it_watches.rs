@@ -23,7 +23,7 @@ fn tick() {
     buffers::BOARD.write(0, &[7]);
 }
 
-#[tussock::main]
+#[tussock::main(priority = 1)]
 fn main() {
     TIMER.start(Duration::from_millis(2));
     while Instant::now().since_boot() < Duration::from_millis(300) {

@@ -16,6 +16,8 @@ use tussock_update::host::{Bundle, MemoryFlash, provision};
 
 /// The mark that ends a run.
 pub const END: u8 = 15;
+/// The mark that follows each write to the output pins, which QEMU logs as a device that it lacks.
+pub const OUTPUT: u8 = 14;
 
 /// A program that has not ended by then never will.
 const MAX_STEPS: usize = 20_000_000;
@@ -70,16 +72,20 @@ pub fn plain_qemu(
     let flash = flash.map_err(|refused| anyhow!("{refused:?}"))?;
     let (folder, mut qemu) = (tempfile::tempdir()?, Command::new(&emulator.program));
     for (address, bytes) in flash.regions.iter().filter(|_| !packages.is_empty()) {
-        let path = folder.path().join(address.to_string());
-        std::fs::write(&path, bytes)?;
-        qemu.arg("-device")
-            .arg(format!("loader,file={},addr={address},force-raw=on", path.display()));
+        load(&mut qemu, &folder, *address, bytes)?;
     }
     let image = folder.path().join("firmware");
     std::fs::write(&image, build)?;
     qemu.args(["-M", &emulator.machine, "-nodefaults", "-display", "none", "-kernel"]).arg(image);
     qemu.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     Ok((qemu, folder, flash))
+}
+
+fn load(qemu: &mut Command, folder: &TempDir, address: u32, bytes: &[u8]) -> Result<()> {
+    let path = folder.path().join(address.to_string());
+    std::fs::write(&path, bytes)?;
+    qemu.arg("-device").arg(format!("loader,file={},addr={address},force-raw=on", path.display()));
+    Ok(())
 }
 
 /// Every instruction up to the mark [`END`].
@@ -89,14 +95,21 @@ pub struct Run {
 
 impl Run {
     pub fn of(firmware: &Firmware) -> Result<Self> {
+        Self::with_data(firmware, Vec::new())
+    }
+
+    /// With more in flash, each part at its address.
+    pub fn with_data(firmware: &Firmware, mut data: Vec<(u32, Vec<u8>)>) -> Result<Self> {
         let emulator = firmware.board.emulator.as_ref().context("the board has no emulator")?;
-        let (mut qemu, _files, flash) = plain_qemu(firmware.board, &firmware.elf, &[0; _])?;
+        let (mut qemu, folder, flash) = plain_qemu(firmware.board, &firmware.elf, &[0; _])?;
+        data.iter().try_for_each(|(address, bytes)| load(&mut qemu, &folder, *address, bytes))?;
+        data.extend(flash.regions);
         let mut qemu = qemu
             .args(["-icount", &format!("shift={},sleep=off", emulator.icount_shift)])
-            .args(["-singlestep", "-d", "exec,nochain", "-D", "/dev/stdout"])
+            .args(["-singlestep", "-d", "exec,nochain,unimp", "-D", "/dev/stdout"])
             .spawn()?;
         let log = BufReader::new(qemu.stdout.take().context("its output is piped")?);
-        let steps = Self::read(log, &firmware.elf, &flash.regions);
+        let steps = Self::read(log, &firmware.elf, &data);
         qemu.kill()?;
         qemu.wait()?;
         Ok(Run { steps: steps? })
@@ -116,6 +129,12 @@ impl Run {
                 // These say that the instruction just logged did not run after all.
                 if line.starts_with("Stopped execution") || line.starts_with("cpu_io_recompile") {
                     steps.pop();
+                } else if line.contains("gpio: unimplemented device write") {
+                    steps.push(Step {
+                        core: 0,
+                        address: 0,
+                        instruction: Instruction::Mark(OUTPUT),
+                    });
                 }
                 continue;
             };

@@ -35,8 +35,8 @@ pub use self::program::Program;
 
 /// Builds and runs programs.
 pub struct Bench {
-    builder: Builder,
-    sandbox: Sandbox,
+    pub builder: Builder,
+    pub sandbox: Sandbox,
 }
 
 impl Bench {

@@ -215,14 +215,19 @@ impl<'a, 'm> Program<'a, 'm> {
         let stack = |note: Note| {
             let entry = &self.module.functions[self.module.resolve(note.entry)?];
             let entry = self.functions.iter().position(|function| function.name == entry.name)?;
-            let depth = self.graph.depth(entry, &is_free);
+            // On a small board the loader's stack has no slack.
+            let is_loader =
+                note.name.as_deref() == Some("loader") && !self.is_project(self.crate_of(entry));
+            let depth = self
+                .graph
+                .depth(entry, &|at| if is_loader { self.is_panicking(at) } else { is_free(at) });
             let debug_info = &self.module.debug_info;
             let place =
                 note.location.and_then(|at| debug_info.place_in(at, |name| self.is_project(name)));
             Some(Stack {
                 name: note.name.unwrap_or_default(),
                 declared: note.stack,
-                worst_case: depth.bytes,
+                worst_case: if is_loader { depth.with_native_bytes } else { depth.bytes },
                 recursion: depth.recursion.map(|at| self.describe(at)),
                 indirect_call: depth.indirect_call.map(|at| self.describe(at)),
                 line: place.as_ref().map(|place| place.line),

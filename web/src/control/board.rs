@@ -1,7 +1,9 @@
-//! The project's board: its stream, its buttons and its console.
+//! The project's board: its stream, its buttons, its signal generator and its console.
 
 use gloo_net::http::Method;
-use tussock_api::board::{Board, BoardState, BoardType, BoardUpdate, ButtonInput, ConsoleInput};
+use tussock_api::board::{
+    self, Board, BoardState, BoardType, BoardUpdate, ButtonInput, ConsoleInput,
+};
 
 use super::{Handle, Ide, Panel};
 use crate::browser::api;
@@ -41,6 +43,21 @@ impl Handle<Ide> {
 
     pub fn set_button(&self, name: &str, pressed: bool) {
         self.send_input(Input::Button(ButtonInput { name: name.into(), pressed }));
+    }
+
+    pub async fn start_signal(&self, signal: board::Signal) -> api::Result<()> {
+        api::send(Method::POST, &format!("/boards/{}/signal", self.board_id), &signal).await?;
+        self.signal.set(Some(signal));
+        Ok(())
+    }
+
+    pub fn end_signal(&self) {
+        self.spawn(async |ide| {
+            if ide.report(api::delete(&format!("/boards/{}/signal", ide.board_id)).await).is_some()
+            {
+                ide.signal.set(None);
+            }
+        });
     }
 
     pub fn send_line(&self, line: &str) {
@@ -101,6 +118,7 @@ impl Handle<Ide> {
         if earlier.map(|run| run.id) != Some(run.id) {
             self.dashboard.set(Dashboard::default());
             self.viewport.set(Viewport::default());
+            self.signal.set(None);
             if before.is_some() {
                 self.panel.set(Panel::Console);
             }

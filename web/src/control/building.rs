@@ -1,27 +1,38 @@
-//! Run, Deploy and Stop, and the build that the first two begin with.
+//! Run, Deploy, Replay and Stop, and the build that the first three begin with.
 
 use tussock_api::board::BoardState;
 use tussock_api::build::{Build, BuildUpdate, NewBuild};
 use tussock_api::deploy::NewDeploy;
+use tussock_api::handler::NewReplay;
 
 use super::{Handle, Ide, Panel};
 use crate::browser::api;
 use crate::browser::stream::{Signal, Stream};
-use crate::state::build::{Answer, BuildState};
+use crate::state::build::{Answer, BuildState, Purpose};
 
 impl Handle<Ide> {
     pub fn run(&self) {
-        self.request_build(false);
+        self.request_build(Purpose::Run);
     }
 
     /// A board that is off has nothing to keep running, so there this is Run.
     pub fn deploy(&self) {
-        self.request_build(self.board_state() == BoardState::Running);
+        self.request_build(if self.board_state() == BoardState::Running {
+            Purpose::Deploy
+        } else {
+            Purpose::Run
+        });
     }
 
-    fn request_build(&self, is_for_deploy: bool) {
+    /// Builds the files as they are now, and runs one handler on the server. The board is left alone.
+    pub fn replay(&self, new: NewReplay) {
+        self.replayed.set(None);
+        self.request_build(Purpose::Replay(new));
+    }
+
+    fn request_build(&self, purpose: Purpose) {
         self.notice.set(None);
-        self.build.update(|build| (build.requesting, build.is_for_deploy) = (true, is_for_deploy));
+        self.build.update(|build| (build.requesting, build.purpose) = (true, purpose));
         self.save_now();
     }
 
@@ -50,16 +61,20 @@ impl Handle<Ide> {
             self.build.update(|build| build.requesting = false);
             return self.comparing.set(true);
         }
-        let run = !self.build.read().is_for_deploy;
+        let run = self.build.read().purpose == Purpose::Run;
         let new = NewBuild { version: Some(self.workspace.read().version), run };
         let ticket = self.build.update(BuildState::ask);
-        self.panel.set(if run { Panel::Build } else { Panel::Console });
+        if run {
+            self.panel.set(Panel::Build);
+        } else if self.panel.get() != Panel::Handlers {
+            self.panel.set(Panel::Console);
+        }
         self.spawn(async move |ide| {
             let answer = api::post::<Build>(&format!("/projects/{}/builds", ide.id), &new).await;
             let current = ide.build.update(|state| state.answered(ticket));
             if let Some(build) = ide.report(answer).filter(|_| current != Answer::Superseded) {
                 ide.build.update(|state| {
-                    state.to_deploy = (!run).then_some(build.id);
+                    state.to_use = (!run).then_some(build.id);
                     state.begin(build);
                 });
                 ide.follow_build();
@@ -96,8 +111,17 @@ impl Handle<Ide> {
         if finished {
             self.build_stream.take();
             self.mark_all();
-            if let Some(build) = self.build.update(BuildState::take_deploy) {
-                self.order(NewDeploy { build: Some(build), stopped: None });
+            let (result, purpose) =
+                self.build.update(|state| (state.take_result(), state.purpose.clone()));
+            match (result, purpose) {
+                (Some(build), Purpose::Deploy) => {
+                    self.order(NewDeploy { build: Some(build), stopped: None })
+                }
+                (Some(build), Purpose::Replay(new)) => self.spawn(async move |ide| {
+                    let answer = api::post(&format!("/builds/{build}/replays"), &new).await;
+                    ide.replayed.set(ide.report(answer).map(|replay| (new, replay)));
+                }),
+                _ => {}
             }
             let build = self.build.read();
             if build.is_explained_by_diagnostics() {

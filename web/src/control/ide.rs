@@ -7,7 +7,8 @@ use std::rc::Rc;
 use gloo_net::http::Method;
 use gloo_timers::callback::Timeout;
 use tussock_api::Uuid;
-use tussock_api::board::{Board, BoardType};
+use tussock_api::board::{Board, BoardType, Signal};
+use tussock_api::handler::{NewReplay, Replay};
 use tussock_api::project::{Conflict, Files, Project, Rename, Template, Version};
 
 use super::board::Input;
@@ -28,6 +29,7 @@ pub enum Panel {
     Console,
     Problems,
     Build,
+    Handlers,
 }
 
 pub struct Ide {
@@ -44,6 +46,10 @@ pub struct Ide {
     pub build: Store<BuildState>,
     /// Why a deploy cannot be made live, while the user decides whether to flash.
     pub needs_flash: Store<Option<String>>,
+    /// The last replay, with what it was of.
+    pub replayed: Store<Option<(NewReplay, Replay)>>,
+    /// The last signal that this page has started on the board's present run, unless it has ended that.
+    pub signal: Store<Option<Signal>>,
     pub board_types: Vec<BoardType>,
     pub board: Store<Option<Board>>,
     /// Whether the board's stream is down, so that what is shown may be old.
@@ -112,6 +118,8 @@ impl Ide {
             notice: Store::default(),
             build: Store::default(),
             needs_flash: Store::default(),
+            replayed: Store::default(),
+            signal: Store::default(),
             board_types,
             board: Store::default(),
             interrupted: Store::default(),

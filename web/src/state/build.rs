@@ -7,6 +7,8 @@ use tussock_api::build::{
     Build, BuildReport, BuildStatus, BuildUpdate, Diagnostic, FailureKind, Severity,
 };
 
+use tussock_api::handler::NewReplay;
+
 use super::format;
 
 const LOG_LIMIT: usize = 2_000;
@@ -22,14 +24,22 @@ pub enum Answer {
     Superseded,
 }
 
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Purpose {
+    #[default]
+    Run,
+    Deploy,
+    Replay(NewReplay),
+}
+
 #[derive(Default)]
 pub struct BuildState {
     /// Run was pressed, and waits for the files to be saved.
     pub requesting: bool,
-    /// Whether that was Deploy, and not Run.
-    pub is_for_deploy: bool,
-    /// The build that is deployed once it has succeeded.
-    pub to_deploy: Option<Uuid>,
+    /// What the build is for.
+    pub purpose: Purpose,
+    /// The build that is deployed or replayed once it has succeeded.
+    pub to_use: Option<Uuid>,
     /// How many builds were asked for, and whether the last is still awaited.
     asked: u32,
     awaited: bool,
@@ -41,18 +51,20 @@ pub struct BuildState {
     pub diagnostics: Vec<Diagnostic>,
     /// From the latest build that succeeded.
     pub report: Option<BuildReport>,
+    /// That build.
+    pub succeeded: Option<Build>,
 }
 
 impl BuildState {
     /// Notes that a build is asked for, and gives the ticket that its answer must show.
     pub fn ask(&mut self) -> u32 {
-        (self.requesting, self.awaited, self.to_deploy) = (false, true, None);
+        (self.requesting, self.awaited, self.to_use) = (false, true, None);
         self.asked += 1;
         self.asked
     }
 
     pub fn withdraw(&mut self) {
-        (self.requesting, self.awaited, self.to_deploy) = (false, false, None);
+        (self.requesting, self.awaited, self.to_use) = (false, false, None);
     }
 
     pub fn answered(&mut self, ticket: u32) -> Answer {
@@ -77,6 +89,7 @@ impl BuildState {
             BuildUpdate::Status { status } => {
                 if let BuildStatus::Succeeded { report, .. } = &status {
                     self.report = Some(report.clone());
+                    self.succeeded.clone_from(&self.build);
                 }
                 if let Some(build) = self.build.as_mut().filter(|b| !b.status.is_finished()) {
                     build.status = status;
@@ -114,10 +127,10 @@ impl BuildState {
         self.build.as_ref().filter(|build| !build.status.is_finished()).map(|build| build.id)
     }
 
-    /// Gives the build to deploy, once, if it has succeeded.
-    pub fn take_deploy(&mut self) -> Option<Uuid> {
+    /// Gives the build to deploy or to replay, once, if it has succeeded.
+    pub fn take_result(&mut self) -> Option<Uuid> {
         let has_succeeded = matches!(self.status(), Some(BuildStatus::Succeeded { .. }));
-        self.to_deploy.take().filter(|_| has_succeeded)
+        self.to_use.take().filter(|_| has_succeeded)
     }
 
     pub fn is_busy(&self) -> bool {

@@ -48,14 +48,22 @@ pub fn check_new_path(files: &Files, from: Option<&str>, path: &str) -> Result<(
     checked.map(drop).map_err(|error| error.to_string())
 }
 
-/// A new file in `tasks/` is a task that runs as it stands.
+/// A new file in `tasks/` is a task that runs as it stands, and one in `handlers/` says how to attach it.
 pub fn starter_text(path: &str) -> String {
-    let name = path.strip_prefix("tasks/").filter(|name| !name.contains('/'));
-    match name.and_then(|name| name.rsplit_once('.')) {
-        Some((name, "rs")) => include_str!("new_task.rs.txt").replace("NAME", name),
-        Some((name, "c")) => include_str!("new_task.c.txt").replace("NAME", name),
-        _ => String::new(),
-    }
+    let Some(((folder, name), ending)) =
+        path.rsplit_once('.').and_then(|(stem, ending)| Some((stem.split_once('/')?, ending)))
+    else {
+        return String::new();
+    };
+    let text = match (folder, ending) {
+        _ if name.contains('/') => "",
+        ("tasks", "rs") => include_str!("new_task.rs.txt"),
+        ("tasks", "c") => include_str!("new_task.c.txt"),
+        ("handlers", "rs") => include_str!("new_handler.rs.txt"),
+        ("handlers", "c") => include_str!("new_handler.c.txt"),
+        _ => "",
+    };
+    text.replace("NAME", name)
 }
 
 /// The largest Tock app whose text is within a file's limit.

@@ -167,3 +167,13 @@ fn relocations(
     found.sort_by_key(|relocation| relocation.position);
     Ok(found)
 }
+
+/// The image, the relocations and the entry of a file that is linked like a task but has only code.
+pub(crate) fn read_code(bytes: &[u8]) -> Option<(Vec<u8>, Vec<Relocation>, u32)> {
+    let file = Elf::parse(bytes).ok()?;
+    let (image, placements) = image(&file, bytes)?;
+    let relocations = relocations(&file, &image, &placements).ok()?;
+    let entry = offset(file.entry(), LINKED_FLASH)
+        .filter(|_| relocations.iter().all(|it| !it.is_in_ram))?;
+    Some((image, relocations, entry))
+}

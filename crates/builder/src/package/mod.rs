@@ -1,6 +1,6 @@
 //! Makes the package of each loaded task, and puts them behind the firmware.
 
-mod elf;
+pub(crate) mod elf;
 mod tab;
 
 use tussock_api::limits::FIRMWARE_BYTES;
@@ -11,7 +11,7 @@ use tussock_wire::package::{ABI, Fields, Header, Kind, Package, Relocation};
 
 pub use self::tab::app_name;
 
-/// A loaded task's package, with its ELF if it has one.
+/// A loaded task's package with its ELF, if it has one, or a handler's with its notes.
 pub(crate) struct Packaged {
     pub name: String,
     pub package: Vec<u8>,
@@ -118,15 +118,19 @@ pub(crate) fn bundle(
     let tasks = tasks.iter().map(|task| BundledTask { package: &task.package, elf: &task.elf });
     let bundle = Bundle { firmware, tasks: tasks.collect() };
     if !bundle.tasks.is_empty() {
-        host::provision(board.into(), &Default::default(), &[0; _], &bundle.packages()).map_err(
-            |refused| {
-                Problem::in_file(
-                    MANIFEST,
-                    format!("the loaded tasks do not fit {}", board.name),
-                    host::explain(refused),
-                )
-            },
-        )?;
+        host::provision(
+            host::layout(board, &bundle.packages()),
+            &Default::default(),
+            &[0; _],
+            &bundle.packages(),
+        )
+        .map_err(|refused| {
+            Problem::in_file(
+                MANIFEST,
+                format!("the loaded tasks do not fit {}", board.name),
+                host::explain(refused),
+            )
+        })?;
     }
     let bytes = bundle.to_bytes();
     if bytes.len() > FIRMWARE_BYTES {

@@ -1,5 +1,6 @@
 //! The part of the builder that runs inside the sandbox.
 
+mod link;
 mod program;
 
 use std::fs::{self, File};
@@ -23,6 +24,11 @@ pub fn main() -> io::Result<()> {
             Request::Run { program, files, arguments, env } => {
                 replace_project(files)?;
                 program::run(&program, &arguments, env)?
+            }
+            Request::Link(object, output) => {
+                let linked = link::link(&fs::read(object)?);
+                fs::write(output, postcard::to_stdvec(&linked).map_err(io::Error::other)?)?;
+                Outcome::Succeeded
             }
             Request::Fetch(path) => send_file(Path::new(&path), &path).unwrap_or(Outcome::Failed),
             Request::FetchCompiled => send_compiled()?,

@@ -1,4 +1,4 @@
-//! Runs Cargo or Clang, and passes on its lines.
+//! Runs Cargo or a compiler, and passes on its lines.
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::process::{Command, Stdio};

@@ -1,5 +1,6 @@
-//! `Tussock.toml`, and the tasks that it describes.
+//! `Tussock.toml`, and the tasks and handlers that it describes.
 
+mod handler;
 mod ports;
 mod task;
 
@@ -9,7 +10,8 @@ use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 use tussock_board_spec::Board;
 
-pub use self::ports::Port;
+pub use self::handler::{Handler, parts};
+pub use self::ports::{Connection, Port};
 pub use self::task::{CONSOLE_INPUT, Language, Task, task_name_like};
 use crate::{Files, Problem, Text, suggest};
 
@@ -27,7 +29,9 @@ pub struct Manifest {
     pub board: &'static Board,
     /// One for each file in `tasks/`, in the order of their paths.
     pub tasks: Vec<Task>,
-    /// The channels and buffers of `src/main.rs`.
+    /// One for each file in `handlers/`, in the same order.
+    pub handlers: Vec<Handler>,
+    /// The channels, buffers and maps of `src/main.rs`.
     pub main_ports: Vec<Port>,
 }
 
@@ -75,27 +79,35 @@ impl Manifest {
         let default = || find_board(tussock_board_spec::DEFAULT).expect("the default board exists");
         let named = table.get("board").map(|name| reader.board(name)).transpose()?;
         let board = board.or(named).unwrap_or_else(default);
-        let mut manifest =
-            Self { board, tasks: task::from_files(files, board)?, main_ports: Vec::new() };
+        let handlers = handler::from_files(files)?;
+        let tasks = task::from_files(files, board, &handlers)?;
+        let mut manifest = Self { board, tasks, handlers, main_ports: Vec::new() };
         for (key, value) in &table {
+            const KEYS: [&str; 7] =
+                ["board", "tasks", "handlers", "channels", "buffers", "maps", "format"];
             let section = key.get_ref().as_ref();
             match section {
                 "format" | "board" => continue,
-                "tasks" | "channels" | "buffers" => {}
-                _ => {
-                    return Err(reader
-                        .unknown_key(key, &["board", "tasks", "channels", "buffers", "format"]));
-                }
+                _ if KEYS.contains(&section) => {}
+                _ => return Err(reader.unknown_key(key, &KEYS)),
             }
             for (name, entry) in reader.table(section, value)? {
                 match section {
                     "tasks" => reader.task(name, entry, board, &mut manifest.tasks)?,
+                    "handlers" => reader.handler(name, entry, &mut manifest)?,
                     "channels" => reader.channel(name, entry, &mut manifest)?,
+                    "maps" => reader.map(name, entry, &mut manifest)?,
                     _ => reader.buffer(name, entry, &mut manifest)?,
                 }
             }
         }
+        manifest.handlers.iter().try_for_each(Handler::check_attached)?;
         Ok(manifest)
+    }
+
+    /// Whether the firmware has the loader, for a task or for a handler.
+    pub fn loads(&self) -> bool {
+        !self.handlers.is_empty() || self.tasks.iter().any(|task| task.is_loaded)
     }
 }
 
@@ -115,7 +127,7 @@ impl Reader<'_> {
 
     fn table<'v, 'a>(&self, name: &str, value: &'v Value<'a>) -> Result<&'v DeTable<'a>, Problem> {
         value.get_ref().as_table().ok_or_else(|| {
-            let remedy = "Start each with `[tasks.NAME]`, `[channels.NAME]` or `[buffers.NAME]`, and put its settings below that.";
+            let remedy = "Start each with a line such as `[tasks.NAME]` or `[channels.NAME]`, and put its settings below that.";
             self.0.problem(value.span(), format!("`{name}` is not a section"), remedy)
         })
     }

@@ -1,4 +1,4 @@
-//! `[channels.NAME]` and `[buffers.NAME]`, by which tasks are connected.
+//! `[channels.NAME]`, `[buffers.NAME]` and `[maps.NAME]`, by which tasks and handlers are connected.
 
 use sha2::{Digest, Sha256};
 use toml::de::DeValue;
@@ -14,15 +14,46 @@ const DEFAULT_CAPACITY: u32 = 8;
 /// Any bytes are a value of these, and they have no padding, so a hostile sender can do no harm with one.
 const NUMBERS: [&str; 10] = ["u8", "i8", "u16", "i16", "u32", "i32", "f32", "u64", "i64", "f64"];
 
-/// A task's end of a channel, or its view of a buffer.
+/// What a port belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Connection {
+    /// A queue of values.
+    Channel,
+    /// Bytes that tasks share.
+    Buffer,
+    /// Numbers that handlers share too. To the kernel it is a buffer.
+    Map,
+}
+
+impl Connection {
+    /// Its section of the manifest, and the module that has its statics.
+    pub fn plural(self) -> &'static str {
+        match self {
+            Connection::Channel => "channels",
+            Connection::Buffer => "buffers",
+            Connection::Map => "maps",
+        }
+    }
+}
+
+/// An end of a channel, or a view of a buffer or a map.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Port {
+    /// What it belongs to.
+    pub connection: Connection,
     /// The name of its static, in capitals.
     pub name: String,
-    /// The Rust type of a channel's values, or `u8`.
+    /// The Rust type of a channel's values or of a map, or `u8`.
     pub item: String,
     /// What the kernel knows of it.
     pub words: package::Port,
+}
+
+impl Port {
+    /// The number type that its item is, or is an array of.
+    pub fn number(&self) -> &str {
+        self.item.trim_start_matches('[').split(';').next().unwrap_or_default()
+    }
 }
 
 impl Reader<'_> {
@@ -34,9 +65,16 @@ impl Reader<'_> {
     ) -> Result<(), Problem> {
         let [item, capacity, from, to] =
             self.settings(name, entry, ["type", "capacity", "from", "to"])?;
-        let (item, bytes) = self.item(self.required(name, item, "type = \"u32\"")?)?;
+        let (item, bytes) =
+            self.item(self.required(name, item, "type = \"u32\"")?, Connection::Channel)?;
         let capacity = capacity.map(|value| self.number("capacity", value, 1..=MAX_CAPACITY));
-        let port = port(name, &item, bytes, capacity.transpose()?.unwrap_or(DEFAULT_CAPACITY));
+        let port = port(
+            Connection::Channel,
+            name,
+            &item,
+            bytes,
+            capacity.transpose()?.unwrap_or(DEFAULT_CAPACITY),
+        );
         self.connect(self.required(name, from, "from = \"TASK\"")?, &port, Access::Send, manifest)?;
         self.connect(self.required(name, to, "to = \"TASK\"")?, &port, Access::Receive, manifest)
     }
@@ -50,17 +88,51 @@ impl Reader<'_> {
         let [bytes, write, read] = self.settings(name, entry, ["bytes", "write", "read"])?;
         let bytes =
             self.number("bytes", self.required(name, bytes, "bytes = 256")?, 1..=MAX_BUFFER_BYTES)?;
-        let port = port(name, "u8", bytes, 0);
+        self.share(name, &port(Connection::Buffer, name, "u8", bytes, 0), [write, read], manifest)
+    }
+
+    pub(super) fn map(
+        &self,
+        name: &Key,
+        entry: &Value,
+        manifest: &mut Manifest,
+    ) -> Result<(), Problem> {
+        let [item, write, read] = self.settings(name, entry, ["type", "write", "read"])?;
+        let (item, bytes) =
+            self.item(self.required(name, item, "type = \"[u32; 4]\"")?, Connection::Map)?;
+        self.share(name, &port(Connection::Map, name, &item, bytes, 0), [write, read], manifest)
+    }
+
+    fn share(
+        &self,
+        name: &Key,
+        port: &Port,
+        [write, read]: [Option<&Value>; 2],
+        manifest: &mut Manifest,
+    ) -> Result<(), Problem> {
         self.connect(
             self.required(name, write, "write = \"TASK\"")?,
-            &port,
+            port,
             Access::Write,
             manifest,
         )?;
-        read.map_or(Ok(()), |read| self.connect(read, &port, Access::Read, manifest))
+        read.map_or(Ok(()), |read| self.connect(read, port, Access::Read, manifest))
     }
 
-    fn settings<'v, 'a, const N: usize>(
+    /// A handler's `notify` is a channel with its name, which holds one byte.
+    pub(super) fn notify(
+        &self,
+        handler: &Key,
+        task: &Value,
+        manifest: &mut Manifest,
+    ) -> Result<Port, Problem> {
+        let mut port = port(Connection::Channel, handler, "u8", 1, 1);
+        self.connect(task, &port, Access::Receive, manifest)?;
+        port.words.access = Access::Send as u32;
+        Ok(port)
+    }
+
+    pub(super) fn settings<'v, 'a, const N: usize>(
         &self,
         name: &Key,
         entry: &'v Value<'a>,
@@ -93,9 +165,13 @@ impl Reader<'_> {
     }
 
     /// The type as Rust writes it, and its size.
-    fn item(&self, value: &Value) -> Result<(String, u32), Problem> {
+    fn item(&self, value: &Value, connection: Connection) -> Result<(String, u32), Problem> {
+        let (numbers, most, cause) = match connection {
+            Connection::Map => (&NUMBERS[..6], MAX_BUFFER_BYTES, "a map cannot have this type"),
+            _ => (&NUMBERS[..], MAX_ITEM_BYTES, "a channel cannot carry this type"),
+        };
         let size = |number: &str| {
-            Some(NUMBERS.iter().find(|it| **it == number)?[1..].parse::<u32>().ok()? / 8)
+            Some(numbers.iter().find(|it| **it == number)?[1..].parse::<u32>().ok()? / 8)
         };
         let parse = |text: &str| {
             let Some(array) = text.strip_prefix('[') else {
@@ -106,11 +182,12 @@ impl Reader<'_> {
             Some((format!("[{number}; {length}]"), size(number)?.checked_mul(length)?))
         };
         let item = value.get_ref().as_str().and_then(|text| parse(text.trim()));
-        item.filter(|(_, bytes)| (1..=MAX_ITEM_BYTES).contains(bytes)).ok_or_else(|| {
+        item.filter(|(_, bytes)| (1..=most).contains(bytes)).ok_or_else(|| {
             let remedy = format!(
-                "Give a number type such as \"u32\", or an array such as \"[f32; 3]\" of at most {MAX_ITEM_BYTES} bytes."
+                "Give a number type, or an array such as \"[i32; 3]\" of at most {most} bytes. The number types are: {}.",
+                numbers.join(", ")
             );
-            self.0.problem(value.span(), "a channel cannot carry this type", remedy)
+            self.0.problem(value.span(), cause, remedy)
         })
     }
 
@@ -143,6 +220,7 @@ impl Reader<'_> {
         for (owner, place) in self.names(ends)? {
             let refuse =
                 |cause: String, remedy: &str| Err(self.0.problem(place.span(), cause, remedy));
+            let handler = manifest.handlers.iter().position(|handler| handler.name == owner);
             let ports = match manifest.tasks.iter_mut().find(|task| task.name == owner) {
                 Some(task) if task.is_tock_app() => {
                     return refuse(
@@ -154,39 +232,69 @@ impl Reader<'_> {
                 }
                 Some(task) => &mut task.ports,
                 None if owner == "main" => &mut manifest.main_ports,
+                None if handler.is_some() && access == Access::Receive => {
+                    return refuse(
+                        format!("`{owner}` is a handler, which cannot wait for a value"),
+                        "Give it a map to read.",
+                    );
+                }
+                None if handler.is_some() && port.connection == Connection::Buffer => {
+                    return refuse(
+                        format!("`{owner}` is a handler, which has no buffers"),
+                        "Make this a map.",
+                    );
+                }
+                None if let Some(index) = handler => &mut manifest.handlers[index].ports,
                 None => {
-                    let names =
-                        manifest.tasks.iter().map(|task| task.name.as_str()).chain(["main"]);
+                    let names = manifest.tasks.iter().map(|task| task.name.as_str());
+                    let names = names
+                        .chain(manifest.handlers.iter().map(|it| it.name.as_str()))
+                        .chain(["main"]);
                     return refuse(
                         format!("there is no task named `{owner}`"),
                         &suggest(owner, "tasks", names),
                     );
                 }
             };
-            let is_buffer = port.words.is_buffer();
-            let alike = || ports.iter().filter(|other| other.words.is_buffer() == is_buffer);
-            if alike().any(|other| other.name == port.name) {
-                return refuse(
-                    format!("`{owner}` is connected to `{}` twice", port.name),
-                    "Name it only once, at one end.",
-                );
-            } else if ports.len() == MAX_PORTS || is_buffer && alike().count() == MAX_BUFFERS {
-                let cause = format!(
-                    "`{owner}` has over {MAX_PORTS} channels and buffers, or over {MAX_BUFFERS} buffers"
-                );
-                return refuse(cause, "Merge some of them.");
-            }
-            ports.push(port.clone());
+            self.add_port(owner, ports, port.clone(), place)?;
         }
+        Ok(())
+    }
+
+    pub(super) fn add_port(
+        &self,
+        owner: &str,
+        ports: &mut Vec<Port>,
+        port: Port,
+        place: &Value,
+    ) -> Result<(), Problem> {
+        let refuse = |cause: String, remedy: &str| Err(self.0.problem(place.span(), cause, remedy));
+        let shared = ports.iter().chain([&port]).filter(|port| port.words.is_buffer()).count();
+        if ports
+            .iter()
+            .any(|other| (other.connection, &other.name) == (port.connection, &port.name))
+        {
+            return refuse(
+                format!("`{owner}` is connected to `{}` twice", port.name),
+                "Name it only once, at one end.",
+            );
+        } else if ports.len() == MAX_PORTS || shared > MAX_BUFFERS {
+            let cause = format!(
+                "`{owner}` has over {MAX_PORTS} connections, or over {MAX_BUFFERS} buffers and maps"
+            );
+            return refuse(cause, "Merge some of them.");
+        }
+        ports.push(port);
         Ok(())
     }
 }
 
 /// Ends that disagree on the name or the type, as across an update, do not meet.
-fn port(name: &Key, item: &str, bytes: u32, capacity: u32) -> Port {
-    let hash = Sha256::digest(format!("{}:{item}", name.get_ref()));
+fn port(connection: Connection, name: &Key, item: &str, bytes: u32, capacity: u32) -> Port {
+    let hash = Sha256::digest(format!("{}.{}:{item}", connection.plural(), name.get_ref()));
     let [id_low, id_high] = [0, 1].map(|index| u32::from_le_bytes(hash.as_chunks().0[index]));
     Port {
+        connection,
         name: name.get_ref().to_uppercase().replace('-', "_"),
         item: item.to_owned(),
         words: package::Port { id_low, id_high, access: 0, bytes, capacity },

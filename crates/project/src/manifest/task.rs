@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use tussock_board_spec::Board;
 
-use super::{Key, MAX_NAME_BYTES, Port, Reader, Value, is_name};
+use super::{Handler, Key, MAX_NAME_BYTES, Port, Reader, Value, is_name};
 use crate::{Files, Problem, suggest};
 
 const MAX_TASKS: usize = 32;
@@ -31,7 +31,7 @@ pub enum Language {
 }
 
 impl Language {
-    fn ending(self) -> &'static str {
+    pub(super) fn ending(self) -> &'static str {
         match self {
             Language::Rust => "rs",
             Language::C => "c",
@@ -61,7 +61,7 @@ pub struct Task {
     pub grants: u32,
     /// The LEDs, buttons and pins that a process may use, and [`CONSOLE_INPUT`], if the manifest says.
     pub uses: Option<Vec<String>>,
-    /// Its channels and buffers.
+    /// Its channels, buffers and maps.
     pub ports: Vec<Port>,
 }
 
@@ -172,23 +172,37 @@ impl Reader<'_> {
     }
 }
 
-pub(super) fn from_files(files: &Files, board: &Board) -> Result<Vec<Task>, Problem> {
-    let mut tasks: Vec<Task> = Vec::new();
-    for (path, _) in files.iter() {
+/// The files that lie directly in a folder and have one of those endings, each with its path and its name.
+pub(super) fn sources<'a>(
+    files: &'a Files,
+    folder: &'a str,
+    languages: &'a [Language],
+) -> impl Iterator<Item = Result<(&'a str, &'a str, Language), Problem>> {
+    files.iter().filter_map(move |(path, _)| {
         let path = path.as_str();
-        let parts = path.strip_prefix("tasks/").and_then(|name| name.rsplit_once('.'));
-        let parts = parts.and_then(|(name, ending)| {
-            let languages = [Language::Rust, Language::C, Language::Tock];
-            Some((name, languages.into_iter().find(|it| it.ending() == ending)?))
-        });
-        // Folders inside `tasks/` hold modules, and a hidden file is an editor's.
-        let Some((name, language)) =
-            parts.filter(|(name, _)| !name.contains('/') && !name.starts_with('.'))
-        else {
-            continue;
-        };
-        check_name(path, name)?;
-        let is_loaded = language != Language::Rust || !board.links_by_default();
+        let (name, ending) = path.strip_prefix(folder)?.rsplit_once('.')?;
+        let language = *languages.iter().find(|it| it.ending() == ending)?;
+        // Folders in there hold modules, and a hidden file is an editor's.
+        let is_root = !name.contains('/') && !name.starts_with('.');
+        is_root.then(|| check_name(path, name).map(|()| (path, name, language)))
+    })
+}
+
+pub(super) fn from_files(
+    files: &Files,
+    board: &Board,
+    handlers: &[Handler],
+) -> Result<Vec<Task>, Problem> {
+    let mut tasks: Vec<Task> = Vec::new();
+    for source in sources(files, "tasks/", &[Language::Rust, Language::C, Language::Tock]) {
+        let (path, name, language) = source?;
+        if let Some(handler) = handlers.iter().find(|handler| handler.name == name) {
+            let cause = format!("this task has the same name as {}", handler.file());
+            return Err(Problem::in_file(path, cause, "Rename one of them."));
+        }
+        // Handlers need the loader, which leaves a small board no room for linked tasks.
+        let is_loaded =
+            language != Language::Rust || !board.links_by_default() || !handlers.is_empty();
         let task = Task {
             name: name.to_owned(),
             language,
@@ -230,7 +244,11 @@ fn check_name(path: &str, name: &str) -> Result<(), Problem> {
     let remedy = format!(
         "Rename the file: start with a letter, and use at most {MAX_NAME_BYTES} of a-z, 0-9, `_` and `-`."
     );
-    Err(Problem::in_file(path, format!("`{name}` cannot be a task's name"), remedy))
+    Err(Problem::in_file(
+        path,
+        format!("`{name}` cannot be a {}'s name", path.split("s/").next().unwrap_or(path)),
+        remedy,
+    ))
 }
 
 /// The nearest name to `text` that a task may have.

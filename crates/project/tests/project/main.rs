@@ -1,5 +1,6 @@
 mod files;
 mod folder;
+mod handlers;
 mod manifest;
 mod templates;
 

@@ -70,7 +70,7 @@ fn a_mistake_is_reported_with_its_place_cause_and_remedy() {
         ("[tasks.counter]\nstack = '2K'", "2:9: `stack` is not a whole number"),
         ("[tasks.counter]\nboard = 'virtual-m4'", "2:1: `board` is inside a task's section. Move"),
         ("[tasks.counter]\n[tasks.counter]", "2:8: this is not valid TOML: duplicate key"),
-        ("[[tasks]]", "`tasks` is not a section. Start each with `[tasks.NAME]`"),
+        ("[[tasks]]", "`tasks` is not a section. Start each with a line such as `[tasks.NAME]`"),
         (
             "tasks.counter = { loaded = false, budget = 5 }",
             "1:35: `budget` holds only for a loaded task. Set `loaded",

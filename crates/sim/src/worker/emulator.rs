@@ -108,10 +108,16 @@ impl Emulator {
     pub fn apply(&mut self, input: Input) -> Result<()> {
         match input {
             Input::Reset => self.reset()?,
+            Input::Signal(signal) => self.inputs.set_signal(signal, self.now)?,
             Input::Console(bytes) => self.inputs.type_bytes(bytes),
             Input::Button { name, pressed } => self.inputs.set_button(&name, pressed)?,
         }
         Ok(())
+    }
+
+    /// Lets a signal's edges come a few at a time, since a stop for each would hold the board up.
+    pub fn bunch_edges(&mut self) {
+        self.inputs.bunches = true;
     }
 
     /// See [`rtt::exchange`].

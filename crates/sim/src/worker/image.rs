@@ -21,41 +21,44 @@ pub struct Image {
 
 impl Image {
     pub fn read(elf: &[u8], board: &'static Board, identity: Option<Identity>) -> Result<Self> {
-        let refuse =
-            |why: String| Error::Firmware(format!("The firmware cannot be loaded: {why}."));
         let bundle = Bundle::parse(elf).map_err(|_| refuse("its tasks are damaged".to_owned()))?;
         let file = ElfFile32::<LittleEndian>::parse(elf).map_err(|why| refuse(why.to_string()))?;
-        let mut flash = Vec::new();
-        let mut place = |start: usize, bytes: &[u8]| {
-            flash.resize(flash.len().max(start + bytes.len()), ERASED);
-            flash[start..][..bytes.len()].copy_from_slice(bytes);
-        };
+        let rtt = file.symbol_by_name(rtt::SYMBOL).map(|rtt| rtt.address() as u32);
+        let mut image = Image { flash: Vec::new(), rtt };
         for segment in file.elf_program_headers() {
             let bytes = segment.data(LittleEndian, elf);
             let bytes = bytes.map_err(|()| refuse("a segment lies outside the file".to_owned()))?;
             if segment.p_type(LittleEndian) != PT_LOAD || bytes.is_empty() {
                 continue;
             }
-            let address = segment.p_paddr(LittleEndian);
-            let start = address.wrapping_sub(board.flash.origin) as usize;
-            let end = start + bytes.len();
-            if end > board.flash.size as usize {
-                let (length, name) = (bytes.len(), &board.name);
-                return Err(refuse(format!(
-                    "its {length} bytes at {address:#010x} lie outside the flash of {name}"
-                )));
-            }
-            place(start, bytes);
+            image.place(board, segment.p_paddr(LittleEndian), bytes)?;
         }
         if !bundle.tasks.is_empty() {
             for (address, bytes) in link::provision(board, identity, &bundle.packages())?.written()
             {
-                place((address - board.flash.origin) as usize, bytes);
+                image.place(board, address, bytes)?;
             }
         }
-        if flash.is_empty() {
+        if image.flash.is_empty() {
             return Err(refuse("it holds no code".to_owned()));
         }
-        Ok(Image { flash, rtt: file.symbol_by_name(rtt::SYMBOL).map(|rtt| rtt.address() as u32) })
+        Ok(image)
     }
+
+    pub fn place(&mut self, board: &Board, address: u32, bytes: &[u8]) -> Result<()> {
+        let (start, length, name) =
+            (address.wrapping_sub(board.flash.origin) as usize, bytes.len(), &board.name);
+        if start + length > board.flash.size as usize {
+            return Err(refuse(format!(
+                "its {length} bytes at {address:#010x} lie outside the flash of {name}"
+            )));
+        }
+        self.flash.resize(self.flash.len().max(start + length), ERASED);
+        self.flash[start..][..length].copy_from_slice(bytes);
+        Ok(())
+    }
+}
+
+fn refuse(why: String) -> Error {
+    Error::Firmware(format!("The firmware cannot be loaded: {why}."))
 }

@@ -33,7 +33,7 @@ pub fn provision(
         }
         None => (BOARD, key().public()),
     };
-    host::provision(board.into(), &id, &key, packages).map_err(refused)
+    host::provision(host::layout(board, packages), &id, &key, packages).map_err(refused)
 }
 
 #[derive(Default)]

@@ -15,6 +15,7 @@ mod pace;
 mod qemu;
 mod qtest;
 mod rtt;
+mod signal;
 #[cfg(test)]
 mod tests;
 
@@ -34,13 +35,15 @@ pub fn main() -> ExitCode {
 }
 
 fn run() -> Result<()> {
-    let Order::Start { board, pace, identity } = protocol::decode(&read_frame()?)? else {
+    let Order::Start { board, pace, identity, data } = protocol::decode(&read_frame()?)? else {
         return Err(Error::service("its first order was not to start"));
     };
     let board = tussock_board_spec::find(&board).ok_or_else(|| {
         Error::Service(format!("the toolchain lacks the board {board}; set it up again"))
     })?;
-    let mut emulator = Emulator::start(board, &Image::read(&read_frame()?, board, identity)?)?;
+    let mut image = Image::read(&read_frame()?, board, identity)?;
+    data.iter().try_for_each(|(address, bytes)| image.place(board, *address, bytes))?;
+    let mut emulator = Emulator::start(board, &image)?;
     report(&Report::Started)?;
 
     let send = &mut |poll| report(&Report::Trace(poll));

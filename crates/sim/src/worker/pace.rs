@@ -115,6 +115,7 @@ pub fn real_time(
     report_failure: fn(FailedDeploy) -> Result<()>,
     send: &mut Sink,
 ) -> Result<()> {
+    emulator.bunch_edges();
     let (mut link, mut due) = (Link::default(), Instant::now());
     // When the bytes that have been sent so far will have been paid for.
     let mut paid = due;

@@ -12,7 +12,9 @@ use defmt_decoder::Table;
 use object::read::elf::ElfFile32;
 use object::{Object, ObjectSymbol, SymbolKind};
 use tussock_api::event::{Detail, Level};
-use tussock_update::host::Bundle;
+use tussock_ebpf::Built;
+use tussock_update::host::{Bundle, BundledTask};
+use tussock_wire::package::{Header, Kind};
 
 use self::debug_info::DebugInfo;
 use self::formats::Formats;
@@ -98,16 +100,22 @@ pub struct Symbols {
     /// In order of address.
     functions: Vec<Function>,
     tasks: Vec<Arc<Symbols>>,
+    handlers: Vec<Arc<Built>>,
 }
 
 impl Symbols {
     /// Reads a firmware, with any loaded tasks that are bundled behind it.
     pub fn parse(bundle: &[u8]) -> Result<Self, SymbolsError> {
-        let Bundle { firmware, tasks } = Bundle::parse(bundle).map_err(|_| SymbolsError::Bundle)?;
-        let tasks = tasks.iter().filter(|task| !task.elf.is_empty());
-        let tasks =
-            tasks.map(|task| Self::of_one(task.elf).map(Arc::new)).collect::<Result<_, _>>()?;
-        Ok(Symbols { tasks, ..Self::of_one(firmware)? })
+        let bundle = Bundle::parse(bundle).map_err(|_| SymbolsError::Bundle)?;
+        let tasks = task_files(&bundle)
+            .map(|elf| Self::of_one(elf).map(Arc::new))
+            .collect::<Result<_, _>>()?;
+        let handlers = Built::all(&bundle).into_iter().map(Arc::new).collect();
+        Ok(Symbols { tasks, handlers, ..Self::of_one(bundle.firmware)? })
+    }
+
+    pub(crate) fn handlers(&self) -> &[Arc<Built>] {
+        &self.handlers
     }
 
     pub(crate) fn tasks(&self) -> &[Arc<Symbols>] {
@@ -142,7 +150,15 @@ impl Symbols {
         let (debug_info, log_places) =
             contained(|| DebugInfo::read(&file, &addresses).ok()).flatten().unzip();
         let log_places = log_places.unwrap_or_default();
-        Ok(Symbols { build_id, logs, log_places, debug_info, functions, tasks: Vec::new() })
+        Ok(Symbols {
+            build_id,
+            logs,
+            log_places,
+            debug_info,
+            functions,
+            tasks: Vec::new(),
+            handlers: Vec::new(),
+        })
     }
 
     /// The GNU build ID, in lower-case hex.
@@ -209,6 +225,18 @@ impl Symbols {
         let named = |(name, place): (Option<String>, _)| Some((name.or_else(from_symbols)?, place));
         calls.into_iter().filter_map(named).collect()
     }
+}
+
+/// The ELF files of a build's loaded tasks. A handler has notes in that place, and one of Tock's apps nothing.
+pub(crate) fn task_files<'a>(bundle: &Bundle<'a>) -> impl Iterator<Item = &'a [u8]> {
+    let is_handler = |task: &BundledTask| {
+        Header::parse(task.package).is_ok_and(|it| it.fields.kind == Kind::Handler as u32)
+    };
+    bundle
+        .tasks
+        .iter()
+        .filter(move |task| !task.elf.is_empty() && !is_handler(task))
+        .map(|task| task.elf)
 }
 
 fn demangle(name: &str) -> String {

@@ -53,7 +53,7 @@ fn a_backtrace_folds_repeats_and_marks_what_was_left_out() {
         ..Fault::default()
     };
     let tail = [&bytes_of(&[0x10, 0x20, 0x20, 0x20, 0x20, 0x30])[..], b"src/main.rsoh no"].concat();
-    let Detail::Fault { cause, outcome, message, file, line, backtrace } =
+    let Detail::Fault { cause, outcome, message, file, line, backtrace, .. } =
         last(Stream::booted().record(Kind::Fault, ALPHA, &fault.to_words(), &tail))
     else {
         panic!("not a fault");

@@ -21,6 +21,7 @@ use crate::{Cpu, HIGHEST_LEVEL};
 const HAS_FPU: bool = cfg!(target_abi = "eabihf");
 
 const NVIC_ENABLE: usize = 0xe000_e100;
+const NVIC_DISABLE: usize = 0xe000_e180;
 const NVIC_SET_PENDING: usize = 0xe000_e200;
 const NVIC_PRIORITY: usize = 0xe000_e400;
 const INTERRUPT_CONTROL: usize = 0xe000_ed04;
@@ -165,6 +166,11 @@ impl Cpu for Processor {
         let (word, shift) = (NVIC_PRIORITY + usize::from(line & !3), 8 * (line & 3));
         write(word, read(word) & !(0xff << shift) | usize::from(encode(level)) << shift);
         write(NVIC_ENABLE + 4 * usize::from(line / 32), 1 << (line % 32));
+    }
+
+    #[inline(always)]
+    fn disable(line: u8) {
+        write(NVIC_DISABLE + 4 * usize::from(line / 32), 1 << (line % 32));
     }
 
     #[inline(always)]

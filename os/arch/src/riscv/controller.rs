@@ -49,6 +49,10 @@ pub fn enable(line: u8, level: u8) {
     own().enabled_at[usize::from(level) % 4].fetch_or(1 << line, Relaxed);
 }
 
+pub fn disable(line: u8) {
+    own().enabled_at.iter().for_each(|lines| _ = lines.fetch_and(!(1 << line), Relaxed));
+}
+
 /// Makes a line pending on a hart.
 #[inline(always)]
 pub fn post(hart: usize, line: u8) {

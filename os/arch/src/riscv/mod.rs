@@ -128,6 +128,11 @@ impl Cpu for Processor {
     }
 
     #[inline(always)]
+    fn disable(line: u8) {
+        controller::disable(line);
+    }
+
+    #[inline(always)]
     fn raise(line: u8) {
         post(Self::hart(), line);
     }

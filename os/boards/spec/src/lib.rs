@@ -87,11 +87,19 @@ impl Board {
     }
 
     /// The flash and the RAM that a firmware may take, if it loads tasks or if it does not.
-    pub fn firmware_bytes(&self, has_loader: bool) -> (u32, u32) {
+    pub fn firmware_bytes(&self, has_loader: bool, has_handlers: bool) -> (u32, u32) {
         match has_loader {
-            true => (self.loader.identity - self.flash.origin, self.ram.size - self.loader.ram),
+            true => (
+                self.loader.identity - self.flash.origin,
+                self.ram.size - self.loaded_ram(has_handlers),
+            ),
             false => (self.flash.size, self.ram.size),
         }
+    }
+
+    /// The bytes at the end of RAM that what is loaded has.
+    pub fn loaded_ram(&self, has_handlers: bool) -> u32 {
+        self.loader.ram_with_handlers.filter(|_| has_handlers).unwrap_or(self.loader.ram)
     }
 
     /// Whether a task is linked into the firmware unless its manifest says otherwise.
@@ -140,6 +148,8 @@ pub struct Loader {
     pub tasks: u8,
     /// The bytes at the end of RAM that are theirs.
     pub ram: u32,
+    /// The same in a firmware that loads eBPF handlers too, where that needs some of it. A handler takes far less than a task.
+    pub ram_with_handlers: Option<u32>,
     /// What keeps them apart.
     pub protection: Protection,
     /// The least step in which their memory is given out and protected: a power of two.

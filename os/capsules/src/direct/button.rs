@@ -2,9 +2,10 @@
 
 use tussock_boards::{BUTTON_LINES, BUTTON_PINS, Hardware};
 use tussock_chips::{Input, Peripherals};
-use tussock_kernel::{handler, trace};
+use tussock_kernel::handler;
+use tussock_wire::handler::FIRST_BUTTON;
 
-use super::Edges;
+use super::{Edges, Interrupt, trace_edge};
 
 pub static EDGES: [Edges; BUTTON_PINS.len()] = [const { Edges::new() }; _];
 
@@ -26,14 +27,15 @@ pub(super) fn start() {
 
 /// Gives those that have changed, a bit each.
 #[inline(always)]
-pub(super) fn interrupt() -> usize {
+pub(super) fn interrupt(interrupt: &Interrupt) -> usize {
     let mut changed = 0;
     for (index, ((edges, pin), line)) in EDGES.iter().zip(BUTTON_PINS).zip(BUTTON_LINES).enumerate()
     {
         let new = Hardware::edges(pin, Input::Button).wrapping_sub(edges.count() as u32);
-        let pass_on = |pressed| {
-            trace::pin(pin, pressed);
+        let pass_on = |pressed, skipped| {
+            trace_edge(FIRST_BUTTON + index as u32, pin, pressed);
             handler::raise(line);
+            interrupt.edge(FIRST_BUTTON + index as u32, pressed, skipped);
         };
         changed |= edges.add(new, pass_on) << index;
     }

@@ -95,13 +95,17 @@ pub(crate) fn try_take() -> Option<u8> {
 
 /// The `CONSOLE` interrupt.
 #[inline(always)]
-pub fn interrupt() {
+pub fn interrupt(interrupt: &super::Interrupt) {
     Hardware::acknowledge_console();
     let has_room = || RECEIVED.get().wrapping_sub(TAKEN.load(Acquire)) < BUFFER_BYTES;
     while HAS_LINK || IS_READ.load(Acquire) && has_room() {
         let Some(byte) = Hardware::try_receive() else { return };
         #[cfg(feature = "loader")]
-        if tussock_kernel::loader::receive_from_serial(byte) || !has_room() {
+        if tussock_kernel::loader::receive_from_serial(byte) {
+            continue;
+        }
+        interrupt.byte(byte);
+        if HAS_LINK && !has_room() {
             continue;
         }
         BUFFER[RECEIVED.get() % BUFFER_BYTES].store(byte, Relaxed);

@@ -6,8 +6,9 @@ use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 use tussock_boards::{Hardware, PINS, kernel_lines};
 use tussock_chips::{Input, Peripherals};
 use tussock_kernel::{handler, trace};
+use tussock_wire::handler::FIRST_PIN;
 
-use super::Edges;
+use super::{Edges, Interrupt, trace_edge};
 use crate::gpio::Pull;
 
 const INPUTS: [Input; 3] = [Input::Floating, Input::PulledUp, Input::PulledDown];
@@ -20,7 +21,10 @@ static IS_USED: AtomicBool = AtomicBool::new(false);
 /// 0 for an output, or one more than an input's [`Pull`].
 static MODES: [AtomicU8; PINS.len()] = [const { AtomicU8::new(0) }; _];
 /// The outputs that are high, a bit each.
-static DRIVEN: AtomicU32 = AtomicU32::new(0);
+pub(super) static DRIVEN: AtomicU32 = AtomicU32::new(0);
+/// The pins that have been made outputs, a bit each.
+#[cfg(feature = "handlers")]
+pub(super) static OUTPUTS: AtomicU32 = AtomicU32::new(0);
 /// The chip's count of each input's edges at the last look.
 static SEEN: [AtomicU32; PINS.len()] = [const { AtomicU32::new(0) }; _];
 
@@ -29,6 +33,8 @@ pub fn drive(index: usize, high: bool) {
     let bit = 1 << index;
     let before = if high { DRIVEN.fetch_or(bit, Relaxed) } else { DRIVEN.fetch_and(!bit, Relaxed) };
     Hardware::drive(pin, high);
+    #[cfg(feature = "handlers")]
+    OUTPUTS.fetch_or(bit, Relaxed);
     if (mode.swap(0, Relaxed), before & bit != 0) != (0, high) {
         trace::pin(pin, high);
         look();
@@ -37,10 +43,17 @@ pub fn drive(index: usize, high: bool) {
 
 pub fn listen(index: usize, pull: Pull) {
     let Some(((mode, seen), &pin)) = MODES.iter().zip(&SEEN).zip(&PINS).nth(index) else { return };
+    #[cfg(feature = "handlers")]
+    OUTPUTS.fetch_and(!(1 << index), Relaxed);
     Hardware::watch(pin, INPUTS[pull as usize]);
     seen.store(Hardware::edges(pin, INPUTS[pull as usize]), Relaxed);
     mode.store(1 + pull as u8, Relaxed);
     look();
+}
+
+#[cfg(feature = "handlers")]
+pub(super) fn is_input(index: usize, pull: Pull) -> bool {
+    MODES.get(index).is_some_and(|mode| mode.load(Relaxed) == 1 + pull as u8)
 }
 
 pub fn is_high(index: usize) -> bool {
@@ -54,14 +67,14 @@ pub fn wait_for(index: usize, high: bool) {
     EDGES[index].wait_for(high);
 }
 
-fn look() {
+pub(super) fn look() {
     IS_USED.store(true, Relaxed);
     handler::raise(kernel_lines::INPUT);
 }
 
 /// Gives those that have changed, a bit each.
 #[inline(always)]
-pub(super) fn interrupt() -> usize {
+pub(super) fn interrupt(interrupt: &Interrupt) -> usize {
     if !IS_USED.load(Relaxed) {
         return 0;
     }
@@ -69,13 +82,18 @@ pub(super) fn interrupt() -> usize {
     for (index, (((edges, mode), seen), pin)) in
         EDGES.iter().zip(&MODES).zip(&SEEN).zip(PINS).enumerate()
     {
-        let before = seen.load(Relaxed);
+        let (part, before) = (FIRST_PIN + index as u32, seen.load(Relaxed));
+        let pass_on = |high, skipped| interrupt.edge(part, high, skipped);
         // A pin that has just been made what it is may be at another level than was counted.
-        changed |= edges.add((edges.level() != is_high(index)).into(), |_| {}) << index;
+        changed |= edges.add((edges.level() != is_high(index)).into(), pass_on) << index;
         if let Some(&input) = INPUTS.get(usize::from(mode.load(Relaxed)).wrapping_sub(1)) {
             let count = Hardware::edges(pin, input);
             seen.store(count, Relaxed);
-            changed |= edges.add(count.wrapping_sub(before), |high| trace::pin(pin, high)) << index;
+            let trace_and_pass_on = |high, skipped| {
+                trace_edge(part, pin, high);
+                pass_on(high, skipped);
+            };
+            changed |= edges.add(count.wrapping_sub(before), trace_and_pass_on) << index;
         }
     }
     changed

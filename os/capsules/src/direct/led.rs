@@ -8,7 +8,7 @@ use tussock_chips::Peripherals;
 use tussock_kernel::trace;
 
 /// The LEDs that are lit, a bit each.
-static LIT: AtomicU32 = AtomicU32::new(0);
+pub(super) static LIT: AtomicU32 = AtomicU32::new(0);
 
 pub fn set(index: usize, lit: bool) {
     let bit = 1 << index;

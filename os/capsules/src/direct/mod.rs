@@ -4,13 +4,41 @@ pub(crate) mod button;
 pub mod console;
 pub(crate) mod gpio;
 pub(crate) mod led;
+#[cfg(feature = "handlers")]
+pub mod parts;
 
 use tussock_boards::kernel_lines;
+#[cfg(feature = "handlers")]
+pub use tussock_kernel::bpf::dispatch::Interrupt;
 use tussock_kernel::handler::enable_driver;
 use tussock_kernel::sync::Counter;
+use tussock_kernel::trace;
 
 /// The most edges that one interrupt passes on. Any more are a bounce, and only their level counts.
-const MOST_EDGES: u32 = 16;
+const MOST_EDGES: u32 = if cfg!(feature = "handlers") { 64 } else { 16 };
+
+/// What a driver's interrupt tells its events to. This firmware has no eBPF handlers to run for them.
+#[cfg(not(feature = "handlers"))]
+pub struct Interrupt;
+
+#[cfg(not(feature = "handlers"))]
+impl Interrupt {
+    #[inline(always)]
+    fn edge(&self, _part: u32, _level: bool, _skipped: u32) {}
+
+    #[inline(always)]
+    fn byte(&self, _: u8) {}
+}
+
+/// Traces the edge of an input, which handlers know as `_part`.
+#[inline(always)]
+fn trace_edge(_part: u32, pin: u32, level: bool) {
+    #[cfg(feature = "handlers")]
+    if !parts::is_shown(1 << _part) {
+        return;
+    }
+    trace::pin(pin, level);
+}
 
 /// The boot calls this.
 pub fn start() {
@@ -22,8 +50,8 @@ pub fn start() {
 
 /// The `INPUT` interrupt.
 #[inline(always)]
-pub fn input_interrupt() {
-    let _changed = (button::interrupt(), gpio::interrupt());
+pub fn input_interrupt(interrupt: &Interrupt) {
+    let _changed = (button::interrupt(interrupt), gpio::interrupt(interrupt));
     #[cfg(feature = "loader")]
     {
         use tussock_kernel::process::news::{FIRST_BUTTON, FIRST_PIN, announce};
@@ -57,14 +85,15 @@ impl Edges {
         }
     }
 
-    /// Counts that many more, and tells `each` the level after each one that is passed on.
-    /// Gives 1 if there were any, and otherwise 0.
+    /// Counts that many more. `each` is told the level after each one that is passed on, and how many before
+    /// it were not. Gives 1 if there were any, and otherwise 0.
     #[inline(always)]
-    fn add(&self, new: u32, each: impl Fn(bool)) -> usize {
-        let skipped = if new > MOST_EDGES { new & !1 } else { 0 };
-        for edge in 0..new - skipped {
-            self.0.add(1 + if edge == 0 { skipped as usize } else { 0 });
-            each(self.level());
+    fn add(&self, new: u32, each: impl Fn(bool, u32)) -> usize {
+        let first = if new > MOST_EDGES { (new - 1) & !1 } else { 0 };
+        let mut skipped = first;
+        for _ in first..new {
+            self.0.add(1 + skipped as usize);
+            each(self.level(), core::mem::take(&mut skipped));
         }
         (new != 0).into()
     }

@@ -1,6 +1,8 @@
 //! The system calls, in forms that safe code can use.
 
-use tussock_abi::call::{class, driver, exits, variant, yields};
+use core::sync::atomic::AtomicU32;
+
+use tussock_abi::call::{class, driver, exits, kernel, variant, yields};
 use tussock_arch::system_call;
 
 /// A command of the kernel's own that writes no memory. Gives its two values.
@@ -10,6 +12,27 @@ pub(crate) fn private(number: usize, a: usize, b: usize) -> [usize; 2] {
     let [_, one, two, _] =
         unsafe { system_call::<{ class::COMMAND }>([driver::KERNEL, number, a, b]) };
     [one, two]
+}
+
+/// Puts an eBPF program on a pin. An error comes with the position of an instruction.
+pub fn attach(
+    program: &[u8],
+    statics: &'static [AtomicU32],
+    pin: usize,
+    edges: usize,
+) -> Result<(), [usize; 2]> {
+    let (code, words) =
+        (program.as_ptr().expose_provenance(), statics.as_ptr().expose_provenance());
+    let request = [code, program.len(), words, size_of_val(statics), pin, edges];
+    let call = [driver::KERNEL, kernel::ATTACH, request.as_ptr().expose_provenance(), 0];
+    // SAFETY: the kernel copies the program, and that writes only to the statics, which are atomic and last.
+    let [variant, error, instruction, _] = unsafe { system_call::<{ class::COMMAND }>(call) };
+    if variant >= variant::SUCCESS { Ok(()) } else { Err([error, instruction]) }
+}
+
+/// Takes that away.
+pub fn detach() {
+    private(kernel::ATTACH, 0, 0);
 }
 
 /// Gives a driver a command, and gives the first value of its success.

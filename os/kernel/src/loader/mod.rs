@@ -1,12 +1,16 @@
-//! The task that answers the link, installs packages, and keeps the processes in step with them.
+//! The task that answers the link, installs packages, and keeps the processes and eBPF handlers in step with them.
 //!
 //! It runs at the lowest priority, so that checking a signature delays nobody. If other tasks leave it
 //! little time, it climbs through their priorities until it takes turns with one, and until its work is done.
 
 mod flash;
+#[cfg_attr(not(feature = "handlers"), path = "no_handlers.rs")]
+mod handlers;
 mod link;
+mod news;
 mod roster;
 
+use tussock_abi::check::fixed_slack_bytes;
 use tussock_boards::loader as board;
 use tussock_boards::{CORES, NAME, RAM_BYTES, TICK_HZ};
 use tussock_runtime::RESERVE_BYTES;
@@ -52,17 +56,26 @@ const FRAME_BYTES: usize = frame_bytes(MAX_BODY);
 
 type Installer = tussock_update::Installer<Store, TASKS>;
 
-/// The build warns if its calls can go deeper than this.
-const DEEPEST_BYTES: usize = size_of::<Installer>() + FRAME_BYTES + 2200 + 80 * TASKS;
+/// The build warns if its calls can go deeper than this, the kernel's entries among them.
+const DEEPEST_BYTES: usize = size_of::<Installer>()
+    + FRAME_BYTES
+    + 2264
+    + 120 * TASKS
+    + if cfg!(feature = "handlers") { 480 } else { 0 };
 
-/// So it cannot overflow, and has no use for a reserve. Where RAM is scarce, that is part of its stack.
-const BORROWED_BYTES: usize = if RAM_BYTES < 64 << 10 { RESERVE_BYTES } else { 0 };
+/// So it cannot overflow, and has no use for a reserve, or for more of the slack than an exception takes. Where RAM
+/// is scarce, those are part of its stack.
+pub(crate) const BORROWS: bool = RAM_BYTES < 64 << 10;
 
 /// It starts at the highest priority, so that the processes start with the linked tasks.
 pub(crate) const TASK: Declared = Declared {
     name: "loader",
     priority: u8::MAX,
-    stack: DEEPEST_BYTES - BORROWED_BYTES,
+    stack: if BORROWS {
+        DEEPEST_BYTES + fixed_slack_bytes(cfg!(target_abi = "eabihf")) as usize - RESERVE_BYTES
+    } else {
+        DEEPEST_BYTES
+    },
     entry: run,
     is_file: true,
 };
@@ -138,7 +151,7 @@ fn now_ms() -> u64 {
 unsafe extern "C-unwind" fn run(_: *const ()) {
     task::note_stack(TASK.name, DEEPEST_BYTES, run);
     introduce();
-    if BORROWED_BYTES > 0 { without_checks(serve) } else { serve() }
+    if BORROWS { without_checks(serve) } else { serve() }
 }
 
 #[inline(never)]

@@ -1,12 +1,14 @@
-//! The processes that exist, which follow what the installer says should.
+//! The processes and handlers that exist, which follow what the installer says should.
 
 use core::cell::UnsafeCell;
 use core::ptr::NonNull;
 
 use tussock_update::Task;
-use tussock_wire::package::Hash;
+
 use tussock_wire::trace::payload::{Activity, Installed, Retreat, Standing, Step};
 
+use super::handlers::{self, Handlers, is_handler};
+use super::news::{Gone, News};
 use super::{Installer, TASKS};
 use crate::process::Isolated;
 use crate::trace::loading;
@@ -16,7 +18,7 @@ type Members = [Option<NonNull<Isolated>>; TASKS];
 
 pub(super) struct Roster {
     members: Members,
-    /// Counts the processes that have been made, so that the trace can tell them apart.
+    handlers: Handlers,
     made: u16,
 }
 
@@ -26,7 +28,8 @@ struct Only(UnsafeCell<Roster>);
 unsafe impl Sync for Only {}
 
 /// It outlasts a restart of the loader, as the processes do.
-static ROSTER: Only = Only(UnsafeCell::new(Roster { members: [None; _], made: 0 }));
+static ROSTER: Only =
+    Only(UnsafeCell::new(Roster { members: [None; _], handlers: Handlers::NONE, made: 0 }));
 
 fn each(members: &Members) -> impl Iterator<Item = &Isolated> {
     // SAFETY: a process is destroyed only when it has left its list.
@@ -38,14 +41,6 @@ fn is_for(process: &Isolated, task: &Task) -> bool {
     process.package == task.flash.start as usize && is_stopped == task.is_stopped
 }
 
-/// What is remembered of a process whose memory its successor takes.
-#[derive(Clone, Copy)]
-struct Gone {
-    name: &'static [u8],
-    hash: &'static Hash,
-    package: usize,
-}
-
 /// What a switch will do, with all the memory that it needs.
 struct Plan {
     /// The members that go, and the installer's tasks that come, a bit each.
@@ -54,6 +49,7 @@ struct Plan {
     /// Memory for those that cannot have a leaver's.
     spare: Members,
     is_whole: bool,
+    handlers: handlers::Plan,
 }
 
 impl Roster {
@@ -70,7 +66,7 @@ impl Roster {
         let has_failed =
             |process: &&Isolated| process.is_on_trial.load() != 0 && process.has_failed.load() != 0;
         let culprit = each(&self.members).find(has_failed).map(|process| process.name);
-        match culprit {
+        match culprit.or_else(|| self.handlers.culprit()) {
             Some(name) => self.retreat(installer, Retreat::Fault, name),
             None if now_ms >= ends_ms => self.retreat(installer, Retreat::Unconfirmed, &[]),
             None => {}
@@ -80,23 +76,30 @@ impl Roster {
     fn retreat(&mut self, installer: &mut Installer, why: Retreat, culprit: &[u8]) {
         installer.retreat(why);
         loading::deploy(Step::RolledBack, installer.standing().0, [why as u32, 0, 0], culprit);
-        self.switch(installer, false);
+        let _best_effort = self.switch(installer, false);
         self.report(installer);
     }
 
     /// Makes the processes those that the installer has. At boot, that is no news.
     pub fn follow(&mut self, installer: &mut Installer, is_boot: bool) {
-        if !self.switch(installer, is_boot) && installer.trial_ends_ms().is_some() {
-            return self.retreat(installer, Retreat::NoMemory, &[]);
+        match self.switch(installer, is_boot) {
+            Err((why, name)) if installer.trial_ends_ms().is_some() => {
+                self.retreat(installer, why, name)
+            }
+            Err((why, name)) => {
+                loading::deploy(Step::NotStarted, installer.standing().0, [why as u32, 0, 0], name);
+                self.report(installer);
+            }
+            Ok(()) => self.report(installer),
         }
-        self.report(installer);
     }
 
     #[inline(never)]
     fn plan(&self, installer: &Installer) -> Plan {
-        let mut plan = Plan { leaving: 0, coming: 0, spare: [None; _], is_whole: true };
+        let handlers = self.handlers.plan(installer);
+        let mut plan = Plan { leaving: 0, coming: 0, spare: [None; _], is_whole: true, handlers };
         let mut staying = 0;
-        for (index, task) in installer.tasks().enumerate() {
+        for (index, task) in installer.tasks().enumerate().filter(|(_, task)| !is_handler(task)) {
             let is_it = |member: &Option<NonNull<_>>| {
                 // SAFETY: it is in the list.
                 member.is_some_and(|it| is_for(unsafe { it.as_ref() }, &task))
@@ -122,32 +125,32 @@ impl Roster {
         plan
     }
 
-    /// Says whether there was memory for all of them. If not, a set on trial changes nothing.
-    fn switch(&mut self, installer: &Installer, is_boot: bool) -> bool {
+    /// If any of them cannot be made, a set on trial changes nothing. The error may have its name.
+    fn switch(
+        &mut self,
+        installer: &Installer,
+        is_boot: bool,
+    ) -> Result<(), (Retreat, &'static [u8])> {
         let mut plan = self.plan(installer);
-        if plan.is_whole || installer.standing().1 != Standing::OnTrial {
+        let failure = plan.handlers.failure;
+        if plan.is_whole && failure.is_none() || installer.standing().1 != Standing::OnTrial {
             // Nothing else runs on this core between the old tasks' end and the new ones' start.
             task::set_priority(u8::MAX);
             self.carry_out(&mut plan, installer, is_boot);
             task::set_priority(0);
         }
+        plan.handlers.abandon();
         // SAFETY: this is the loader, and that memory holds no process. A channel has stayed until now, so
         // that a task's successor finds what is in it.
         unsafe {
             plan.spare.into_iter().flatten().for_each(|room| Isolated::free(room));
             registry::sweep();
         }
-        plan.is_whole
+        failure.or((!plan.is_whole).then_some((Retreat::NoMemory, &[]))).map_or(Ok(()), Err)
     }
 
     #[inline(never)]
     fn carry_out(&mut self, plan: &mut Plan, installer: &Installer, is_boot: bool) {
-        let (counter, standing) = installer.standing();
-        let announce = |step, name: &[u8]| {
-            if !is_boot {
-                loading::deploy(step, counter, [0; 3], name);
-            }
-        };
         let mut gone = [None::<Gone>; TASKS];
         let leavers =
             self.members.iter_mut().enumerate().filter(|(index, _)| plan.leaving & 1 << index != 0);
@@ -159,12 +162,22 @@ impl Roster {
             unsafe {
                 let process = leaver.as_ref();
                 process.stop();
-                *gone =
-                    Some(Gone { name: process.name, hash: process.hash, package: process.package });
+                *gone = Some(Gone {
+                    name: process.name,
+                    hash: process.hash,
+                    package: process.package as u32,
+                });
                 process.disconnect();
             }
             *room = Some(leaver);
         }
+        let ((counter, standing), mut taken) = (installer.standing(), [0; 8]);
+        for component in each(&self.members).map(Isolated::component) {
+            taken[usize::from(component / 32)] |= 1 << (component % 32);
+        }
+        let mut news = News { counter, standing, is_boot, made: &mut self.made, taken };
+        // SAFETY: this is between the two.
+        unsafe { self.handlers.carry_out(&mut plan.handlers, installer, &mut news) };
 
         for (_, task) in
             installer.tasks().enumerate().filter(|(index, _)| plan.coming & 1 << index != 0)
@@ -191,38 +204,20 @@ impl Roster {
             };
             // SAFETY: it has just been made.
             let process = unsafe { member.insert(room).as_ref() };
-            let step =
-                match gone.iter_mut().find_map(|old| old.take_if(|old| old.name == process.name)) {
-                    _ if task.is_stopped => Step::Stopped,
-                    _ if standing == Standing::RolledBack => Step::Restored,
-                    Some(old) if old.hash != process.hash => Step::Replaced,
-                    Some(old) if old.package != process.package => Step::Moved,
-                    _ => Step::Added,
-                };
-            announce(step, process.name);
+            let old = gone.iter_mut().find_map(|old| old.take_if(|old| old.name == process.name));
+            news.arrived(process.name, process.hash, task.flash.start, task.is_stopped, old);
             process.is_on_trial.store(installer.is_on_trial(process.hash).into());
-            let serial = self.next_serial();
+            let serial = news.next_serial(|component| self.handlers.has_component(component));
             // SAFETY: the installer gave it RAM that none of its set has, and the others have stopped.
             unsafe { process.start(serial) };
         }
-        gone.iter().flatten().for_each(|old| announce(Step::Removed, old.name));
-    }
-
-    /// Its high byte is a component's number that is not 0 and that no member has.
-    fn next_serial(&mut self) -> u16 {
-        loop {
-            self.made = self.made.wrapping_add(1);
-            let [component, round] = self.made.to_le_bytes();
-            if component != 0 && each(&self.members).all(|other| other.component() != component) {
-                return u16::from_be_bytes([component, round]);
-            }
-        }
+        gone.iter().flatten().for_each(|old| news.removed(old.name));
     }
 
     #[inline(never)]
     fn report(&self, installer: &Installer) {
         let status = installer.status();
-        let components = each(&self.members).count() as u32;
+        let components = (each(&self.members).count() + self.handlers.count()) as u32;
         loading::set_installed(Installed {
             counter: status.counter,
             standing: status.standing,
@@ -233,5 +228,6 @@ impl Roster {
             process.is_on_trial.store(installer.is_on_trial(process.hash).into());
             loading::send(process.meter());
         }
+        self.handlers.report(installer);
     }
 }

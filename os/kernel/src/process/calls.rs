@@ -66,10 +66,18 @@ impl Isolated {
             };
             if class == class::COMMAND && registers[0] == driver::KERNEL && !process.is_tock_app() {
                 let port = registers[1].wrapping_sub(command::TRANSFER);
-                return if port < MAX_PORTS {
-                    self.transfer(port, registers)
-                } else {
-                    self.private_command(registers)
+                return match port {
+                    ..MAX_PORTS => self.transfer(port, registers),
+                    #[cfg(feature = "handlers")]
+                    _ if registers[1] == command::ATTACH => match self.attach_handler(registers[2])
+                    {
+                        Ok(reply) => {
+                            reply.into_registers(registers);
+                            None
+                        }
+                        Err(misuse) => Some(self.stop_for(misuse)),
+                    },
+                    _ => self.private_command(registers),
                 };
             }
 

@@ -136,6 +136,8 @@ impl Isolated {
     /// The caller is the switch, and has saved it.
     #[inline(never)]
     pub(super) unsafe fn restart(&self, has_spent_budget: bool) -> ThreadRef {
+        // SAFETY: the caller's promise.
+        unsafe { self.drop_handler() };
         let mut kernel = SCHEDULER.lock();
         let (key, now) = (&kernel.key, clock::ticks());
         self.history.note_failure(key, now);
@@ -167,6 +169,8 @@ impl Isolated {
     /// The caller is the switch, and has saved it.
     #[inline(never)]
     pub(super) unsafe fn end(&self) -> ThreadRef {
+        // SAFETY: the caller's promise.
+        unsafe { self.drop_handler() };
         let kernel = SCHEDULER.lock();
         self.activity.store(Activity::Ended as usize);
         trace::loading::ended(&kernel.key, self.meter());

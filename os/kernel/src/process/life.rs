@@ -47,7 +47,7 @@ impl Isolated {
     pub unsafe fn create(this: NonNull<Isolated>, seat: usize, task: &Task<'static>) -> Option<()> {
         let (header, image) = (task.package.header, task.package.image().as_ptr_range());
         let (fields, image) = (header.fields, image.start.addr()..image.end.addr());
-        let kind = Kind::from_code(fields.kind)?;
+        let kind = Kind::from_code(fields.kind).filter(|&kind| kind != Kind::Handler)?;
         let tbf =
             (kind == Kind::Tock).then(|| Tbf::parse(task.package.image())).transpose().ok()?;
         let ram = task.ram.start as usize..task.ram.end as usize;
@@ -100,6 +100,8 @@ impl Isolated {
                 exception: Cell::new(None),
                 reports: Cell::new(0),
                 budget: Budget::new(fields.budget),
+                #[cfg(feature = "handlers")]
+                rooms: super::handler::Rooms::new(seat, fields.budget),
                 history: History::new(clock::ticks()),
                 ceiling: priority.level(),
                 kind,
@@ -222,6 +224,21 @@ impl Isolated {
             crate::task::set_affinity(1 << core);
         }
         crate::task::set_affinity(ALL_CORES);
+        // SAFETY: it has left the scheduler.
+        unsafe { self.drop_handler() };
+    }
+
+    /// Takes away its eBPF handler, if it has one.
+    ///
+    /// # Safety
+    /// The caller may touch its state, and does not hold the kernel's lock.
+    #[inline(always)]
+    pub(super) unsafe fn drop_handler(&self) {
+        #[cfg(feature = "handlers")]
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.rooms.vacate()
+        }
     }
 
     /// Has it begin again from its first instruction, with no grant and its first break.

@@ -7,6 +7,8 @@
 mod budget;
 mod calls;
 mod failure;
+#[cfg(feature = "handlers")]
+mod handler;
 mod life;
 pub mod news;
 mod transfer;
@@ -59,6 +61,8 @@ pub(crate) struct Isolated {
     /// How many failures this run has reported by itself.
     reports: Cell<u8>,
     budget: Budget,
+    #[cfg(feature = "handlers")]
+    rooms: handler::Rooms,
     history: History,
     /// The highest priority that it may have.
     ceiling: u8,

@@ -31,15 +31,21 @@ const OWN_TASKS: &[Declared] = &[crate::loader::TASK];
 #[cfg(not(feature = "loader"))]
 const OWN_TASKS: &[Declared] = &[];
 
-/// How many stacks the boot needs for these tasks.
+/// How many of those have their slack inside their declared stacks.
+#[cfg(feature = "loader")]
+const BORROWERS: usize = crate::loader::BORROWS as usize;
+#[cfg(not(feature = "loader"))]
+const BORROWERS: usize = 0;
+
+/// How many times the boot needs the slack for these tasks.
 pub const fn planned_tasks(tasks: &[Declared]) -> usize {
-    tasks.len() + OWN_TASKS.len()
+    tasks.len() + OWN_TASKS.len() - BORROWERS
 }
 
 /// The heap that the boot needs for these tasks, without their slack.
 pub const fn planned_bytes(tasks: &[Declared]) -> usize {
     let (mut used, mut total, mut index) = (tussock_boards::CORES * Instance::footprint(0), 0, 0);
-    while index < planned_tasks(tasks) {
+    while index < OWN_TASKS.len() + tasks.len() {
         let task = if index < OWN_TASKS.len() {
             &OWN_TASKS[index]
         } else {
@@ -63,8 +69,11 @@ pub const fn record_bytes(tasks: usize) -> usize {
 }
 
 pub(crate) fn start_all(starts_at: u64) {
-    for task in OWN_TASKS.iter().chain(__TUSSOCK_TASKS) {
-        let mut builder = Builder::new(task.name).priority(task.priority).stack(task.stack);
+    for (index, task) in OWN_TASKS.iter().chain(__TUSSOCK_TASKS).enumerate() {
+        let borrowed =
+            if (0..BORROWERS).contains(&index) { tussock_runtime::slack_bytes() } else { 0 };
+        let mut builder =
+            Builder::new(task.name).priority(task.priority).stack(task.stack - borrowed);
         (builder.is_single_threaded, builder.starts_at) = (task.is_file, starts_at);
         // A file's statics start afresh, which must wait until its last run has stopped using them.
         let policy = if task.is_file { Policy::Reuse } else { Policy::Once };

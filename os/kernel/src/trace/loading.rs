@@ -36,13 +36,18 @@ pub(super) fn is_within_quota(ring: Ring, bytes: usize) -> bool {
     spent <= QUOTA
 }
 
-/// Says what a meter's task is, if it is a process.
+/// Says what a meter's owner is, if that came in a package.
 #[inline(never)]
 pub(super) fn component(meter: &Meter) {
     if meter.origin().component() == 0 {
         return;
     }
-    // SAFETY: only a process has a component.
+    #[cfg(feature = "handlers")]
+    if meter.origin().context() >= Origin::FIRST_HANDLER {
+        // SAFETY: no other handler has a component.
+        return super::handlers::describe(unsafe { crate::bpf::Packaged::of_meter(meter) });
+    }
+    // SAFETY: no other task has a component.
     let process = unsafe { Isolated::of_meter(meter) };
     let component = Component {
         image: process.image().start as u32,

@@ -121,6 +121,7 @@ pub struct Meter {
     pub(super) faulted_at: Gauge,
     /// From a wake-up or an interrupt until it runs.
     pub(super) response: Histogram,
+    /// From a task's fault until its new start. A handler has none, and an eBPF one counts its runs' lengths here.
     pub(super) recovery: Histogram,
 }
 
@@ -209,6 +210,7 @@ impl Meter {
         let is_handler = origin.context() >= Origin::FIRST_HANDLER;
         self.response
             .send(origin, if is_handler { Metric::InterruptToHandler } else { Metric::WakeToRun });
-        self.recovery.send(origin, Metric::FaultToRestart);
+        self.recovery
+            .send(origin, if is_handler { Metric::RunTime } else { Metric::FaultToRestart });
     }
 }

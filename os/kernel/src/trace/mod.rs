@@ -2,6 +2,8 @@
 //! does not fit is counted and reported.
 
 mod failure;
+#[cfg(feature = "handlers")]
+pub(crate) mod handlers;
 #[cfg(feature = "loader")]
 pub(crate) mod loading;
 mod log;

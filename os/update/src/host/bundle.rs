@@ -57,7 +57,8 @@ impl<'a> Bundle<'a> {
     pub fn to_bytes(&self) -> Vec<u8> {
         let parts = || self.tasks.iter().flat_map(|task| [task.package, task.elf]);
         let mut bytes = self.firmware.to_vec();
-        if !self.tasks.is_empty() {
+        // A build script can leave any bytes at the end of a firmware, and those must not pass for tasks.
+        if !self.tasks.is_empty() || Bundle::parse(self.firmware).as_ref() != Ok(self) {
             parts().for_each(|part| bytes.extend(part));
             let lengths = parts().map(|part| part.len() as u32);
             bytes.extend(
@@ -70,5 +71,19 @@ impl<'a> Bundle<'a> {
     /// Its tasks' packages.
     pub fn packages(&self) -> Vec<&'a [u8]> {
         self.tasks.iter().map(|task| task.package).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_firmware_cannot_bring_tasks_of_its_own() {
+        let forged =
+            Bundle { firmware: b"elf", tasks: vec![BundledTask { package: b"code", elf: b"" }] }
+                .to_bytes();
+        let build = Bundle { firmware: &forged, tasks: Vec::new() };
+        assert_eq!(Bundle::parse(&build.to_bytes()), Ok(build));
     }
 }

@@ -9,7 +9,7 @@ mod words;
 use tussock_board_spec::Board;
 use tussock_wire::link::{Refused, Reply, Request};
 use tussock_wire::order::{BoardId, Order, PublicKey};
-use tussock_wire::package::{Hash, Header, Port, Relocation};
+use tussock_wire::package::{Hash, Header, Kind, Port, Relocation};
 
 pub use self::bundle::{Bundle, BundledTask};
 pub use self::memory::MemoryFlash;
@@ -59,6 +59,15 @@ impl From<&'static Board> for Layout {
             protects_eighths: loader.protection == tussock_board_spec::Protection::ArmV7,
         }
     }
+}
+
+/// The layout of the firmware that is built for those packages.
+pub fn layout(board: &'static Board, packages: &[&[u8]]) -> Layout {
+    let is_handler = |package: &&[u8]| {
+        Header::parse(package).is_ok_and(|it| it.fields.kind == Kind::Handler as u32)
+    };
+    let bytes = board.loaded_ram(packages.iter().any(is_handler));
+    Layout { ram: Span::new(board.ram.origin + board.ram.size - bytes, bytes), ..board.into() }
 }
 
 /// What flashing writes besides the firmware: the board's identity, and its first tasks, confirmed

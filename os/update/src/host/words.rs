@@ -52,7 +52,8 @@ pub fn explain(refused: Refused) -> String {
 /// Why a board went back, as the end of a sentence.
 pub fn explain_retreat(retreat: Retreat) -> &'static str {
     match retreat {
-        Retreat::Fault => "a new task failed during its trial",
+        Retreat::Fault => "a new task or handler failed during its trial",
+        Retreat::Unverified => "its verifier refused a handler",
         Retreat::Unconfirmed => "the new tasks were not confirmed in time",
         Retreat::Reset => "it was reset during the trial",
         Retreat::NoMemory => {

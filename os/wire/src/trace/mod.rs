@@ -70,6 +70,15 @@ codes! {
         /// Control: the state of updates, after each change and in each summary, before the
         /// components. [`payload::Installed`].
         Installed = 18,
+        /// Control: the totals of the origin, an eBPF handler, behind its component and its variables.
+        /// [`payload::Handler`].
+        Handler = 19,
+        /// Control: part of that handler's statics or of one of its maps, in a summary. [`payload::Variables`].
+        Variables = 20,
+        /// Control: a run of the origin's eBPF handler ended early. [`payload::HandlerFault`].
+        HandlerFault = 21,
+        /// Log: the origin, an eBPF handler, has traced. [`payload::HandlerTrace`].
+        HandlerTrace = 22,
     }
 }
 

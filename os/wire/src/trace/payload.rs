@@ -118,7 +118,8 @@ payloads! {
         step,
         /// The counter of the order.
         counter,
-        /// For [`Step::Refused`], a `Refusal` of the link. For [`Step::RolledBack`], a [`Retreat`].
+        /// For [`Step::Refused`], a `Refusal` of the link. For [`Step::RolledBack`] and
+        /// [`Step::NotStarted`], a [`Retreat`].
         reason,
         /// What a refused order asked for, where its reason has such a number.
         asked,
@@ -136,6 +137,48 @@ payloads! {
         components,
         /// The first word of the SHA-256 of the key that the board trusts.
         key_id,
+    }
+
+    /// The totals of an eBPF handler. The tail is the [`crate::handler::Event`] of its last run.
+    Handler {
+        /// How often it has run.
+        runs,
+        /// The events that it was not run for, because they came too fast.
+        throttled,
+    }
+
+    /// Part of a handler's memory, whose words are the tail.
+    Variables {
+        /// The high word of its address.
+        region,
+        /// The low word.
+        offset,
+    }
+
+    /// A run that ended early. The tail is its [`crate::handler::Event`].
+    HandlerFault {
+        /// A [`crate::handler::Trap`].
+        trap,
+        /// The position of the instruction.
+        instruction,
+        /// The low word of the address that it tried to reach.
+        address_low,
+        /// The high word.
+        address_high,
+    }
+
+    /// A handler's log.
+    HandlerTrace {
+        /// The offset of its format among its constants.
+        format,
+        /// The low word of the first value.
+        first_low,
+        /// The high word.
+        first_high,
+        /// The low word of the second value.
+        second_low,
+        /// The high word.
+        second_high,
     }
 
     /// A pin's new level.
@@ -178,6 +221,8 @@ codes! {
         WakeToRun = 1,
         /// From a task's fault until its new start.
         FaultToRestart = 2,
+        /// From the start of an eBPF handler's run until its end.
+        RunTime = 3,
     }
 }
 
@@ -242,6 +287,8 @@ codes! {
         Stopped = 8,
         /// After a rollback, the version that a task had before has started.
         Restored = 9,
+        /// Something that is installed could not be started, and there is nothing to go back to.
+        NotStarted = 10,
     }
 }
 
@@ -256,6 +303,8 @@ codes! {
         Reset = 2,
         /// The kernel had no memory for the new tasks' records, channels or buffers.
         NoMemory = 3,
+        /// The board's verifier refused a handler.
+        Unverified = 4,
     }
 }
 

@@ -1,8 +1,10 @@
 //! The whole product, through the `tussock` command: real sandboxes, QEMU and Postgres.
 
 mod boards;
+mod bpf;
 mod commands;
 mod deploy;
+mod handlers;
 mod link;
 mod power;
 mod project;

@@ -116,7 +116,7 @@ fn an_app_finds_every_rule_of_the_system_calls_kept() {
         events.retain(|event| event.name == "abi_check");
         let (kept, others): (Vec<&str>, _) =
             messages(&events).into_iter().partition(|line| line.starts_with("ok "));
-        assert_eq!(others, ["LowLevelDebug: App 0x2 prints 0xbeef 0x0"], "{board}");
+        assert_eq!(others, ["LowLevelDebug: App 0x1 prints 0xbeef 0x0"], "{board}");
         // One rule must never be reached, and one line is printed by a rule's own write.
         assert_eq!(kept.len(), source.matches(" rule(\"").count(), "{board}: {kept:#?}");
         let is_fault = |event: &&Event| matches!(event.detail, Detail::Fault { .. });

@@ -15,17 +15,17 @@ fn edited(old: &str, new: &str) -> Project {
     project
 }
 
-fn follow(project: &Project, steps: &str, more: &[&str]) -> Ran {
+pub fn follow(project: &Project, steps: &str, more: &[&str]) -> Ran {
     project.write("steps.toml", steps);
     let path = project.folder().join("steps.toml");
     project.run("sim", &[&["--scenario", path.to_str().unwrap(), "--json"], more].concat())
 }
 
-fn deploy(at: &str, project: &Project) -> String {
+pub fn deploy(at: &str, project: &Project) -> String {
     format!("[[step]]\nat = '{at}'\ndeploy = '{}'\n", project.folder().display())
 }
 
-fn steps(events: &[Event]) -> Vec<(&str, DeployStep)> {
+pub fn steps(events: &[Event]) -> Vec<(&str, DeployStep)> {
     let steps = events.iter().filter_map(|event| match event.detail {
         Detail::Deploy { step, .. } => Some((event.name.as_str(), step)),
         _ => None,

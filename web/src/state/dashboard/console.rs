@@ -77,6 +77,14 @@ impl Console {
             Detail::Deploy { message, .. } => {
                 (Kind::Notice, shorten(&format!("Update: {message}")), None)
             }
+            Detail::Throttled { events } => {
+                let events = format::counted((*events).into(), "event");
+                (
+                    Kind::Log(Level::Warn),
+                    format!("Throttled: not run for {events} that came too fast"),
+                    None,
+                )
+            }
             Detail::Exit => (Kind::Notice, "Ended".into(), None),
             Detail::Gap { lost, reason } => {
                 let lost = lost.map_or("Some".into(), format::count);

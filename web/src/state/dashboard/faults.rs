@@ -17,6 +17,8 @@ pub struct FaultGroup {
     pub message: String,
     pub outcome: Outcome,
     pub backtrace: Vec<Frame>,
+    /// Whether an eBPF handler failed, which ends only one run of it.
+    pub is_of_bpf: bool,
     /// Absent until the task has started again.
     pub recovery_us: Option<f64>,
 }
@@ -31,7 +33,7 @@ pub struct Faults {
 impl Faults {
     pub fn apply(&mut self, event: &Event) {
         match &event.detail {
-            Detail::Fault { cause, outcome, message, file, line, backtrace } => {
+            Detail::Fault { cause, outcome, message, file, line, backtrace, input } => {
                 self.record(FaultGroup {
                     number: self.total,
                     name: event.name.clone(),
@@ -42,6 +44,7 @@ impl Faults {
                     message: message.clone(),
                     outcome: *outcome,
                     backtrace: backtrace.clone(),
+                    is_of_bpf: input.is_some(),
                     recovery_us: None,
                 });
             }
@@ -104,6 +107,7 @@ mod tests {
             file: Some("src/main.rs".into()),
             line: Some(line),
             backtrace: Vec::new(),
+            input: None,
         };
         event(t_us, name, detail)
     }

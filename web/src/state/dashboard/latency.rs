@@ -69,6 +69,7 @@ pub fn metric_title(metric: Metric) -> &'static str {
         Metric::InterruptToHandler => "Interrupt to handler",
         Metric::WakeToRun => "Wake to run",
         Metric::FaultToRestart => "Fault to restart",
+        Metric::RunTime => "Length of a run",
     }
 }
 

@@ -2,6 +2,7 @@
 
 pub mod console;
 pub mod faults;
+pub mod handlers;
 pub mod latency;
 pub mod timeline;
 pub mod viewport;
@@ -12,6 +13,7 @@ use tussock_api::event::{Activity, DeployStep, Detail, Event, LoadedTask, Metric
 
 use self::console::Console;
 use self::faults::Faults;
+use self::handlers::Handlers;
 use self::latency::Histogram;
 use self::timeline::Timeline;
 
@@ -36,6 +38,7 @@ pub struct Dashboard {
     pub console: Console,
     pub timeline: Timeline,
     pub faults: Faults,
+    pub handlers: Handlers,
     pub histograms: BTreeMap<(Metric, String), Histogram>,
     /// Bytes used, and bytes in all.
     pub heap: Option<(u32, u32)>,
@@ -55,6 +58,7 @@ impl Dashboard {
         self.timeline.apply(&event);
         self.console.apply(&event);
         self.faults.apply(&event);
+        self.handlers.apply(&event);
         if matches!(event.detail, Detail::Usage { .. } | Detail::Latency { .. }) {
             self.summarised_us = event.t_us;
         }

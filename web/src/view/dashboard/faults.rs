@@ -34,6 +34,7 @@ struct FaultProps {
 #[component]
 fn Fault(FaultProps { ide, fault }: &FaultProps) -> Html {
     let recovery = match (fault.outcome, fault.recovery_us) {
+        _ if fault.is_of_bpf => "Only that run ended".into(),
         (_, Some(time)) => format!("Restarted in {}", format::duration(time)),
         (Outcome::Restart, None) => "Restarting…".into(),
         (Outcome::End, None) => "Ended".into(),

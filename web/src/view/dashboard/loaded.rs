@@ -42,7 +42,7 @@ pub fn Loaded(IdeProps { ide }: &IdeProps) -> Html {
             if let Some(message) = run.deploy.and_then(|deploy| deploy.message) {
                 <p class="is-danger" role="alert">{message}</p>
             }
-            if ide.board_type().is_some_and(|board| !board.isolates) {
+            if ide.board_type().is_some_and(|board| !board.isolates) && installed.tasks.iter().any(|task| task.language != Language::Bpf) {
                 <p class="is-warning">{"No isolation: without an MPU, a loaded task can change any memory."}</p>
             }
             <table>
@@ -79,6 +79,7 @@ fn row(ide: &Handle<Ide>, task: &LoadedTask) -> Html {
         Language::Rust => "Rust",
         Language::C => "C",
         Language::Tock => "Tock",
+        Language::Bpf => "eBPF",
     };
     let (name, stops) = (task.name.clone(), task.activity != Activity::Stopped);
     let (icon, verb) = if stops { (Icon::Stop, "Stop") } else { (Icon::Play, "Start") };

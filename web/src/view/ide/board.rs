@@ -35,6 +35,11 @@ pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
             </span>
         }
     };
+    let pin = |name: &String| {
+        let is_high = is_running && ide.dashboard.read().is_high(name);
+        let label = format!("{name} is {}", if is_high { "high" } else { "low" });
+        html! { <span class={classes!("pin", is_high.then_some("is-high"))} role="img" aria-label={label}>{name}</span> }
+    };
     let button =
         |name: &String| html! { <PushButton {ide} name={name.clone()} enabled={is_running} /> };
     html! {
@@ -50,7 +55,11 @@ pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
                 <div class="parts">{for board_type.leds.iter().map(led)}</div>
                 <div class="chip">{&board_type.title}</div>
                 <div class="parts">{for board_type.buttons.iter().map(button)}</div>
+                <div class="parts">{for board_type.pins.iter().map(pin)}</div>
             </div>
+            if is_running {
+                <super::signal::Generator {ide} />
+            }
             if let Some(reason) = ide.board.read().as_ref().and_then(|board| board.reason.clone()) {
                 <p class="note">{reason}</p>
             }

@@ -6,6 +6,8 @@ mod build_output;
 mod clash;
 mod editor;
 mod file_tree;
+mod handlers;
+mod signal;
 mod toolbar;
 
 use gloo_events::{EventListener, EventListenerOptions};
@@ -130,13 +132,13 @@ fn listen(ide: &Handle<Ide>) -> [EventListener; 4] {
 /// The area under the editor.
 #[component]
 fn Output(IdeProps { ide }: &IdeProps) -> Html {
-    const PANELS: [Panel; 3] = [Panel::Console, Panel::Problems, Panel::Build];
+    const PANELS: [Panel; 4] = [Panel::Console, Panel::Problems, Panel::Build, Panel::Handlers];
     use_watch(ide.panel.watchers());
     use_watch(ide.build.watchers());
     let (panel, build) = (ide.panel.get(), ide.build.read());
     let alarming = build.diagnostics.iter().any(|diagnostic| diagnostic.level == Severity::Error);
     let problems = Tab { count: build.diagnostics.len() as u64, alarming, ..Tab::new("Problems") };
-    let tabs = vec![Tab::new("Console"), problems, Tab::new("Build")];
+    let tabs = vec![Tab::new("Console"), problems, Tab::new("Build"), Tab::new("Handlers")];
     let selected = PANELS.iter().position(|&other| other == panel).unwrap_or(0);
     let on_select = ide.callback(|ide, index: usize| ide.panel.set(PANELS[index]));
     html! {
@@ -149,6 +151,8 @@ fn Output(IdeProps { ide }: &IdeProps) -> Html {
                 <build_output::Problems {ide} />
             } else if panel == Panel::Build {
                 <build_output::BuildLog {ide} />
+            } else if panel == Panel::Handlers {
+                <handlers::Handlers {ide} />
             }
         </section>
     }

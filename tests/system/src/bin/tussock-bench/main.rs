@@ -1,5 +1,6 @@
 //! `tussock-bench [AREA]` prints each figure of an area, or of all, as a line of JSON.
 
+mod bpf;
 mod edit_loop;
 mod kernel;
 mod tasks;
@@ -8,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-const AREAS: &[&str] = &["loop", "kernel", "tasks"];
+const AREAS: &[&str] = &["loop", "kernel", "tasks", "bpf"];
 
 #[tokio::main]
 async fn main() -> Result<()> {
@@ -23,6 +24,9 @@ async fn main() -> Result<()> {
     }
     if wants("tasks") {
         tasks::run().await?;
+    }
+    if wants("bpf") {
+        bpf::run().await?;
     }
     Ok(())
 }
