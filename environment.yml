@@ -10,6 +10,8 @@ dependencies:
   - gcc_impl_linux-64=16.2.0
   - sysroot_linux-64=2.34
   - clang-22=22.1.5
+  - renode-cli=1.16.1
+  - dotnet=10.0.100
   - wasm-pack=0.14.0
   - binaryen=121
   - nodejs=26.10.0

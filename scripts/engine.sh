@@ -13,6 +13,13 @@ install_test_packages() {
         chromium,chromium-browser,google-chrome chromium clang clang ld.lld lld
 }
 
+install_pyocd() {
+    local file=tests/probe/environment.yml folder
+    folder=${cache:?}/pyocd-$(sha256sum "${root:?}/$file" | cut -c 1-12)
+    ensure_environment "$folder" "$file" pyOCD
+    export TUSSOCK_PYOCD=$folder/bin/python
+}
+
 # It has its own socket and folders, and leaves the machine's network alone.
 ensure_engine() {
     engine_answers && return

@@ -52,8 +52,9 @@ find_conda() {
     type -P micromamba mamba conda "${MAMBA_EXE:-conda}" "${CONDA_EXE:-conda}" | head -n 1 || true
 }
 
+# Takes a folder, the file that describes it, and what that has.
 create_environment() {
-    local conda
+    local conda environment=$1
     conda=$(find_conda)
     [[ -n $conda ]] || fail "Tussock gets its pinned Rust, Node and Postgres from conda-forge, and for that it needs
 micromamba, mamba or conda on PATH. None was found. Micromamba is one file and needs no root:
@@ -61,14 +62,14 @@ micromamba, mamba or conda on PATH. None was found. Micromamba is one file and n
     https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html
 
 Or run the service in containers with \`docker compose up\`: see docs/install.md."
-    say "installing Rust, Node and Postgres into $environment"
+    say "installing $3 into $environment"
     # Whatever is there was interrupted.
     rm -rf "$environment"
     local create=(env create)
     [[ $(basename "$conda") != micromamba ]] || create=(create)
     CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$conda" "${create[@]}" --prefix "$environment" \
-        --file "$root/environment.yml" >&2 </dev/null ||
-        fail "$conda could not install environment.yml. Check the network, and try again."
+        --file "$root/$2" >&2 </dev/null ||
+        fail "$conda could not install $2. Check the network, and try again."
     touch "$environment/.complete"
 }
 
@@ -106,14 +107,18 @@ use_environment() {
     unset CARGO_TARGET_DIR CARGO_BUILD_TARGET RUSTC
 }
 
+# Takes the arguments of `create_environment`.
+ensure_environment() {
+    [[ ! -e $1/.complete ]] || return 0
+    mkdir -p "$cache"
+    (
+        flock 9
+        [[ -e $1/.complete ]] || create_environment "$@" 9>&-
+    ) 9>"$cache/env.lock" || exit
+}
+
 install_environment() {
-    if [[ ! -e $environment/.complete ]]; then
-        mkdir -p "$cache"
-        (
-            flock 9
-            [[ -e $environment/.complete ]] || create_environment 9>&-
-        ) 9>"$cache/env.lock" || exit
-    fi
+    ensure_environment "$environment" environment.yml "Rust, Node, Postgres and Renode"
     use_environment
 }
 
@@ -125,7 +130,7 @@ use_toolchain() {
 # Asking Cargo would take longer than many commands do.
 is_set_up() {
     [[ -x $programs/tussock && -f $stamp && $(<"$stamp") == "$cache"/* && -d $(<"$stamp") ]] || return
-    local sources=(Cargo.toml Cargo.lock environment.yml crates server os templates toolchain-images)
+    local sources=(Cargo.toml Cargo.lock environment.yml crates flasher-agent server os templates toolchain-images)
     [[ -z $(find "${sources[@]/#/$root/}" -name target -prune -o -newer "$stamp" -print -quit) ]]
 }
 

@@ -84,6 +84,7 @@ dev_tests() {
 
 host_tests() {
     install_test_packages
+    install_pyocd
     ensure_engine
     step "tests" cargo test --locked --no-fail-fast "$@"
 }
@@ -96,7 +97,7 @@ browser_tests() {
 
 # Each package of the host's workspace is an area too, by its folder's name.
 declare -A packages
-for manifest in {crates,tests}/*/Cargo.toml {server,web,toolchain-images/driver}/Cargo.toml; do
+for manifest in {crates,tests}/*/Cargo.toml {flasher-agent{,/link},server,web,toolchain-images/driver}/Cargo.toml; do
     packages[$(basename "$(dirname "$manifest")")]=$(sed -n '0,/^name = "\(.*\)"/s//\1/p' "$manifest")
 done
 
@@ -118,19 +119,19 @@ all)
 lint) set_up && lint ;;
 dev) set_up && dev_tests ;;
 os) install_environment && os_tests ;;
-browser) set_up && browser_tests ;;
+browser) set_up --workspace --bins && browser_tests ;;
 kernel)
     set_up && os_tests
     host_tests --package "${packages[kernel]}"
     ;;
 loop)
-    set_up && host_tests --package "${packages[system]}"
+    set_up --workspace --bins && host_tests --package "${packages[system]}"
     browser_tests
     ;;
 *)
     [[ -n ${packages[$area]-} ]] ||
         fail "there is no area \`$area\`. The areas are: lint dev os loop browser ${!packages[*]}."
-    set_up && host_tests --package "${packages[$area]}"
+    set_up --workspace --bins && host_tests --package "${packages[$area]}"
     ;;
 esac
 

@@ -47,7 +47,7 @@ build() {
     local wanted
     install_packages
     wanted=$(fingerprint web/{Cargo.toml,build.ts,icon.svg,index.html,shim,src,styles} \
-        crates/{api,project} Cargo.toml Cargo.lock package-lock.json environment.yml scripts/web.sh)
+        crates/{api,project} flasher-agent/link os/{update,wire}/src Cargo.toml Cargo.lock package-lock.json environment.yml scripts/web.sh)
     [[ -f web/dist/index.html ]] && is_current web/pkg/.inputs "$wanted" && return
     install_bindgen
     say "building the web app"

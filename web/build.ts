@@ -67,6 +67,7 @@ await mkdir(assets, { recursive: true });
 const icon = await bundle("icon.svg", { loader: { ".svg": "copy" } });
 const styles = await bundle("styles/index.css");
 const worker = await bundle("monaco-editor/editor/editor.worker");
+const timer = await bundle("shim/timer.ts");
 // esbuild does not split styles as it does code, so Monaco's are made apart and loaded with it.
 const editor = await bundle("shim/editor.ts", {}, /\.(css|ttf)$/);
 const main = await bundle("shim/main.ts", {
@@ -75,6 +76,7 @@ const main = await bundle("shim/main.ts", {
   define: {
     EDITOR_STYLES: JSON.stringify(editor(/\.css$/)),
     EDITOR_WORKER: JSON.stringify(worker(/\.js$/)),
+    TIMER_WORKER: JSON.stringify(timer(/\.js$/)),
   },
 });
 

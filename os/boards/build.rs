@@ -1,11 +1,14 @@
 //! Writes the selected board's constants and link script.
 
+mod build_wiring;
+
+use std::collections::BTreeSet;
 use std::error::Error;
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use tussock_board_spec::{Board, Loader, Protection};
+use tussock_board_spec::{Board, Loader, Protection, WIRING_SECTION, WIRING_VARIABLE, Wiring};
 
 /// The lines that the kernel and its drivers handle.
 const KERNEL_LINES: [&str; 4] = ["ALARM", "CONSOLE", "INPUT", "DOORBELL"];
@@ -26,16 +29,25 @@ fn main() -> Result<(), Box<dyn Error>> {
         );
         return Ok(());
     };
+    let own_wiring = env::var(WIRING_VARIABLE).ok();
+    let mut board = board.clone();
+    if let Some(text) = &own_wiring {
+        board.wiring = Wiring::parse(text)?;
+    }
+    let serial = board.hardware.as_ref().and_then(|hardware| board.wiring.serial(hardware));
+    board.interrupts.lines.extend(serial.map(|serial| ("CONSOLE".to_owned(), serial.line)));
+    let board = &board;
     let cores = if has_feature("multicore") { board.cores } else { 1 };
     let out = PathBuf::from(env::var("OUT_DIR")?);
     fs::write(out.join("board.rs"), constants(board, cores)?)?;
     let script = if has_feature("loaded") {
         format!("INCLUDE defmt.x\n{}", fs::read_to_string("task.x")?)
     } else {
-        link_script(board, cores)?
+        link_script(board, cores)? + &own_wiring.map(wiring_section).unwrap_or_default()
     };
     fs::write(out.join("tussock.x"), script)?;
     println!("cargo::rustc-link-search={}", out.display());
+    println!("cargo::rerun-if-env-changed={WIRING_VARIABLE}");
     println!(
         "cargo::rerun-if-changed=link.x\ncargo::rerun-if-changed=task.x\ncargo::rerun-if-changed={}",
         board.name
@@ -44,12 +56,14 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn constants(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
-    let mut text = fs::read_to_string(format!("{}/board.rs", board.name))?;
+    let mut text = match &board.hardware {
+        Some(hardware) => build_wiring::chip(&board.wiring, hardware),
+        None => fs::read_to_string(format!("{}/board.rs", board.name))?,
+    };
     let mut constant = |doc: &str, name: &str, kind: &str, value: &dyn std::fmt::Debug| {
         writeln!(text, "/// {doc}\npub const {name}: {kind} = {value:?};")
     };
-    let leds: Vec<u32> = board.leds.iter().map(|led| led.pin).collect();
-    let buttons: Vec<u32> = board.buttons.iter().map(|button| button.pin).collect();
+    let buttons: Vec<u32> = board.wiring.buttons.iter().map(|button| button.pin.number).collect();
     let button_line = |index| board.interrupts.lines[&format!("BUTTON{index}")];
     let button_lines: Vec<u8> = (0..buttons.len()).map(button_line).collect();
     // Where RAM is scarce, the loader takes some of the timeline's.
@@ -60,15 +74,32 @@ fn constants(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
     constant("The cores that run tasks.", "CORES", "usize", &cores)?;
     constant("The rate of the kernel's clock.", "TICK_HZ", "u32", &board.tick_hz)?;
     constant("The size of RAM.", "RAM_BYTES", "usize", &board.ram.size)?;
-    let pins: Vec<u32> = board.pins.iter().map(|pin| pin.pin).collect();
-    let flash = (
-        board.flash.origin,
-        board.firmware_bytes(has_feature("loader"), has_feature("handlers")).0,
-    );
-    constant("The start and the size of the firmware's flash.", "FLASH", "(usize, usize)", &flash)?;
+    let pins: Vec<u32> = board.wiring.pins.iter().map(|pin| pin.pin.number).collect();
+    // A real chip's flash has a lock of its own, and HALs must be able to write to it.
+    let guarded = match board.hardware {
+        Some(_) => (0, 4096),
+        None => (
+            board.flash.origin,
+            board.firmware_bytes(has_feature("loader"), has_feature("handlers")).0,
+        ),
+    };
+    constant(
+        "The start and the size of what the MPU keeps read-only.",
+        "READ_ONLY",
+        "(usize, usize)",
+        &guarded,
+    )?;
+    constant("The first address of flash.", "FLASH_ORIGIN", "usize", &board.flash.origin)?;
+    let input_lines = input_lines(board);
+    constant(
+        "Every line that has the `INPUT` interrupt's handler.",
+        "INPUT_LINES",
+        &format!("[u8; {}]", input_lines.len()),
+        &input_lines,
+    )?;
     constant("The general-purpose pins.", "PINS", &format!("[u32; {}]", pins.len()), &pins)?;
     constant("The size of each trace ring.", "TRACE_BYTES", "[usize; 3]", &rings)?;
-    constant("The pin of each LED.", "LED_PINS", &format!("[u32; {}]", leds.len()), &leds)?;
+    constant("How many LEDs there are.", "LED_COUNT", "usize", &board.wiring.leds.len())?;
     constant(
         "The pin of each button.",
         "BUTTON_PINS",
@@ -124,19 +155,39 @@ fn constants(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
 
 fn link_script(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
     let (flash, ram, lines) = (&board.flash, &board.ram, &board.interrupts.lines);
-    let (flash_bytes, ram_bytes) =
-        board.firmware_bytes(has_feature("loader"), has_feature("handlers"));
-    let mut text = format!(
-        "MEMORY {{\n  FLASH (rx) : ORIGIN = {:#x}, LENGTH = {:#x}\n  RAM (rw) : ORIGIN = {:#x}, LENGTH = {:#x}\n}}\n",
-        flash.origin, flash_bytes, ram.origin, ram_bytes
+    let (code, ram_bytes) = (
+        board.code(has_feature("loader")),
+        board.firmware_bytes(has_feature("loader"), has_feature("handlers")).1,
     );
+    let mut text = format!(
+        "MEMORY {{\n  FLASH (rx) : ORIGIN = {:#x}, LENGTH = {:#x}\n  RAM (rw) : ORIGIN = {:#x}, LENGTH = {ram_bytes:#x}\n",
+        code.start,
+        code.len(),
+        ram.origin
+    );
+    if code.start == flash.origin {
+        text += "}\nREGION_ALIAS(\"VECTORS\", FLASH);\n";
+    } else {
+        writeln!(
+            text,
+            "  VECTORS (r) : ORIGIN = {:#x}, LENGTH = {:#x}\n}}",
+            flash.origin,
+            board.loader.identity - flash.origin
+        )?;
+    }
     writeln!(text, "__tussock_ram_start = {:#x};", ram.origin)?;
+    writeln!(
+        text,
+        "__tussock_identity = {:#x};",
+        if has_feature("loader") { board.loader.identity } else { 0 }
+    )?;
     writeln!(text, "__tussock_ram_end = {:#x};", ram.origin + ram.size)?;
     for name in lines.keys() {
         writeln!(text, "PROVIDE(__tussock_interrupt_{name} = __tussock_unhandled);")?;
     }
     let vector = |line| match lines.iter().find(|(_, number)| **number == line) {
         Some((name, _)) => format!("LONG(__tussock_interrupt_{name})"),
+        None if input_lines(board).contains(&line) => "LONG(__tussock_interrupt_INPUT)".to_owned(),
         None => "LONG(__tussock_unhandled)".to_owned(),
     };
     let vectors: Vec<String> = (0..board.interrupts.count).map(vector).collect();
@@ -158,4 +209,18 @@ fn link_script(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
         .replace("@HANDLER_BYTES@", &levels.join(" + "))
         .replace("@OTHER_CORES@", &(cores - 1).to_string());
     Ok(text + &script)
+}
+
+fn input_lines(board: &Board) -> Vec<u8> {
+    let of_pin = |(pin, _): (tussock_board_spec::PinNumber, _)| {
+        board.hardware.as_ref()?.edge_lines.get(pin.number as usize % 16).copied()
+    };
+    let lines = board.wiring.inputs().filter_map(of_pin).chain([board.interrupts.lines["INPUT"]]);
+    BTreeSet::from_iter(lines).into_iter().collect()
+}
+
+/// Whatever runs the firmware reads the wiring from here.
+fn wiring_section(text: String) -> String {
+    let bytes = Vec::from_iter(text.bytes().map(|byte| format!("BYTE({byte})")));
+    format!("SECTIONS {{ {WIRING_SECTION} 0 (INFO) : {{ {} }} }}\n", bytes.join(" "))
 }

@@ -12,12 +12,12 @@ SECTIONS {
     KEEP(*(.vectors))
     __tussock_vectors = .;
     @VECTORS@
-  } > FLASH
+  } > VECTORS
 
   .note.gnu.build-id : {
     __tussock_build_id_note = .;
     KEEP(*(.note.gnu.build-id))
-  } > FLASH
+  } > VECTORS
 
   .text : {
     __tussock_text_start = .;

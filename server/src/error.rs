@@ -52,6 +52,10 @@ impl Error {
         self
     }
 
+    pub fn code(&self) -> ProblemCode {
+        self.problem.code
+    }
+
     pub fn message(&self) -> &str {
         &self.problem.message
     }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 use sqlx::postgres::PgListener;
 use tokio::sync::{broadcast, watch};
-use tussock_api::agent::Input;
+use tussock_api::agent::ToAgent;
 use uuid::Uuid;
 
 use crate::error::Result;
@@ -33,8 +33,15 @@ pub enum Topic {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Delivery {
-    pub run: Uuid,
-    pub input: Input,
+    pub to: Recipient,
+    pub order: ToAgent,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Recipient {
+    /// Whichever agent holds this run.
+    Run(Uuid),
+    Agent(Uuid),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,7 +55,7 @@ pub async fn notify(db: impl PgExecutor<'_>, topic: Topic) -> Result<()> {
     send(db, &Notice::Changed(topic)).await
 }
 
-/// Passes input to whichever replica holds the run's agent.
+/// Passes a small order to whichever replica holds its agent.
 pub async fn deliver(db: impl PgExecutor<'_>, delivery: Delivery) -> Result<()> {
     send(db, &Notice::Input(delivery)).await
 }

@@ -1,6 +1,7 @@
 //! The one protocol between the server and whatever holds boards.
 //!
-//! The agent dials the WebSocket `GET /agent` with `Authorization: Bearer RUNNER_TOKEN`, and sends
+//! The agent dials the WebSocket `GET /agent` with `Authorization: Bearer RUNNER_TOKEN`, or for one
+//! workspace's real boards `GET /agents/connect` with its pairing's secret or a session. It sends
 //! [`FromAgent::Hello`]. Each binary message is the byte [`VERSION`] and one value in postcard. New
 //! variants go at the end of an enum; any other change needs a new version. The server pings every
 //! few seconds, and closes with a reason for people when it cannot accept what it was sent.
@@ -13,6 +14,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::board::Signal;
+use crate::probe::{Blink, Firmware, Plan, Probe, Progress};
 use crate::{Uuid, limits};
 
 /// The first byte of every message.
@@ -50,6 +52,12 @@ pub enum FromAgent {
         run: Uuid,
         counter: u32,
         reason: String,
+    },
+    /// All that it has plugged in. It follows the hello, and every change.
+    Probes(Vec<Probe>),
+    Progress {
+        run: Uuid,
+        progress: Progress,
     },
 }
 
@@ -116,6 +124,24 @@ pub enum ToAgent {
         counter: u32,
         order: Vec<u8>,
         packages: Vec<Vec<u8>>,
+    },
+    /// Start a run on a real board, in place of any other. Without a plan, the board has that firmware already.
+    Follow {
+        run: Uuid,
+        serial: String,
+        firmware: Firmware,
+        plan: Option<Box<Plan>>,
+        /// The last batch that is stored, and the last order that needs no more work.
+        sequence: u64,
+        counter: u32,
+    },
+    Blink {
+        serial: String,
+        blink: Blink,
+    },
+    /// Close that probe, so that another program can open it.
+    Release {
+        serial: String,
     },
 }
 

@@ -1,4 +1,4 @@
-//! Board types, and the virtual board that each project has.
+//! Board types, the virtual board that each project has, and a workspace's real boards.
 
 use serde::{Deserialize, Serialize};
 
@@ -6,6 +6,7 @@ use crate::Uuid;
 use crate::deploy::Deploy;
 use crate::event::{Event, Installed};
 use crate::limits::SIGNAL_HERTZ;
+use crate::probe::{Probe, Progress};
 
 /// An item of `GET /board-types`. It needs no account.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,7 +14,9 @@ use crate::limits::SIGNAL_HERTZ;
 pub struct BoardType {
     pub name: String,
     pub title: String,
-    pub chip: String,
+    pub processor: String,
+    /// The chip's part number. A type that exists only in the emulator has none.
+    pub chip: Option<String>,
     /// How the board was tested, in a sentence to show.
     pub tested: String,
     pub cores: u8,
@@ -22,6 +25,8 @@ pub struct BoardType {
     pub flash_bytes: u32,
     pub ram_bytes: u32,
     pub leds: Vec<Led>,
+    /// Whether they are a square display, row by row.
+    pub has_matrix: bool,
     /// The buttons' names.
     pub buttons: Vec<String>,
     /// The names of the general-purpose pins.
@@ -38,9 +43,9 @@ pub struct Led {
     pub color: String,
 }
 
-/// `GET /boards/{board}`.
+/// `GET /boards/{board}`, and an item of `GET /boards`, which lists the real ones.
 ///
-/// - A build with `run` starts it.
+/// - A build with `run` starts a virtual one, and a [`Flash`] a real one.
 /// - `POST /boards/{board}/stop` stops it, and keeps an unfinished build from starting it.
 /// - `POST /boards/{board}/reset` presses its reset button.
 ///
@@ -49,12 +54,44 @@ pub struct Led {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Board {
     pub id: Uuid,
-    pub project: Uuid,
+    /// Whose virtual board it is, or whose build a real one runs.
+    pub project: Option<Uuid>,
+    /// What only a real board has.
+    pub hardware: Option<Hardware>,
     pub state: BoardState,
     /// Why it waits, stopped or failed, for people.
     pub reason: Option<String>,
     /// The present or last run. A board that was never started has none.
     pub run: Option<Run>,
+}
+
+/// A real board.
+///
+/// - `POST /boards/{board}/blink` blinks an LED, to tell it from others.
+/// - `POST /boards/{board}/release` has its holder let go of it, so that another can open it.
+/// - `DELETE /boards/{board}` forgets one that is not plugged in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+pub struct Hardware {
+    /// As its agent last saw it.
+    pub probe: Probe,
+    /// The built-in type with its chip.
+    pub board_type: Option<String>,
+    /// The name of the agent or the browser tab that has it plugged in now.
+    pub holder: Option<String>,
+    /// Present while it is being flashed.
+    pub progress: Option<Progress>,
+}
+
+/// `POST /boards/{board}/flash`. It answers at once, and the board's status shows how far it is.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
+pub struct Flash {
+    pub build: Uuid,
+    /// Whether firmware that is not Tussock's may be erased. Without this, that is `foreign-firmware`.
+    #[serde(default)]
+    pub replace: bool,
 }
 
 /// What a board is doing.
@@ -76,6 +113,8 @@ pub enum BoardState {
 pub struct Run {
     pub id: Uuid,
     pub board_type: String,
+    /// That type as the project's own `board.toml` changes it.
+    pub own_board: Option<Box<BoardType>>,
     /// The build that the board runs. It changes when the board reports a deploy's tasks.
     pub build: Uuid,
     /// The version of the project that it was built from.
@@ -116,12 +155,8 @@ pub struct Signal {
 
 impl Signal {
     /// Says what is wrong with it, for a board with those pins and buttons.
-    pub fn check(&self, inputs: &[&str]) -> Result<(), String> {
-        if [&self.pin]
-            .into_iter()
-            .chain(&self.second_pin)
-            .any(|pin| !inputs.contains(&pin.as_str()))
-        {
+    pub fn check(&self, inputs: &[String]) -> Result<(), String> {
+        if [&self.pin].into_iter().chain(&self.second_pin).any(|pin| !inputs.contains(pin)) {
             Err(format!("The board has no such input. It has: {}.", inputs.join(", ")))
         } else if self.second_pin.as_ref() == Some(&self.pin) {
             Err("The second pin is the same as the first. Choose another.".to_owned())

@@ -73,6 +73,9 @@ impl BuildStatus {
 pub struct BuildReport {
     /// The name of the board type.
     pub board: String,
+    /// That type as the project's own `board.toml` changes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_board: Option<Box<crate::board::BoardType>>,
     pub flash_bytes: u32,
     pub flash_capacity: u32,
     /// Statics and stacks. The heap is what is left.

@@ -15,6 +15,8 @@ pub mod deploy;
 pub mod event;
 pub mod handler;
 pub mod limits;
+pub mod pairing;
+pub mod probe;
 mod problem;
 pub mod project;
 pub mod runner;

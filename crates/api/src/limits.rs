@@ -50,3 +50,13 @@ pub const TRACE_DAYS: u32 = 7;
 pub const DEPLOYS: usize = 20;
 /// Signing keys that a workspace keeps. A board that trusts an older one must be flashed.
 pub const SIGNING_KEYS: usize = 100;
+/// Real boards that a workspace knows. Further ones are not listed until some are forgotten.
+pub const REAL_BOARDS: usize = 10_000;
+/// Probes and serial ports of one agent.
+pub const PROBES: usize = 128;
+/// Paired agents of a workspace.
+pub const PAIRINGS: usize = 1000;
+/// How long a pairing code works.
+pub const PAIRING_SECONDS: u32 = 600;
+/// Pairing codes that one network address may try in a minute.
+pub const PAIRING_ATTEMPTS: u32 = 60;

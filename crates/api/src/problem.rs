@@ -39,6 +39,8 @@ pub enum ProblemCode {
     WrongState,
     /// The change cannot be made while the board runs.
     NeedsFlash,
+    /// Flashing would erase firmware that is not Tussock's, and was not told that it may.
+    ForeignFirmware,
     /// A runner's build was cancelled or given to another runner.
     LeaseLost,
     /// A limit on a size was passed.
@@ -60,6 +62,7 @@ impl ProblemCode {
             Self::Forbidden => 403,
             Self::NotFound => 404,
             Self::StaleSave
+            | Self::ForeignFirmware
             | Self::NameTaken
             | Self::WrongState
             | Self::NeedsFlash

@@ -98,6 +98,11 @@ impl Builder {
         let elf = elfs.pop().unwrap_or_default();
         let mut report =
             report::read(&elf, board).map_err(|problem| transcript.refuse(&problem))?;
+        report.own_board = staged
+            .manifest
+            .own_board
+            .as_ref()
+            .map(|_| Box::new(tussock_image::describe(board, &staged.manifest.wiring)));
         let mut tasks = package::all(&staged.manifest, files, elfs)
             .map_err(|problem| transcript.refuse(&problem))?;
         let mut stacks = stacks::read(&elf);

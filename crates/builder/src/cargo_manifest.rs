@@ -77,6 +77,11 @@ impl CargoManifest {
                 .all(|key| !self.table.contains_key(*key))
     }
 
+    /// Whether it has a HAL or a register crate of ST's chips, with which the program may set the clocks.
+    pub fn has_stm32_crate(&self) -> bool {
+        self.dependencies.iter().any(|it| it.package.contains("stm32"))
+    }
+
     pub fn names_a_binary(&self) -> bool {
         self.table.contains_key("bin")
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tussock_api::build::{Diagnostic, Severity};
 use tussock_board_spec::Board;
-use tussock_project::{Connection, Files, Port, Task};
+use tussock_project::{Connection, Files, Manifest, Port, Task};
 use tussock_toolchain::Toolchain;
 use tussock_wire::package::Access;
 
@@ -53,7 +53,7 @@ pub(crate) fn run(
 
 pub(crate) fn request(
     task: &Task,
-    board: &Board,
+    Manifest { board, wiring, .. }: &Manifest,
     files: BTreeMap<String, Vec<u8>>,
     toolchain: &Toolchain,
 ) -> Request {
@@ -61,9 +61,9 @@ pub(crate) fn request(
     arguments.extend(words(&format!("-std=gnu17 -Os -g -ffreestanding -Wall -nostdlibinc -isystem {OS}/c/include {OS}/c/runtime.c")));
     let numbers = [
         ("TICK_HZ", board.tick_hz as usize),
-        ("LEDS", board.leds.len()),
-        ("BUTTONS", board.buttons.len()),
-        ("PINS", board.pins.len()),
+        ("LEDS", wiring.leds.len()),
+        ("BUTTONS", wiring.buttons.len()),
+        ("PINS", wiring.pins.len()),
     ];
     arguments.extend(numbers.map(|(name, number)| format!("-DTUSSOCK_{name}={number}")));
     arguments.push(format!("-DTUSSOCK_BOARD=\"{}\"", board.name));

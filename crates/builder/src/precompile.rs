@@ -1,6 +1,7 @@
 //! Compiles the offline crates and the kernel ahead, just as builds will ask for them.
 
 use std::fs::{self, Permissions};
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -46,10 +47,16 @@ async fn compile(
     // Features add up, so a crate may be compiled one way with the others and another way alone.
     let offered = toolchain.crates().offered.iter().map(|it| it.declaration.as_str());
     let offered: Vec<&str> = offered.collect();
-    let mut choices = vec![String::new(), offered.join("\n")];
-    if what == Precompile::Crates {
-        choices.extend(offered.iter().map(|line| (*line).to_owned()));
+    // Boards with the same processor share what is compiled, so the first of them stands for all.
+    let first = tussock_board_spec::all().iter().find(|other| other.target == board.target);
+    let mut choices = vec![String::new()];
+    if first.is_some_and(|first| first.name == board.name) {
+        choices.push(offered.join("\n"));
+        choices.extend(
+            offered.iter().filter(|_| what == Precompile::Crates).map(|line| (*line).to_owned()),
+        );
     }
+    choices.extend(toolchain.crates().hals.get(&board.name).cloned());
     let mut requests = Vec::new();
     for dependencies in choices {
         // Some crates are for one architecture, but the default board must take them all.
@@ -81,7 +88,7 @@ async fn compile(
     }
     let save = |reply| save(reply, into).map_err(|error| Error::Service(format!("{error:#}")));
     let outcome = session.ask(&Request::FetchCompiled, save).await?;
-    ensure!(outcome == Outcome::Succeeded, "a compiled file is too large");
+    ensure!(outcome == Outcome::Succeeded, "the compiled files could not be fetched");
     remove_failed_units(into)
 }
 
@@ -162,7 +169,7 @@ fn save(reply: Reply, into: &Path) -> Result<()> {
     if of_a_unit && !path.contains(PACKAGE) {
         let path = into.join(ProjectPath::new(&path)?.as_str());
         fs::create_dir_all(path.parent().unwrap_or(into))?;
-        fs::write(&path, contents)?;
+        fs::File::options().create(true).append(true).open(&path)?.write_all(&contents)?;
         fs::set_permissions(&path, Permissions::from_mode(if executable { 0o755 } else { 0o644 }))?;
     }
     Ok(())

@@ -28,13 +28,13 @@ fn measure(elf: &[u8], board: &Board) -> Result<BuildReport, &'static str> {
 
     let endian = file.endian();
     let loaded = file.elf_program_headers().iter().filter(|it| it.p_type(endian) == PT_LOAD);
-    let mut flash_end = flash.start;
+    let mut flash_bytes = 0;
     for segment in loaded.map(|it| region(it.p_paddr(endian), it.p_filesz(endian))) {
         if !segment.is_empty() {
             if !holds(&flash, &segment) {
                 return Err("part of it would be loaded outside flash");
             }
-            flash_end = flash_end.max(segment.end);
+            flash_bytes += segment.end - segment.start;
         }
     }
     let allocated = file.sections().filter(|section| {
@@ -43,13 +43,14 @@ fn measure(elf: &[u8], board: &Board) -> Result<BuildReport, &'static str> {
     });
     let spans = allocated.map(|section| section.address()..section.address() + section.size());
     let ram_bytes: u64 = spans.filter(|span| holds(&ram, span)).map(|it| it.end - it.start).sum();
-    if ram_bytes > board.ram.size.into() {
+    if ram_bytes > board.ram.size.into() || flash_bytes > board.flash.size.into() {
         return Err("its sections overlap");
     }
     let build_id = file.build_id().ok().flatten().filter(|id| (1..=64).contains(&id.len()));
     Ok(BuildReport {
         board: board.name.clone(),
-        flash_bytes: (flash_end - flash.start) as u32,
+        own_board: None,
+        flash_bytes: flash_bytes as u32,
         flash_capacity: board.flash.size,
         ram_bytes: ram_bytes as u32,
         ram_capacity: board.ram.size,

@@ -1,11 +1,11 @@
 //! Turns a project into the Cargo workspace that is built.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::process::Command;
 use std::{fs, io};
 
-use tussock_board_spec::Board;
+use tussock_board_spec::{Board, WIRING_VARIABLE};
 use tussock_project::{Files, Language, Manifest, Port, Problem, Task, Text, find_board};
 use tussock_toolchain::{CargoSetting, OfflineCrates, Toolchain};
 
@@ -141,6 +141,9 @@ impl Staged {
         // Without `--keep-going`, which of several broken tasks are reported would be down to chance.
         let mut arguments: Vec<String> =
             ["build", "--release", "--keep-going", &target, &feature].map(str::to_owned).into();
+        arguments.extend(
+            self.manifest.own_board.as_ref().map(|_| "--features=tussock/own-board".to_owned()),
+        );
         if let Part::Tasks(tasks) = part {
             arguments.push("--features=tussock/loaded".to_owned());
             arguments.extend(tasks.iter().map(|task| format!("--bin={}", task.crate_name())));
@@ -176,6 +179,11 @@ impl Staged {
         let variables = [("TUSSOCK_TASKS", list.collect()), ("TUSSOCK_PORTS", ports)].into_iter();
         let variables =
             variables.chain((part != Part::Firmware).then(|| ("TUSSOCK_LOADED", "1".to_owned())));
+        let own_board = self.manifest.own_board.clone().map(|text| (WIRING_VARIABLE, text));
+        let has_hal =
+            part == Part::Firmware && !self.has_stock_firmware && self.cargo.has_stm32_crate();
+        let variables =
+            variables.chain(own_board).chain(has_hal.then(|| ("TUSSOCK_HAL", "1".to_owned())));
         variables.map(|(name, value)| (name.to_owned(), value)).collect()
     }
 }
@@ -204,7 +212,8 @@ pub(crate) fn cargo_request(
 pub(crate) fn warm_up() -> Request {
     let manifest = "[package]\nname = 'warm-up'\nedition = '2024'\n";
     let files = [(CARGO_TOML, manifest), ("src/lib.rs", "")];
-    let targets = tussock_board_spec::all().iter().map(|it| format!("--target={}", it.target));
+    let targets: BTreeSet<_> =
+        tussock_board_spec::all().iter().map(|it| format!("--target={}", it.target)).collect();
     let arguments = ["tree".to_owned()].into_iter().chain(targets).collect();
     cargo_request(files.map(|(path, text)| (path.to_owned(), text.into())), arguments, [])
 }

@@ -44,7 +44,7 @@ impl<'a> Unit<'a> {
         let part = match tasks[..] {
             [] => Part::Firmware,
             [task] if task.language == Language::C => {
-                return clang::request(task, staged.manifest.board, files, toolchain);
+                return clang::request(task, &staged.manifest, files, toolchain);
             }
             _ => Part::Tasks(&tasks),
         };

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer};
 use tussock_api::board::Signal;
 use tussock_api::event::Event;
-use tussock_board_spec::Board;
+use tussock_board_spec::Wiring;
 use tussock_project::{Text, suggest};
 
 use crate::failure::Failure;
@@ -92,7 +92,7 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    pub fn read(path: &Path, board: &Board) -> Result<Self, Failure> {
+    pub fn read(path: &Path, wiring: &Wiring) -> Result<Self, Failure> {
         let name = path.to_string_lossy();
         let text = Text::decode(&name, &read_at_most(path, MAX_BYTES)?);
         let refuse =
@@ -113,7 +113,7 @@ impl Scenario {
             let (span, folder) = (step.span(), path.parent().unwrap_or(path));
             let place = format!("{name}:{}", text.problem(span.clone(), "", "").line);
             scenario
-                .add(step.into_inner(), place, folder, board)
+                .add(step.into_inner(), place, folder, wiring)
                 .map_err(|(cause, remedy)| refuse(span, &cause, &remedy))?;
         }
         Ok(scenario)
@@ -125,7 +125,7 @@ impl Scenario {
         step: Entry,
         place: String,
         folder: &Path,
-        board: &Board,
+        wiring: &Wiring,
     ) -> Result<(), (String, String)> {
         let Entry { at: Time(at), deploy, power_cut, press, hold, r#type, signal, expect, within } =
             step;
@@ -136,11 +136,12 @@ impl Scenario {
                 "Remove it from this step.",
             );
         }
-        let buttons = || board.inputs().map(|input| input.name.as_str());
+        let inputs = wiring.input_names();
+        let buttons = || inputs.iter().map(String::as_str);
         if let Some(button) = press.as_ref().filter(|button| buttons().all(|name| name != *button))
         {
             return refuse(
-                &format!("{} has no button `{button}`", board.name),
+                &format!("the board has no button `{button}`"),
                 &suggest(button, "inputs", buttons()),
             );
         }
@@ -150,9 +151,7 @@ impl Scenario {
             hertz,
             cycles,
         });
-        if let Some(Err(remedy)) =
-            signal.as_ref().map(|signal| signal.check(&Vec::from_iter(buttons())))
-        {
+        if let Some(Err(remedy)) = signal.as_ref().map(|signal| signal.check(&inputs)) {
             return refuse("this signal cannot be made", &remedy);
         }
         let length = power_cut.or(hold).or(within).map_or(Duration::ZERO, |Time(length)| length);

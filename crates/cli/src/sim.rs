@@ -131,7 +131,7 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     // A mistake in the scenario is told before the wait for a build. One in the manifest is the build's to tell.
     let mut scenario =
         match (&arguments.scenario, Manifest::read_for(&files, arguments.project.board()?)) {
-            (Some(path), Ok(manifest)) => Scenario::read(path, manifest.board)?,
+            (Some(path), Ok(manifest)) => Scenario::read(path, &manifest.wiring)?,
             _ => Scenario::default(),
         };
     let Built { firmware, sandbox, .. } = build::compile(&arguments.project, &files).await?;

@@ -16,8 +16,8 @@ pub use binary::{is_binary, to_text};
 pub use files::{Files, FilesError, MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES};
 pub use folder::FolderError;
 pub use manifest::{
-    CONSOLE_INPUT, Connection, Handler, Language, MANIFEST, Manifest, Port, Task, UnknownBoard,
-    find_board, parts, task_name_like,
+    BOARD_FILE, CONSOLE_INPUT, Connection, Handler, Language, MANIFEST, Manifest, Port, Task,
+    UnknownBoard, find_board, parts, task_name_like,
 };
 pub use path::{PathError, ProjectPath};
 pub use problem::{Position, Problem, suggest};

@@ -12,7 +12,7 @@ use tussock_api::runner::{CLAIM_SECONDS, Claim, Job, LEASE_SECONDS, Outcome, Out
 use tussock_builder::{Builder, Event};
 use tussock_project::Files;
 
-use crate::client::{Backoff, Client, Error, Failure, send};
+use tussock_uplink::{Backoff, Client, Error, Failure, send};
 
 /// How long one request may take, a firmware's upload included.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);

@@ -5,7 +5,6 @@
 
 mod boards;
 mod builds;
-mod client;
 
 use futures_util::future::try_join_all;
 use tokio_util::sync::CancellationToken;
@@ -15,8 +14,8 @@ use tussock_builder::Builder;
 use tussock_sandbox::Sandbox;
 use tussock_toolchain::Toolchain;
 
-use self::client::Client;
-pub use self::client::{Error, http_client};
+use tussock_uplink::Client;
+pub use tussock_uplink::{Error, http_client};
 
 /// Whom a runner works for, and how much it takes on.
 pub struct Config {
@@ -42,6 +41,15 @@ pub async fn run(
     let claim = Claim { runner: Uuid::new_v4(), toolchain: builder.toolchain_id().to_owned() };
 
     let slots = (0..config.builds).map(|_| builds::take(&client, &builder, &claim, &shutdown));
-    let boards = boards::host(&client, sandbox, config.boards, &shutdown);
+    let boards = async {
+        let mut runs = boards::Runs::new(sandbox, config.boards);
+        let ended = if config.boards > 0 {
+            tussock_uplink::serve(&client, &mut runs, &shutdown).await
+        } else {
+            Ok(())
+        };
+        runs.stop_all().await;
+        ended
+    };
     tokio::try_join!(try_join_all(slots), boards).map(drop)
 }

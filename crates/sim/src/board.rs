@@ -30,6 +30,15 @@ const LIMITS: Limits = Limits {
     cpu_percent: 50,
 };
 
+/// Renode unpacks its processor's library into a file.
+const TWIN_LIMITS: Limits = Limits {
+    memory_bytes: 1 << 30,
+    processes: 64,
+    disk_bytes: 32 << 20,
+    cpu_percent: 100,
+    ..LIMITS
+};
+
 /// A running board. Dropping it ends its sandbox.
 pub struct VirtualBoard {
     reports: FramedRead<Output, LengthDelimitedCodec>,
@@ -90,9 +99,10 @@ impl VirtualBoard {
         board: &Board,
         elf: &[u8],
     ) -> Result<Self, Error> {
+        let limits = if board.emulator.is_some() { LIMITS } else { TWIN_LIMITS };
         let limits = match pace {
-            Pace::RealTime => LIMITS,
-            Pace::Exact { .. } => Limits { cpu_percent: 200, ..LIMITS },
+            Pace::RealTime => limits,
+            Pace::Exact { .. } => Limits { cpu_percent: 200, ..limits },
         };
         let process = sandbox.spawn(Command::new(WORKER), limits).await;
         let Process { mut stdin, stdout, control } = process.map_err(Error::service)?;

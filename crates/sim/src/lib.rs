@@ -1,12 +1,13 @@
-//! Virtual boards on QEMU.
+//! Virtual boards on QEMU, and real boards' twins on Renode.
 //!
-//! QEMU runs in a sandbox beside a worker, which loads it, paces it and reads its trace. A
+//! The emulator runs in a sandbox beside a worker, which loads it, paces it and reads its trace. A
 //! [`VirtualBoard`] keeps to real time and takes input as it comes. A [`Simulation`] runs for a set
 //! board time as fast as it can, loses no event and repeats exactly.
 
 mod board;
 mod protocol;
 mod simulation;
+pub mod twin;
 #[doc(hidden)]
 pub mod worker;
 

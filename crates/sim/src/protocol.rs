@@ -7,9 +7,8 @@ use tussock_api::agent::Input;
 
 const VERSION: u8 = 4;
 
-/// The largest ring that the worker reads.
-pub const MAX_RING_BYTES: u32 = 65_536;
-pub const MAX_REPORT_BYTES: usize = 3 * MAX_RING_BYTES as usize + 1024;
+/// A twin's slice can give several times what its rings hold.
+pub const MAX_REPORT_BYTES: usize = 4 << 20;
 pub const MAX_ORDER_BYTES: usize = 2 * tussock_api::limits::FIRMWARE_BYTES;
 
 /// What the rings held at one instant, indexed by [`tussock_wire::rtt::Channel`].

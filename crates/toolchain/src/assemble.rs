@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::key::Key;
-use crate::{BOARD_WORKER, BUILD_WORKER, Store, base, bpf, tree, vendor};
+use crate::{BOARD_WORKER, BUILD_WORKER, Store, base, bpf, tree, twin, vendor};
 
 /// The file in the store that passes [`Parts`] on to [`complete`](crate::complete).
 pub(crate) const PARTS: &str = "parts.json";
@@ -40,6 +40,7 @@ impl Inputs {
 pub(crate) struct Parts {
     pub rust: String,
     pub emulators: String,
+    pub twin: [String; 2],
     pub clang: String,
     pub bpf: String,
     pub sysroots: Vec<String>,
@@ -58,6 +59,7 @@ pub fn assemble(store: &Store, inputs: &Inputs) -> Result<()> {
     let emulators = base::emulators(store, &rust)?;
     let clang = base::clang(store, &inputs.environment, &rust)?;
 
+    let twin = twin::layers(store, inputs, &rust)?;
     let bpf = bpf::layer(store, inputs, &rust)?;
     let targets: BTreeSet<_> = tussock_board_spec::all().iter().map(|it| &it.target).collect();
     let recipe = Command::new(program("tussock-sysroot")).arg("--recipe").output()?;
@@ -111,6 +113,7 @@ pub fn assemble(store: &Store, inputs: &Inputs) -> Result<()> {
     let parts = Parts {
         rust,
         emulators,
+        twin,
         clang,
         bpf,
         sysroots,
@@ -127,6 +130,10 @@ pub fn assemble(store: &Store, inputs: &Inputs) -> Result<()> {
 pub(crate) fn run(command: &mut Command) -> Result<()> {
     let program = command.get_program().to_string_lossy().into_owned();
     let output = command.output().with_context(|| format!("cannot start {program}"))?;
-    ensure!(output.status.success(), "{program}: {}", String::from_utf8_lossy(&output.stderr));
+    ensure!(
+        output.status.success(),
+        "{program}: {}",
+        String::from_utf8_lossy(&[output.stdout, output.stderr].concat())
+    );
     Ok(())
 }

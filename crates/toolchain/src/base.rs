@@ -145,7 +145,7 @@ pub(crate) fn clang(store: &Store, prefix: &Path, rust: &str) -> Result<String> 
 }
 
 /// Takes out of a layer what a lower one has.
-fn remove_shared(store: &Store, root: &Path, lower: &str) -> Result<()> {
+pub(crate) fn remove_shared(store: &Store, root: &Path, lower: &str) -> Result<()> {
     for file in tree::sources(root)?.into_iter().chain([PathBuf::from("usr/lib64")]) {
         if store.layer_folder(lower).join(&file).exists() {
             fs::remove_file(root.join(file))?;
@@ -179,7 +179,7 @@ fn find_program(name: &str) -> Result<PathBuf> {
     found.with_context(|| format!("{name} is not on PATH. Install QEMU"))
 }
 
-fn names(folder: &Path) -> Result<Vec<String>> {
+pub(crate) fn names(folder: &Path) -> Result<Vec<String>> {
     let entries = fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()));
     let mut names = Vec::new();
     for entry in entries? {

@@ -37,7 +37,12 @@ pub async fn complete(
     let mut stack = Stack { store, workers: &parts.workers, layers: Vec::new() };
 
     // What changes least is lowest, since an engine must be sent every layer above a change.
-    stack.layers.extend([parts.rust.clone(), parts.emulators.clone(), parts.crates.clone()]);
+    stack.layers.extend([
+        parts.rust.clone(),
+        parts.emulators.clone(),
+        parts.twin[0].clone(),
+        parts.crates.clone(),
+    ]);
     stack.layers.extend(parts.sysroots.iter().cloned());
     // The sysroots' names cover Rust and the wrapper. The linker stage does not touch libraries.
     let inputs = Key::new("inputs").all(&parts.sysroots).bytes(&parts.crates).all(setting).name();
@@ -52,7 +57,7 @@ pub async fn complete(
     let inputs = Key::new("inputs").bytes(inputs).bytes(&parts.kernel).name();
     stack.precompile(Precompile::Kernel, &inputs, None, &compile).await?;
 
-    stack.layers.push(parts.workers.clone());
+    stack.layers.extend([parts.twin[1].clone(), parts.workers.clone()]);
     let id = Key::new("tussock")
         .all([&inputs, &parts.clang, &parts.bpf, &parts.driver, &parts.build_worker])
         .name();

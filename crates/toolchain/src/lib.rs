@@ -13,6 +13,7 @@ mod key;
 mod offline;
 mod store;
 mod tree;
+mod twin;
 mod vendor;
 
 use std::fs::File;

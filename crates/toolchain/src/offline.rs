@@ -1,5 +1,6 @@
 //! Which crates a toolchain has.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
@@ -13,6 +14,8 @@ pub(crate) const VENDOR: &str = "opt/tussock/vendor";
 pub struct OfflineCrates {
     /// Those that were chosen for projects.
     pub offered: Vec<OfferedCrate>,
+    /// For some boards, the line of `[dependencies]` for a HAL that is compiled ahead.
+    pub hals: BTreeMap<String, String>,
     /// The name and version of those, and of all that they and the kernel use.
     pub vendored: Vec<(String, String)>,
 }
@@ -44,6 +47,14 @@ impl OfflineCrates {
             vendored.push((folder[..split].to_owned(), folder[split + 1..].to_owned()));
         }
         vendored.sort();
-        Ok(Self { offered: offered.collect(), vendored })
+        let hals = manifest
+            .get("package")
+            .and_then(|package| package.get("metadata")?.get("hals"))
+            .cloned();
+        Ok(Self {
+            offered: offered.collect(),
+            hals: hals.map(toml::Value::try_into).transpose()?.unwrap_or_default(),
+            vendored,
+        })
     }
 }

@@ -258,7 +258,11 @@ impl Decoder {
             }
             Kind::Pin => {
                 let Pin { pin, level } = Pin::parse(payload)?.0;
-                let name = self.board.pin_name(pin).map_or(format!("pin {pin}"), str::to_owned);
+                let name = match pin {
+                    Pin::FIRST_PIN.. => format!("pin{}", pin - Pin::FIRST_PIN),
+                    Pin::FIRST_BUTTON.. => format!("button{}", pin - Pin::FIRST_BUTTON),
+                    _ => format!("led{pin}"),
+                };
                 self.events.push(self.event(name, Detail::Pin { high: level != 0 }));
             }
             Kind::Missed => {

@@ -1,11 +1,11 @@
 //! LEDs.
 
-use tussock_boards::LED_PINS;
+use tussock_boards::LED_COUNT;
 
 use crate::driver::led;
 
 /// The board's LEDs.
-pub static LEDS: [Led; LED_PINS.len()] = crate::numbered!(Led);
+pub static LEDS: [Led; LED_COUNT] = crate::numbered!(Led);
 
 /// A light. Any task or handler may set it.
 #[derive(Debug)]

@@ -5,13 +5,17 @@
 
 #[cfg(feature = "mps2")]
 pub mod mps2;
-#[cfg(feature = "nrf51")]
-pub mod nrf51;
+#[cfg(any(feature = "nrf51", feature = "nrf52"))]
+pub mod nrf;
 #[cfg(any(feature = "mps2", feature = "virt"))]
 mod ram_flash;
 mod register;
+#[cfg(any(feature = "stm32f0", feature = "stm32f4"))]
+pub mod stm32;
 #[cfg(feature = "virt")]
 pub mod virt;
+#[cfg(any(feature = "nrf51", feature = "nrf52", feature = "stm32f0", feature = "stm32f4"))]
+pub mod wiring;
 
 /// What the kernel needs of a chip.
 pub trait Chip {
@@ -71,7 +75,7 @@ pub enum Input {
     PulledDown,
 }
 
-/// Some pins, and what each is to be, a bit each by their numbers.
+/// Some pins, and what each is to be, a bit each in the order of `board.toml`.
 #[derive(Clone, Copy)]
 pub struct Levels {
     /// The pins that change.
@@ -85,8 +89,8 @@ pub trait Peripherals {
     /// The most ticks that [`Self::start_timer`] takes.
     const LONGEST_TIMER_PERIOD: u32;
 
-    /// Lights an LED or puts it out.
-    fn set_led(pin: u32, lit: bool);
+    /// Lights the LED at that place in `board.toml`, or puts it out.
+    fn set_led(index: usize, lit: bool);
 
     /// Makes a pin an output, at that level.
     fn drive(pin: u32, high: bool);

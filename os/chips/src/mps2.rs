@@ -133,12 +133,12 @@ impl Peripherals for Mps2 {
 
     /// The machine has no pins. The host shows the LEDs from the trace.
     #[inline(always)]
-    fn set_led(_pin: u32, _lit: bool) {}
+    fn set_led(_index: usize, _lit: bool) {}
 
     #[inline(always)]
     fn drive(pin: u32, high: bool) {
         Self::write_outputs(
-            Levels { mask: 1 << (pin % 32), active: u32::from(high) << (pin % 32) },
+            Levels { mask: 1 << (pin % 16), active: u32::from(high) << (pin % 16) },
             Levels { mask: 0, active: 0 },
         );
     }
@@ -147,7 +147,7 @@ impl Peripherals for Mps2 {
     #[inline(always)]
     fn write_outputs(pins: Levels, _leds: Levels) {
         if !IS_AN521 {
-            MASKED_PINS.plus(4 * (pins.mask as usize >> 16 & 0xff)).write(pins.active >> 16);
+            MASKED_PINS.plus(4 * (pins.mask as usize & 0xff)).write(pins.active);
         }
     }
 

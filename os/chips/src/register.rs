@@ -35,6 +35,16 @@ impl Register {
         unsafe { ptr::with_exposed_provenance::<u8>(self.0).read_volatile() }
     }
 
+    /// Changes the bits in `mask`, and loses no change that an interrupt makes to the others meanwhile.
+    #[cfg(any(feature = "stm32f0", feature = "stm32f4"))]
+    #[inline(never)]
+    pub fn modify(self, mask: u32, bits: u32) {
+        use core::sync::atomic::{AtomicU32, Ordering::SeqCst};
+        // SAFETY: see `at`. A Cortex-M's own monitor serves exclusive accesses to devices that are not shared.
+        let word = unsafe { AtomicU32::from_ptr(ptr::with_exposed_provenance_mut(self.0)) };
+        let _always = word.fetch_update(SeqCst, SeqCst, |old| Some(old & !mask | bits & mask));
+    }
+
     #[cfg(feature = "virt")]
     pub fn write_byte(self, value: u8) {
         // SAFETY: see `at`.

@@ -198,7 +198,7 @@ impl Peripherals for Virt {
 
     /// The machine has no pins. The host shows the LEDs from the trace.
     #[inline(always)]
-    fn set_led(_pin: u32, _lit: bool) {}
+    fn set_led(_index: usize, _lit: bool) {}
 
     #[inline(always)]
     fn drive(_pin: u32, _high: bool) {}

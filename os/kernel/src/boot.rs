@@ -1,7 +1,7 @@
 //! From reset to the first task.
 
 use tussock_arch::{Cpu, KERNEL_LEVEL, Processor};
-use tussock_boards::{CORES, FLASH, Hardware, kernel_lines};
+use tussock_boards::{CORES, Hardware, READ_ONLY, kernel_lines};
 use tussock_chips::Chip;
 
 use crate::port::SCHEDULER;
@@ -17,7 +17,7 @@ unsafe extern "Rust" {
 #[unsafe(link_section = ".tussock.slack")]
 unsafe extern "C" fn __tussock_boot(core: usize) -> ! {
     Processor::start();
-    Processor::protect_flash(FLASH.0, FLASH.1);
+    Processor::protect_flash(READ_ONLY.0, READ_ONLY.1);
     Hardware::start(core);
     if CORES == 1 || core == 0 {
         // SAFETY: this runs once, and nothing else does yet.

@@ -100,6 +100,9 @@ fn firmware(options: &Options, call: &TokenStream, has_code: bool) -> Result<Tok
         }
 
         #[unsafe(no_mangle)]
+        static __TUSSOCK_SHARES_CLOCKS: bool = option_env!("TUSSOCK_HAL").is_some();
+
+        #[unsafe(no_mangle)]
         static __TUSSOCK_TASKS: &[::tussock::__private::Declared] = __TUSSOCK_PLAN;
 
         const __TUSSOCK_PLAN: &[::tussock::__private::Declared] = &[#main #(#files),*];

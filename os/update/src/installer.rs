@@ -123,6 +123,10 @@ impl<F: Flash, const N: usize> Installer<F, N> {
                 received.inspect_err(|_| self.accepted = None)
             }
             Request::Chunk(..) => Ok(()),
+            // These are for whoever has the memory.
+            Request::Read(..) | Request::Release(..) => {
+                return Reply::Refused(Refusal::Malformed.into());
+            }
         };
         let is_transfer = !matches!(request, Request::Confirm(_));
         taken

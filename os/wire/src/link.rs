@@ -37,6 +37,11 @@ pub enum Request<'a> {
     Chunk(Need, &'a [u8]),
     /// That the order with this counter has passed its trial.
     Confirm(u32),
+    /// For a host without a probe: up to that many words from that address, which the board answers with
+    /// [`words_frame`]. It gives only its trace, its vectors with its build ID, and its identity.
+    Read(u32, u32),
+    /// For the same: that the read offset at that address, which is a trace ring's, is now that. It is answered as a read of nothing.
+    Release(u32, u32),
 }
 
 /// What a board answers.
@@ -165,9 +170,17 @@ impl<'a> Message<'a> {
             2 => Some(Request::Order(self.body)),
             3 => Need::parse(self.body).map(|(need, bytes)| Request::Chunk(need, bytes)),
             4 => split_words(self.body).map(|([counter], _)| Request::Confirm(counter)),
+            5 => split_words(self.body).map(|([address, words], _)| Request::Read(address, words)),
+            6 => split_words(self.body)
+                .map(|([address, offset], _)| Request::Release(address, offset)),
             _ => None,
         };
         Some(request.ok_or(Refusal::Malformed.into()))
+    }
+
+    /// The memory, if it answers a [`Request::Read`].
+    pub fn words(&self) -> Option<&'a [u8]> {
+        ((self.kind, self.version) == (0x84, VERSION)).then_some(self.body)
     }
 
     /// What it answers. A refusal is the same in every version.
@@ -189,6 +202,8 @@ impl Request<'_> {
             Request::Order(order) => frame(2, tag, &[], order, into),
             Request::Chunk(need, bytes) => frame(3, tag, &need.to_words(), bytes, into),
             Request::Confirm(counter) => frame(4, tag, &[counter], &[], into),
+            Request::Read(address, words) => frame(5, tag, &[address, words], &[], into),
+            Request::Release(address, offset) => frame(6, tag, &[address, offset], &[], into),
         }
     }
 }
@@ -203,6 +218,11 @@ impl Reply {
         };
         frame.unwrap_or_default()
     }
+}
+
+/// Writes the answer to a [`Request::Read`], and gives it.
+pub fn words_frame<'a>(tag: u16, memory: &[u8], into: &'a mut [u8]) -> &'a [u8] {
+    frame(0x84, tag, &[], memory, into).unwrap_or_default()
 }
 
 fn frame<'a>(

@@ -30,7 +30,7 @@ pub struct Caller {
     pub account: Uuid,
     pub workspace: Uuid,
     pub(super) name: Option<String>,
-    pub(super) credential: Uuid,
+    pub credential: Uuid,
     is_session: bool,
     turn: Option<OwnedSemaphorePermit>,
 }
@@ -105,7 +105,8 @@ impl Caller {
 
     /// A token that has leaked must not be able to make itself permanent.
     pub fn require_session(&self) -> Result<()> {
-        let message = "A token cannot manage tokens, passwords or keys. Sign in to do this.";
+        let message =
+            "A token cannot manage tokens, passwords, keys or agents. Sign in to do this.";
         self.is_session.then_some(()).ok_or_else(|| Error::new(ProblemCode::Forbidden, message))
     }
 
@@ -126,7 +127,7 @@ pub async fn runner_only(State(app): State<App>, request: Request, next: Next) -
     Ok(next.run(request).await)
 }
 
-fn bearer(headers: &HeaderMap) -> Option<&str> {
+pub fn bearer(headers: &HeaderMap) -> Option<&str> {
     let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then_some(token.trim())
 }

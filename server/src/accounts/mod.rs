@@ -10,8 +10,8 @@ mod tokens;
 use sqlx::PgPool;
 use utoipa_axum::routes;
 
-pub use self::caller::{Caller, cookie_name, runner_only};
-pub use self::throttle::Meters;
+pub use self::caller::{Caller, bearer, cookie_name, runner_only};
+pub use self::throttle::{Meters, Throttle};
 use crate::error::Result;
 use crate::http::Routes;
 

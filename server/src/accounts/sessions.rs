@@ -185,8 +185,18 @@ async fn absorb(db: &mut PgConnection, guest: &Caller, account: &Account) -> Res
     if still_guest.fetch_optional(&mut *db).await?.is_none() {
         return Ok(());
     }
+    // Of a real board that both know, the guest has the newer story.
+    sqlx::query!(
+        "delete from boards where workspace_id = $2 and serial in (select serial from boards where workspace_id = $1)",
+        guest.workspace,
+        account.workspace
+    )
+    .execute(&mut *db)
+    .await?;
     sqlx::query!(
         "with moved as (update projects set workspace_id = $2 where workspace_id = $1),
+              boards as (update boards set workspace_id = $2 where workspace_id = $1),
+              pairings as (update pairings set workspace_id = $2 where workspace_id = $1),
               -- The guest's boards trust these, and the account's own key stays the newest.
               keys as (update signing_keys set workspace_id = $2, created_at = to_timestamp(0)
                        where workspace_id = $1)

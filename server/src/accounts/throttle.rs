@@ -39,6 +39,15 @@ impl Throttle {
         }
     }
 
+    pub fn pairings(address: IpAddr) -> Self {
+        Throttle {
+            key: format!("pairing {address}"),
+            attempts: limits::PAIRING_ATTEMPTS,
+            seconds: 60.0,
+            cause: "Too many codes were tried from this address.",
+        }
+    }
+
     /// Call it before the attempt, so that attempts made in parallel are counted too.
     pub async fn count(&self, db: &PgPool) -> Result<()> {
         let row = sqlx::query!(

@@ -13,6 +13,7 @@ use tussock_trace::Decoder;
 use tussock_update::host::Bundle;
 use uuid::Uuid;
 
+use super::{one_line, probes};
 use crate::app::App;
 use crate::boards::updates::{self, Update};
 use crate::boards::{runs, sweep};
@@ -22,7 +23,6 @@ use crate::error::{Error, Result};
 
 /// A run commits no more often than this, unless half of its window is waiting.
 const COMMIT_PERIOD: Duration = Duration::from_millis(25);
-const REASON_CHARACTERS: usize = 500;
 
 pub enum Report {
     State(RunState),
@@ -95,9 +95,9 @@ impl Ingest {
     /// `None` if the run is over already, or cannot begin.
     async fn prepare(&self, start: bool) -> Result<Option<Progress>> {
         let found = sqlx::query!(
-            r#"select board_type as "board_type!", firmware as "firmware!", batch, board_time_us, workspace_id
-               from boards join builds on builds.id = build_id join projects on projects.id = boards.project_id
-               where run_id = $1 and active"#,
+            r#"select board_type as "board_type!", firmware as "firmware!", batch, board_time_us, workspace_id,
+                      serial is not null as "is_real!"
+               from boards join builds on builds.id = build_id where run_id = $1 and active"#,
             self.run
         );
         let Some(row) = found.fetch_optional(&self.app.db).await? else { return Ok(None) };
@@ -107,7 +107,12 @@ impl Ingest {
             self.fail("The firmware could not be loaded. Press Run to build it again.").await?;
             return Ok(None);
         };
-        if start {
+        if start && row.is_real {
+            let Some(order) = probes::follow(&self.app, row.workspace_id, self.run).await? else {
+                return Ok(None);
+            };
+            self.outbox.send(order).await.ok();
+        } else if start {
             let mut tx = self.app.begin_in(row.workspace_id).await?;
             let key = keys::newest(&mut tx, row.workspace_id).await?.secret.public().to_vec();
             tx.commit().await?;
@@ -249,9 +254,4 @@ impl Progress {
             events.iter().map(|event| event.t_us).fold(self.board_time_us, u64::max);
         (updates::pack(&events), Reports::of(&events))
     }
-}
-
-fn one_line(text: &str) -> String {
-    let printable = |character: char| if character.is_control() { ' ' } else { character };
-    text.chars().take(REASON_CHARACTERS).map(printable).collect()
 }

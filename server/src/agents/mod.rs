@@ -4,6 +4,8 @@
 //! what was not acknowledged, so that is also how a database outage loses nothing.
 
 mod ingest;
+mod pairings;
+mod probes;
 mod session;
 
 use std::convert::Infallible;
@@ -20,6 +22,7 @@ use tokio::time::{MissedTickBehavior, interval, timeout};
 use tussock_api::agent::{FROM_AGENT_BYTES, FromAgent, ToAgent};
 use utoipa_axum::routes;
 
+use self::pairings::Holder;
 use self::session::Session;
 use crate::app::App;
 use crate::error::{Error, Result};
@@ -30,30 +33,57 @@ pub const SILENCE: Duration = Duration::from_secs(15);
 const PING: Duration = Duration::from_secs(3);
 /// What a WebSocket's closing frame has room for.
 const CLOSE_REASON_BYTES: usize = 123;
+const TEXT_CHARACTERS: usize = 500;
 
 type Incoming = SplitStream<WebSocket>;
 type Outgoing = SplitSink<WebSocket, Message>;
 
+pub fn public_routes() -> Routes {
+    Routes::new().routes(routes!(pairings::pair))
+}
+
 pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(pairings::create_code))
+        .routes(routes!(pairings::list_pairings))
+        .routes(routes!(pairings::revoke_pairing))
+        .routes(routes!(connect_holder))
+}
+
+pub fn runner_routes() -> Routes {
     Routes::new().routes(routes!(connect_agent))
 }
 
-/// Opens the WebSocket of the agent protocol
+type Upgrade = Result<WebSocketUpgrade, WebSocketUpgradeRejection>;
+
+/// Opens the WebSocket of the agent protocol, for virtual boards
 #[utoipa::path(get, path = "/agent", responses((status = 101)))]
-async fn connect_agent(
+async fn connect_agent(State(app): State<App>, upgrade: Upgrade) -> Result<Response> {
+    accept(app, None, upgrade)
+}
+
+/// Opens the WebSocket of the agent protocol, for the workspace's real boards. A pairing's secret opens it too
+#[utoipa::path(get, path = "/agents/connect", responses((status = 101)))]
+async fn connect_holder(
     State(app): State<App>,
-    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+    holder: Holder,
+    upgrade: Upgrade,
 ) -> Result<Response> {
+    accept(app, Some(holder), upgrade)
+}
+
+fn accept(app: App, holder: Option<Holder>, upgrade: Upgrade) -> Result<Response> {
     let upgrade = upgrade.map_err(|_| {
         Error::invalid("This route takes only a WebSocket. A proxy may have removed the upgrade.")
     })?;
     let upgrade = upgrade.max_message_size(FROM_AGENT_BYTES).max_frame_size(FROM_AGENT_BYTES);
-    Ok(upgrade.on_upgrade(|socket| serve(app, socket)))
+    Ok(upgrade.on_upgrade(|socket| serve(app, holder, socket)))
 }
 
-async fn serve(app: App, socket: WebSocket) {
+async fn serve(app: App, holder: Option<Holder>, socket: WebSocket) {
     let (mut outgoing, mut incoming) = socket.split();
-    let ended = app.closing.run_until_cancelled(converse(&app, &mut incoming, &mut outgoing)).await;
+    let ended =
+        app.closing.run_until_cancelled(converse(&app, holder, &mut incoming, &mut outgoing)).await;
     let (code, reason) = match ended {
         Some(Err(error)) => (close_code::POLICY, error.message().to_owned()),
         None => (close_code::RESTART, "The server is stopping.".to_owned()),
@@ -66,6 +96,7 @@ async fn serve(app: App, socket: WebSocket) {
 
 async fn converse(
     app: &App,
+    holder: Option<Holder>,
     incoming: &mut Incoming,
     outgoing: &mut Outgoing,
 ) -> Result<Infallible> {
@@ -73,7 +104,7 @@ async fn converse(
         return Err(Error::invalid("The first message must be a hello."));
     };
     let (outbox, queued) = mpsc::channel(256);
-    let session = Session::new(app.clone(), agent, capacity, outbox);
+    let session = Session::new(app.clone(), agent, holder, capacity, outbox);
     let listen = async {
         session.open(runs).await?;
         let read = async {
@@ -121,4 +152,10 @@ async fn write(outgoing: &mut Outgoing, mut queued: mpsc::Receiver<ToAgent>) -> 
         let sent = timeout(SILENCE, outgoing.send(message)).await;
         sent.map_err(|_| Error::invalid("The agent stopped reading."))?.map_err(Error::invalid)?;
     }
+}
+
+/// An agent's text, fit to store and to show.
+fn one_line(text: &str) -> String {
+    let printable = |character: char| if character.is_control() { ' ' } else { character };
+    text.chars().take(TEXT_CHARACTERS).map(printable).collect()
 }

@@ -11,19 +11,24 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tussock_api::agent::{FromAgent, ToAgent, WINDOW};
+use tussock_api::limits;
 use uuid::Uuid;
 
 use super::ingest::{Ingest, Report};
+use super::pairings::Holder;
+use super::probes;
 use crate::app::App;
 use crate::boards::sweep;
 use crate::error::{Error, Result};
-use crate::hub::{Delivery, Topic};
+use crate::hub::{Delivery, Recipient, Topic};
 
 const HEARTBEAT: Duration = Duration::from_secs(2);
 
 pub struct Session {
     app: App,
     agent: Uuid,
+    /// A runner has none.
+    holder: Option<Holder>,
     connection: Uuid,
     capacity: u32,
     outbox: mpsc::Sender<ToAgent>,
@@ -50,27 +55,52 @@ struct Assigned {
 }
 
 impl Session {
-    pub fn new(app: App, agent: Uuid, capacity: u32, outbox: mpsc::Sender<ToAgent>) -> Self {
+    pub fn new(
+        app: App,
+        agent: Uuid,
+        holder: Option<Holder>,
+        capacity: u32,
+        outbox: mpsc::Sender<ToAgent>,
+    ) -> Self {
         let (connection, runs, failed) =
             (Uuid::new_v4(), Mutex::default(), CancellationToken::new());
-        Session { app, agent, connection, capacity, outbox, runs, failed }
+        let capacity = if holder.is_some() { 0 } else { capacity };
+        Session { app, agent, holder, connection, capacity, outbox, runs, failed }
     }
 
     /// Takes over from any earlier connection, and settles which of the agent's runs go on.
     pub async fn open(&self, held: Vec<Uuid>) -> Result<()> {
+        let holder = self.holder.as_ref();
         sqlx::query!(
-            "insert into agents (id, connection) values ($1, $2)
-             on conflict (id) do update set connection = $2, seen_at = now()",
+            "insert into agents as old (id, connection, workspace_id, pairing_id, credential_id, name)
+             select $1, $2, $3, $4, $5, $6
+             where (select count(*) from agents where workspace_id = $3 and id <> $1
+                    and connection is not null and seen_at > now() - make_interval(secs => $8)) < $7
+             on conflict (id) do update set connection = $2, seen_at = now(), pairing_id = $4, credential_id = $5
+             where old.workspace_id is not distinct from $3
+             returning id",
             self.agent,
-            self.connection
+            self.connection,
+            holder.map(|holder| holder.workspace),
+            holder.and_then(|holder| holder.pairing),
+            holder.and_then(|holder| holder.credential),
+            holder.map(|holder| holder.name.as_str()),
+            2 * limits::PAIRINGS as i64, super::SILENCE.as_secs_f64()
         )
-        .execute(&self.app.db)
-        .await?;
+        .fetch_optional(&self.app.db)
+        .await?
+        .ok_or_else(|| Error::invalid("The agent's ID is taken, or its account has too many connected."))?;
         self.send(ToAgent::Welcome).await;
 
+        if holder.is_some() {
+            probes::take_back(&self.app, self.agent, &held).await?;
+        }
         let held = HashSet::<Uuid>::from_iter(held);
         let assigned = HashSet::from_iter(self.assigned().await?.into_iter().map(|it| it.run));
-        sweep::release(&self.app, assigned.difference(&held).copied().collect()).await?;
+        // A real board's run that the agent lacks is simply sent again.
+        if holder.is_none() {
+            sweep::release(&self.app, assigned.difference(&held).copied().collect()).await?;
+        }
         for run in held {
             if assigned.contains(&run) {
                 self.hold(run, false);
@@ -78,7 +108,9 @@ impl Session {
                 self.send(ToAgent::Stop { run }).await;
             }
         }
-        self.app.first_agent.set(()).ok();
+        if holder.is_none() {
+            self.app.first_agent.set(()).ok();
+        }
         Ok(())
     }
 
@@ -99,6 +131,10 @@ impl Session {
     pub async fn accept(&self, message: FromAgent) -> Result<()> {
         let (run, report) = match message {
             FromAgent::Hello { .. } => return Err(Error::invalid("The agent said hello twice.")),
+            FromAgent::Probes(all) => return probes::report(&self.app, self.agent, all).await,
+            FromAgent::Progress { run, progress } => {
+                return probes::progress(&self.app, self.agent, run, progress).await;
+            }
             FromAgent::State { run, state } => (run, Report::State(state)),
             FromAgent::DeployFailed { run, counter, reason } => {
                 (run, Report::DeployFailed(counter, reason))
@@ -133,9 +169,13 @@ impl Session {
         let mut inputs = self.app.hub.inputs();
         loop {
             match inputs.recv().await {
-                Ok(Delivery { run, input }) => {
-                    if self.runs.lock().unwrap().contains_key(&run) {
-                        self.send(ToAgent::Input { run, input }).await;
+                Ok(Delivery { to, order }) => {
+                    let is_ours = match to {
+                        Recipient::Run(run) => self.runs.lock().unwrap().contains_key(&run),
+                        Recipient::Agent(agent) => agent == self.agent,
+                    };
+                    if is_ours {
+                        self.send(order).await;
                     }
                 }
                 Err(RecvError::Lagged(lost)) => tracing::warn!("a slow agent missed {lost} inputs"),
@@ -152,10 +192,10 @@ impl Session {
         )
         .fetch_optional(&self.app.db)
         .await?
-        .ok_or_else(|| Error::invalid("The agent has made a newer connection."))?;
+        .ok_or_else(|| Error::invalid("The agent was revoked, or has made a newer connection."))?;
         sqlx::query!(
             "with taken as materialized (
-                 select id from boards where active and agent_id is null order by started_at
+                 select id from boards where active and serial is null and agent_id is null order by started_at
                  limit greatest(0, $2 - (select count(*) from boards where active and agent_id = $1))
                  for no key update skip locked)
              update boards set agent_id = $1 from taken where boards.id = taken.id",
@@ -174,6 +214,11 @@ impl Session {
             held.task.abort();
             held.task.await.ok();
             self.send(ToAgent::Stop { run }).await;
+        }
+        if self.holder.is_some() {
+            // Only a run that the agent has been told to forget can begin again. The next turn sends it.
+            let held = Vec::from_iter(self.runs.lock().unwrap().keys().copied());
+            probes::resume(&self.app, self.agent, &held).await?;
         }
         for Assigned { run, watched, ordered } in assigned {
             let told = self.runs.lock().unwrap().get_mut(&run).map(|held| {

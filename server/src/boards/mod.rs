@@ -1,7 +1,9 @@
-//! Each project's virtual board, as its owner sees it.
+//! Each project's virtual board and each workspace's real ones, as their owner sees them.
 //!
 //! A board's row says what should run. Agents are told by whichever replica holds their connection.
 
+pub mod images;
+mod real;
 pub mod runs;
 mod stream;
 pub mod sweep;
@@ -11,11 +13,13 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use sqlx::PgExecutor;
-use tussock_api::agent::Input;
+use tussock_api::agent::{Input, ToAgent};
 use tussock_api::board::{
-    Board, BoardState, BoardType, ButtonInput, ConsoleInput, Led, Run, Signal,
+    Board, BoardState, BoardType, ButtonInput, ConsoleInput, Hardware, Run, Signal,
 };
+use tussock_api::build::BuildStatus;
 use tussock_api::deploy::Deploy;
+use tussock_api::probe::Probe;
 use tussock_api::{ProblemCode, limits};
 use utoipa_axum::routes;
 use uuid::Uuid;
@@ -25,7 +29,7 @@ use crate::app::App;
 use crate::deploys;
 use crate::error::{Error, Result};
 use crate::http::{Path, Payload, Routes};
-use crate::hub::{self, Delivery};
+use crate::hub::{self, Delivery, Recipient};
 
 pub fn public_routes() -> Routes {
     Routes::new().routes(routes!(list_board_types))
@@ -33,7 +37,11 @@ pub fn public_routes() -> Routes {
 
 pub fn routes() -> Routes {
     Routes::new()
-        .routes(routes!(get_board))
+        .routes(routes!(real::list_boards))
+        .routes(routes!(get_board, real::forget_board))
+        .routes(routes!(real::flash_board))
+        .routes(routes!(real::blink_board))
+        .routes(routes!(real::release_board))
         .routes(routes!(stop_board))
         .routes(routes!(reset_board))
         .routes(routes!(press_button))
@@ -46,67 +54,93 @@ pub fn routes() -> Routes {
 struct Snapshot {
     board: Board,
     workspace: Uuid,
+    agent: Option<Uuid>,
     cursor: i64,
     run_cursor: i64,
 }
 
 async fn load(db: impl PgExecutor<'_>, id: Uuid) -> Result<Snapshot> {
-    let row = sqlx::query!(
-        r#"select boards.project_id, workspace_id, boards.state, reason, run_id, boards.build_id, board_type,
-                  builds.version as "version?", cursor, run_cursor, installed,
+    load_all(db, &[id]).await?.pop().ok_or_else(|| Error::not_found("board"))
+}
+
+async fn load_all(db: impl PgExecutor<'_>, ids: &[Uuid]) -> Result<Vec<Snapshot>> {
+    let rows = sqlx::query!(
+        r#"select boards.id, coalesce(boards.project_id, builds.project_id) as project, boards.workspace_id,
+                  boards.state, reason, run_id, boards.build_id, board_type, agent_id, probe, progress,
+                  (select name from agents where id = agent_id and connection is not null) as holder,
+                  builds.version as "version?", builds.result as "result?", cursor, run_cursor, installed,
                   last.counter as "counter?", last.build_id as "deployed?",
                   last.version as "deployed_version?", last.message as "message?",
                   (select builds.version from deploys as running
-                   join deploys as earlier on (earlier.board_id, earlier.counter) = ($1, running.previous)
+                   join deploys as earlier on (earlier.board_id, earlier.counter) = (boards.id, running.previous)
                    join builds on builds.id = earlier.build_id
-                   where running.board_id = $1 and running.counter = running_counter) as rollback_version
+                   where running.board_id = boards.id and running.counter = running_counter) as rollback_version
            from boards
-           join projects on projects.id = boards.project_id
            left join builds on builds.id = boards.build_id
-           left join (select counter, build_id, version, message
-                      from deploys join builds on builds.id = build_id
-                      where board_id = $1 and counter > 1 order by counter desc limit 1) as last on true
-           where boards.id = $1"#,
-        id
-    )
-    .fetch_optional(db)
-    .await?
-    .ok_or_else(|| Error::not_found("board"))?;
-    let installed = row.installed.as_deref().map(serde_json::from_str).transpose()?;
-    let deploy = row.counter.zip(row.deployed).zip(row.deployed_version).map(
-        |((counter, build), version)| {
-            let state =
-                deploys::reports::state(counter as u32, row.message.is_some(), installed.as_ref());
-            Deploy {
-                counter: counter as u32,
+           left join lateral (select counter, build_id, version, message
+                              from deploys join builds on builds.id = build_id
+                              where board_id = boards.id and counter > 1 order by counter desc limit 1) as last on true
+           where boards.id = any($1) order by serial"#,
+        ids
+    );
+    let snapshots = rows.fetch_all(db).await?.into_iter().map(|row| {
+        let installed = parse(row.installed)?;
+        let deploy = row.counter.zip(row.deployed).zip(row.deployed_version).map(
+            |((counter, build), version)| {
+                let state = deploys::reports::state(
+                    counter as u32,
+                    row.message.is_some(),
+                    installed.as_ref(),
+                );
+                Deploy {
+                    counter: counter as u32,
+                    build,
+                    version: version as u32,
+                    state,
+                    message: row.message,
+                }
+            },
+        );
+        let rollback_version = row.rollback_version.map(|version| version as u32);
+        let own_board = match parse(row.result)? {
+            Some(BuildStatus::Succeeded { report, .. }) => report.own_board,
+            _ => None,
+        };
+        let run = match (row.run_id, row.board_type, row.build_id, row.version) {
+            (Some(id), Some(board_type), Some(build), Some(version)) => Some(Run {
+                id,
+                board_type,
+                own_board,
                 build,
                 version: version as u32,
-                state,
-                message: row.message,
-            }
-        },
-    );
-    let rollback_version = row.rollback_version.map(|version| version as u32);
-    let run = match (row.run_id, row.board_type, row.build_id, row.version) {
-        (Some(id), Some(board_type), Some(build), Some(version)) => Some(Run {
-            id,
-            board_type,
-            build,
-            version: version as u32,
-            installed,
-            deploy,
-            rollback_version,
-        }),
-        _ => None,
-    };
-    let state = serde_json::from_value(row.state.into())?;
-    let board = Board { id, project: row.project_id, state, reason: row.reason, run };
-    Ok(Snapshot {
-        board,
-        workspace: row.workspace_id,
-        cursor: row.cursor,
-        run_cursor: row.run_cursor,
-    })
+                installed,
+                deploy,
+                rollback_version,
+            }),
+            _ => None,
+        };
+        let progress = parse(row.progress)?;
+        let hardware = parse(row.probe)?.map(|probe: Probe| {
+            let board_type = real::type_of(&probe).map(|board| board.name.clone());
+            Hardware { probe, board_type, holder: row.holder, progress }
+        });
+        let state = serde_json::from_value(row.state.into())?;
+        let board =
+            Board { id: row.id, project: row.project, hardware, state, reason: row.reason, run };
+        Ok(Snapshot {
+            board,
+            workspace: row.workspace_id,
+            agent: row.agent_id,
+            cursor: row.cursor,
+            run_cursor: row.run_cursor,
+        })
+    });
+    snapshots.collect()
+}
+
+/// Reads a column of JSON.
+pub fn parse<T: serde::de::DeserializeOwned>(text: Option<String>) -> Result<Option<T>> {
+    Ok(text.as_deref().map(serde_json::from_str).transpose()?)
 }
 
 /// The board, if it is the caller's.
@@ -120,22 +154,12 @@ async fn find(db: impl PgExecutor<'_>, caller: &Caller, id: Uuid) -> Result<Snap
 /// Lists the types of board
 #[utoipa::path(get, path = "/board-types", responses((status = 200, body = [BoardType])))]
 async fn list_board_types() -> Json<Vec<BoardType>> {
-    let describe = |board: &tussock_board_spec::Board| BoardType {
-        name: board.name.clone(),
-        title: board.title.clone(),
-        chip: board.chip.clone(),
-        tested: board.tested.clone(),
-        cores: board.cores,
-        isolates: board.loader.protection != tussock_board_spec::Protection::None,
-        flash_bytes: board.flash.size,
-        ram_bytes: board.ram.size,
-        leds: (board.leds.iter())
-            .map(|led| Led { name: led.name.clone(), color: led.color.clone() })
+    Json(
+        tussock_board_spec::all()
+            .iter()
+            .map(|board| tussock_image::describe(board, &board.wiring))
             .collect(),
-        buttons: board.buttons.iter().map(|button| button.name.clone()).collect(),
-        pins: board.pins.iter().map(|pin| pin.name.clone()).collect(),
-    };
-    Json(tussock_board_spec::all().iter().map(describe).collect())
+    )
 }
 
 /// Says what a board is doing
@@ -148,7 +172,7 @@ async fn get_board(
     Ok(Json(find(&app.db, &caller, id).await?.board))
 }
 
-/// Stops a board, and keeps an unfinished build from starting it
+/// Stops a virtual board and keeps an unfinished build from starting it, or stops following a real one
 #[utoipa::path(post, path = "/boards/{board}/stop", responses((status = 204)))]
 async fn stop_board(
     State(app): State<App>,
@@ -158,8 +182,9 @@ async fn stop_board(
     let mut tx = app.begin_in(caller.workspace).await?;
     let board = find(&mut *tx, &caller, id).await?.board;
     sqlx::query!(
-        "update builds set run = false where project_id = $1 and result is null",
-        board.project
+        "with unfollowed as (update boards set follows = false where id = $1 returning project_id)
+         update builds set run = false where project_id = (select project_id from unfollowed) and result is null",
+        id
     )
     .execute(&mut *tx)
     .await?;
@@ -177,7 +202,14 @@ async fn reset_board(
     caller: Caller,
     Path(id): Path<Uuid>,
 ) -> Result<StatusCode> {
-    send(&app, running(&app.db, &caller, id).await?, Input::Reset).await
+    let (run, probe) = running_on(&app.db, &caller, id).await?;
+    if probe.is_some_and(|probe| !probe.can_flash) {
+        return Err(Error::new(
+            ProblemCode::WrongState,
+            "A serial port cannot reset a board. Press its own reset button.",
+        ));
+    }
+    send(&app, run, Input::Reset).await
 }
 
 /// Presses or releases a button
@@ -189,10 +221,8 @@ async fn press_button(
     Path(id): Path<Uuid>,
     Payload(ButtonInput { name, pressed }): Payload<ButtonInput>,
 ) -> Result<StatusCode> {
-    let run = running(&app.db, &caller, id).await?;
-    let board_type = tussock_project::find_board(&run.board_type).map_err(Error::internal)?;
-    let buttons: Vec<_> = board_type.buttons.iter().map(|button| button.name.as_str()).collect();
-    if !buttons.contains(&name.as_str()) {
+    let (run, BoardType { buttons, .. }) = running_virtually(&app.db, &caller, id).await?;
+    if !buttons.contains(&name) {
         let message = format!("The board has no such button. It has: {}.", buttons.join(", "));
         return Err(Error::invalid(message));
     }
@@ -207,11 +237,8 @@ async fn start_signal(
     Path(id): Path<Uuid>,
     Payload(signal): Payload<Signal>,
 ) -> Result<StatusCode> {
-    let run = running(&app.db, &caller, id).await?;
-    let board_type = tussock_project::find_board(&run.board_type).map_err(Error::internal)?;
-    signal
-        .check(&Vec::from_iter(board_type.inputs().map(|input| input.name.as_str())))
-        .map_err(Error::invalid)?;
+    let (run, BoardType { buttons, pins, .. }) = running_virtually(&app.db, &caller, id).await?;
+    signal.check(&[buttons, pins].concat()).map_err(Error::invalid)?;
     send(&app, run, Input::Signal(Some(signal))).await
 }
 
@@ -239,7 +266,12 @@ async fn send_to_console(
     Path(id): Path<Uuid>,
     Payload(ConsoleInput { text }): Payload<ConsoleInput>,
 ) -> Result<StatusCode> {
-    let run = running(&app.db, &caller, id).await?;
+    let (run, probe) = running_on(&app.db, &caller, id).await?;
+    if probe.is_some_and(|probe| probe.can_flash) {
+        let message =
+            "A probe does not carry the console's input. Type into the board's serial port.";
+        return Err(Error::new(ProblemCode::WrongState, message));
+    }
     let limit = limits::CONSOLE_INPUT_BYTES;
     if text.len() > limit {
         let message = format!("The console takes {limit} bytes at a time. Send the text in parts.");
@@ -249,13 +281,44 @@ async fn send_to_console(
 }
 
 pub async fn running(db: impl PgExecutor<'_>, caller: &Caller, id: Uuid) -> Result<Run> {
+    Ok(running_on(db, caller, id).await?.0)
+}
+
+/// With the probe of a real board.
+async fn running_on(
+    db: impl PgExecutor<'_>,
+    caller: &Caller,
+    id: Uuid,
+) -> Result<(Run, Option<Probe>)> {
     let board = find(db, caller, id).await?.board;
-    board.run.filter(|_| board.state == BoardState::Running).ok_or_else(|| {
+    let run = board.run.filter(|_| board.state == BoardState::Running);
+    let run = run.ok_or_else(|| {
         Error::new(ProblemCode::WrongState, "The board is not running. Press Run first.")
-    })
+    })?;
+    Ok((run, board.hardware.map(|hardware| hardware.probe)))
+}
+
+async fn running_virtually(
+    db: impl PgExecutor<'_>,
+    caller: &Caller,
+    id: Uuid,
+) -> Result<(Run, BoardType)> {
+    let (run, None) = running_on(db, caller, id).await? else {
+        return Err(Error::new(
+            ProblemCode::WrongState,
+            "Only a virtual board's inputs can be driven from here. Use the board's own.",
+        ));
+    };
+    let board = tussock_project::find_board(&run.board_type).map_err(Error::internal)?;
+    let board_type = run
+        .own_board
+        .clone()
+        .map_or_else(|| tussock_image::describe(board, &board.wiring), |own| *own);
+    Ok((run, board_type))
 }
 
 async fn send(app: &App, run: Run, input: Input) -> Result<StatusCode> {
-    hub::deliver(&app.db, Delivery { run: run.id, input }).await?;
+    let order = ToAgent::Input { run: run.id, input };
+    hub::deliver(&app.db, Delivery { to: Recipient::Run(run.id), order }).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -3,6 +3,7 @@
 use sqlx::PgConnection;
 use tussock_api::board::{BoardState, BoardUpdate};
 use tussock_api::limits::RUNNING_BOARDS;
+use tussock_api::probe::{Contents, INTERRUPTED};
 use uuid::Uuid;
 
 use super::updates::{self, Lane, Update};
@@ -17,7 +18,7 @@ pub async fn start(
     board_type: &str,
 ) -> Result<()> {
     let too_many = sqlx::query_scalar!(
-        r#"select run_id as "run!" from boards join projects on projects.id = project_id
+        r#"select run_id as "run!" from boards
            where active and project_id <> $1
              and workspace_id = (select workspace_id from projects where id = $1)
            order by started_at desc offset $2"#,
@@ -29,17 +30,44 @@ pub async fn start(
             format!("Stopped to start another: an account runs {RUNNING_BOARDS} boards at a time.");
         change(db, run, BoardState::Stopped, Some(&reason)).await?;
     }
-    let board = sqlx::query_scalar!(
+    let board = sqlx::query_scalar!("select id from boards where project_id = $1", project)
+        .fetch_one(&mut *db)
+        .await?;
+    begin(db, board, build, board_type, None).await
+}
+
+/// What only a run on a real board has.
+#[derive(Clone, Copy)]
+pub struct Real<'a> {
+    pub contents: &'a Contents,
+    pub identity: Option<Uuid>,
+    /// If it is to be flashed first: whether foreign firmware may be erased.
+    pub replaces: Option<bool>,
+}
+
+/// Starts a new run on a board, in place of any other. The workspace must be locked.
+pub async fn begin(
+    db: &mut PgConnection,
+    board: Uuid,
+    build: Uuid,
+    board_type: &str,
+    real: Option<Real<'_>>,
+) -> Result<()> {
+    sqlx::query!(
         "update boards set state = 'starting', reason = null, run_id = gen_random_uuid(),
-             build_id = $2, board_type = $3, agent_id = null, started_at = clock_timestamp(),
-             watched_at = now(), batch = 0, board_time_us = 0, run_cursor = cursor + 1,
-                installed = null, running_counter = 1
-         where project_id = $1 returning id",
-        project,
+             build_id = $2, board_type = $3, agent_id = case when serial is not null then agent_id end,
+             started_at = clock_timestamp(), watched_at = now(), batch = 0, board_time_us = 0,
+             run_cursor = cursor + 1, installed = null, running_counter = 1,
+             contents = $4, identity = $5, replaces = $6, progress = null, follows = serial is not null
+         where id = $1",
+        board,
         build,
-        board_type
+        board_type,
+        real.map(|real| serde_json::to_string(real.contents)).transpose()?,
+        real.and_then(|real| real.identity),
+        real.and_then(|real| real.replaces)
     )
-    .fetch_one(&mut *db)
+    .execute(&mut *db)
     .await?;
     sqlx::query!("delete from deploys where board_id = $1", board).execute(&mut *db).await?;
     sqlx::query!(
@@ -61,7 +89,7 @@ pub async fn change(
 ) -> Result<()> {
     let state = serde_json::to_value(state)?;
     let changed = sqlx::query_scalar!(
-        "update boards set state = $2, reason = $3
+        "update boards set state = $2, reason = $3, replaces = null, progress = null
          where run_id = $1 and active and (state, reason) is distinct from ($2, $3)
            and (state = 'starting' or $2 <> 'starting')
          returning id",
@@ -75,10 +103,30 @@ pub async fn change(
     }
 }
 
+/// For a real board that its agent no longer has. The board's row must be locked.
+pub async fn lose_holder(db: &mut PgConnection, board: Uuid, reason: &str) -> Result<()> {
+    sqlx::query!(
+        "update boards set agent_id = null, replaces = null, progress = null,
+             state = case when not active then state when replaces is null then 'stopped' else 'failed' end,
+             reason = case when not active then reason when replaces is null then $2 else $3 end
+         where id = $1",
+        board,
+        reason,
+        INTERRUPTED
+    )
+    .execute(&mut *db)
+    .await?;
+    announce(db, board).await
+}
+
 /// Tells viewers the board's status, and has agents look at it again.
 pub async fn announce(db: &mut PgConnection, id: Uuid) -> Result<()> {
+    tell_viewers(db, id).await?;
+    hub::notify(db, Topic::Agents).await
+}
+
+pub async fn tell_viewers(db: &mut PgConnection, id: Uuid) -> Result<()> {
     let board = super::load(&mut *db, id).await?.board;
     let body = serde_json::to_string(&BoardUpdate::Status { board })?;
-    updates::append(db, id, vec![Update { lane: Lane::Status, body }]).await?;
-    hub::notify(db, Topic::Agents).await
+    updates::append(db, id, vec![Update { lane: Lane::Status, body }]).await
 }

@@ -1,4 +1,4 @@
-//! Ends the runs that nobody follows or that have lost their agent.
+//! Ends the runs that have lost their agent, and the virtual ones that nobody follows.
 
 use std::time::Duration;
 
@@ -24,7 +24,7 @@ pub fn watched_seconds(app: &App) -> f64 {
 pub async fn stop_idle(app: &App) -> Result<()> {
     let idle = sqlx::query_scalar!(
         r#"select run_id as "run!" from boards
-           where active and watched_at < now() - make_interval(secs => $1)"#,
+           where active and serial is null and watched_at < now() - make_interval(secs => $1)"#,
         app.config.board_idle.as_secs_f64()
     );
     let reason = "Stopped because nobody was watching. Press Run to start it again.";
@@ -35,7 +35,8 @@ pub async fn stop_idle(app: &App) -> Result<()> {
 pub async fn make_room(app: &App) -> Result<()> {
     let waiting = sqlx::query_scalar!(
         r#"select run_id as "run!" from boards
-           where active and agent_id is null and started_at < now() - interval '2 seconds'"#
+           where active and serial is null and agent_id is null
+             and started_at < now() - interval '2 seconds'"#
     )
     .fetch_all(&app.db)
     .await?;
@@ -44,7 +45,8 @@ pub async fn make_room(app: &App) -> Result<()> {
     }
     let unwatched = sqlx::query_scalar!(
         r#"select run_id as "run!" from boards
-           where active and agent_id is not null and watched_at < now() - make_interval(secs => $1)
+           where active and serial is null and agent_id is not null
+             and watched_at < now() - make_interval(secs => $1)
            order by watched_at limit $2"#,
         watched_seconds(app),
         waiting.len() as i64
@@ -59,14 +61,32 @@ pub async fn make_room(app: &App) -> Result<()> {
 pub async fn release_from_lost_agents(app: &App) -> Result<()> {
     let orphans = sqlx::query_scalar!(
         r#"select run_id as "run!" from boards
-           where active and agent_id is not null and not exists (
+           where active and serial is null and agent_id is not null and not exists (
                select from agents where id = agent_id and seen_at > now() - make_interval(secs => $1))"#,
         agents::SILENCE.as_secs_f64()
     );
-    release(app, orphans.fetch_all(&app.db).await?).await
+    release(app, orphans.fetch_all(&app.db).await?).await?;
+    loop {
+        let mut tx = app.db.begin().await?;
+        let orphan = sqlx::query_scalar!(
+            "select id from boards
+             where serial is not null and agent_id is not null and not exists (
+                 select from agents where id = agent_id and seen_at > now() - make_interval(secs => $1))
+             limit 1 for no key update skip locked",
+            agents::SILENCE.as_secs_f64()
+        );
+        let Some(board) = orphan.fetch_optional(&mut *tx).await? else { return Ok(()) };
+        runs::lose_holder(
+            &mut tx,
+            board,
+            "The board's agent is away. It is followed again when that is back.",
+        )
+        .await?;
+        tx.commit().await?;
+    }
 }
 
-/// For runs that their agent no longer has. One that had not begun waits for any agent again.
+/// For virtual runs that their agent no longer has. One that had not begun waits for any agent again.
 pub async fn release(app: &App, runs: Vec<Uuid>) -> Result<()> {
     for run in runs {
         let unbegun = sqlx::query!(

@@ -9,9 +9,11 @@ mod stream;
 mod submit;
 
 use axum::Json;
-use axum::extract::State;
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{Query, State};
 use axum::http::header;
 use axum::response::IntoResponse;
+use serde::Deserialize;
 use sqlx::{PgConnection, PgExecutor};
 use tussock_api::build::{Build, BuildStatus};
 use tussock_api::{ProblemCode, limits};
@@ -22,7 +24,7 @@ use crate::accounts::Caller;
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::{Path, Routes};
-use crate::projects;
+use crate::{boards, projects};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -138,16 +140,49 @@ async fn cancel_build(
     Ok(Json(build))
 }
 
-/// Downloads a build's ELF file
-#[utoipa::path(get, path = "/builds/{build}/firmware",
+#[derive(Clone, Copy, Default, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Format {
+    #[default]
+    Elf,
+    Hex,
+    Bin,
+}
+
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Download {
+    /// Only HEX and BIN have the loaded tasks where the board looks for them.
+    #[serde(default)]
+    #[param(inline)]
+    format: Format,
+}
+
+/// Downloads a build's firmware
+#[utoipa::path(get, path = "/builds/{build}/firmware", params(Download),
     responses((status = 200, content_type = "application/octet-stream")))]
 async fn download_firmware(
     State(app): State<App>,
     caller: Caller,
     Path(id): Path<Uuid>,
+    download: Result<Query<Download>, QueryRejection>,
 ) -> Result<impl IntoResponse> {
-    let headers = [(header::CONTENT_DISPOSITION, "attachment; filename=\"firmware.elf\"")];
-    Ok((headers, firmware(&app, &caller, id).await?))
+    let format =
+        download.map_err(|_| Error::invalid("The format is one of: elf, hex, bin."))?.format;
+    let image = async || {
+        let mut tx = app.begin_in(caller.workspace).await?;
+        let image = boards::images::read(&app, &mut tx, caller.workspace, id, id).await?;
+        Ok::<_, Error>(tx.commit().await.map(|()| image)?)
+    };
+    let (extension, bytes) = match format {
+        Format::Elf => ("elf", firmware(&app, &caller, id).await?),
+        Format::Hex => ("hex", image().await?.to_hex().into()),
+        Format::Bin => ("bin", image().await?.to_bin().into()),
+    };
+    Ok((
+        [(header::CONTENT_DISPOSITION, format!("attachment; filename=\"firmware.{extension}\""))],
+        bytes,
+    ))
 }
 
 /// What a build of the caller's has made.

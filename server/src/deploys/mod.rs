@@ -75,6 +75,8 @@ async fn roll_back(
 struct Target {
     board: Uuid,
     workspace: Uuid,
+    /// What its orders must name.
+    identity: Uuid,
     run: Run,
     /// The counters of the deploy that it runs, and of the one before that.
     running: i64,
@@ -84,10 +86,9 @@ struct Target {
 impl Target {
     async fn find(db: &mut PgConnection, caller: &Caller, board: Uuid) -> Result<Self> {
         let locked = sqlx::query!(
-            r#"select running_counter,
+            r#"select running_counter, identity,
                       (select previous from deploys where board_id = $1 and counter = running_counter)
-               from boards join projects on projects.id = project_id
-               where boards.id = $1 and workspace_id = $2 for no key update of boards"#,
+               from boards where id = $1 and workspace_id = $2 for no key update"#,
             board,
             caller.workspace
         );
@@ -97,6 +98,7 @@ impl Target {
         Ok(Target {
             board,
             workspace: caller.workspace,
+            identity: row.identity.unwrap_or(run.id),
             run,
             running: row.running_counter,
             previous: row.previous,
@@ -106,8 +108,8 @@ impl Target {
     /// The digest of a build, and the build ID of its firmware.
     async fn firmware(&self, db: &mut PgConnection, build: Uuid) -> Result<(String, String)> {
         let found = sqlx::query!(
-            "select firmware, result from builds join boards using (project_id)
-             where builds.id = $1 and boards.id = $2",
+            "select firmware, result from builds join projects on projects.id = project_id join boards using (workspace_id)
+             where builds.id = $1 and boards.id = $2 and coalesce(boards.project_id, projects.id) = projects.id",
             build,
             self.board
         );
@@ -182,7 +184,7 @@ impl Target {
                 .map(|(bit, name)| u32::from(stopped.iter().any(|it| it == name)) << bit)
                 .sum(),
             next_key: (newest.about != trusted.about).then(|| newest.secret.public()),
-            ..Draft::new(self.run.id.into_bytes(), counter, &packages)
+            ..Draft::new(self.identity.into_bytes(), counter, &packages)
                 .map_err(|refused| Error::invalid(explain(refused)))?
         };
 

@@ -34,15 +34,17 @@ pub fn router(app: App) -> Router {
         .routes(routes!(health))
         .merge(accounts::public_routes())
         .merge(projects::public_routes())
+        .merge(agents::public_routes())
         .merge(boards::public_routes());
     let users = accounts::routes()
         .merge(projects::routes())
         .merge(builds::routes())
         .merge(boards::routes())
         .merge(deploys::routes())
+        .merge(agents::routes())
         .layer(middleware::from_fn(guard::finish_changes));
     let runners = builds::runner::routes()
-        .merge(agents::routes())
+        .merge(agents::runner_routes())
         .route_layer(middleware::from_fn_with_state(app.clone(), runner_only));
 
     let api = openapi::mark(anyone, Audience::Anyone)
@@ -75,7 +77,8 @@ async fn health(State(app): State<App>) -> Result<Json<Health>> {
     let counts = sqlx::query!(
         r#"select (select count(*) from online_runners) as "runners!",
                   (select count(*) from agents
-                   where connection is not null and seen_at > now() - make_interval(secs => $1)
+                   where workspace_id is null and connection is not null
+                     and seen_at > now() - make_interval(secs => $1)
                   ) as "agents!""#,
         agents::SILENCE.as_secs_f64()
     )

@@ -8,6 +8,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use sqlx::PgExecutor;
+use tussock_api::board::BoardState;
 use tussock_api::project::{NewProject, Project, ProjectSummary, Rename, Template};
 use tussock_api::{ProblemCode, limits};
 use tussock_project::{Files, templates};
@@ -16,10 +17,10 @@ use uuid::Uuid;
 
 use crate::accounts::Caller;
 use crate::app::App;
-use crate::builds;
 use crate::error::{Error, Result};
 use crate::http::{Path, Payload, Routes, checked_name};
 use crate::hub::{self, Topic};
+use crate::{boards, builds};
 
 /// A whole project in JSON, with room for its escapes.
 const FILES_BODY_BYTES: usize = 3 * tussock_project::MAX_TOTAL_BYTES;
@@ -106,12 +107,12 @@ async fn create_project(
 
     let mut tx = app.begin_in(caller.workspace).await?;
     let id = sqlx::query_scalar!(
-        "with project as (
+        r#"with project as (
              insert into projects (workspace_id, name, template, version)
              select $1, $2, $3, 0
              where (select count(*) from projects where workspace_id = $1) < $4
              returning id)
-         insert into boards (project_id) select id from project returning project_id",
+         insert into boards (project_id, workspace_id) select id, $1 from project returning project_id as "id!""#,
         caller.workspace,
         name,
         new.template,
@@ -178,6 +179,15 @@ async fn delete_project(
     let mut tx = app.begin_in(caller.workspace).await?;
     find(&mut *tx, &caller, id).await?;
     builds::cancel_unfinished(&mut tx, id, false).await?;
+    let followed = sqlx::query_scalar!(
+        r#"select run_id as "run!" from boards join builds on builds.id = build_id
+           where builds.project_id = $1 and serial is not null and active"#,
+        id
+    );
+    for run in followed.fetch_all(&mut *tx).await? {
+        boards::runs::change(&mut tx, run, BoardState::Stopped, Some("Its project was deleted."))
+            .await?;
+    }
     let board = sqlx::query_scalar!("delete from boards where project_id = $1 returning id", id)
         .fetch_one(&mut *tx)
         .await?;

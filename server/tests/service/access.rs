@@ -68,6 +68,7 @@ impl Route {
             Some("ButtonInput") => json!({ "name": "button0", "pressed": true }),
             Some("ConsoleInput") => json!({ "text": "hello" }),
             Some("Signal") => json!({ "pin": "pin0", "hertz": 100 }),
+            Some("Flash") => json!({ "build": Uuid::nil() }),
             Some("NewReplay") => json!({ "handler": "a", "input": {} }),
             Some(other) => panic!("add an example of {other} here"),
         }
@@ -85,6 +86,13 @@ async fn nobody_reaches_what_another_account_owns_on_any_route() {
     owner.save(&project, 1, "second").await.ok();
     let conflict = owner.save(&project, 1, "stale").await.refused(StaleSave).conflict.unwrap();
     let token: IssuedToken = owner.post("/tokens", json!({ "name": "ci" })).await.json();
+    let code: Value = owner.post("/pairing-codes", json!({})).await.json();
+    service
+        .anonymous()
+        .post("/pairings", json!({ "code": code["code"], "name": "bench" }))
+        .await
+        .ok();
+    let pairings: Value = owner.get("/pairings").await.json();
     let before = owner.reopen(&project).await;
     let owned = BTreeMap::from([
         ("project", project.id.to_string()),
@@ -93,6 +101,7 @@ async fn nobody_reaches_what_another_account_owns_on_any_route() {
         ("build", before.last_build.as_ref().unwrap().id.to_string()),
         ("board", project.board.to_string()),
         ("token", token.token.id.to_string()),
+        ("pairing", pairings[0]["id"].as_str().unwrap().to_owned()),
     ]);
 
     let stranger = service.guest().await;
@@ -129,7 +138,7 @@ async fn nobody_reaches_what_another_account_owns_on_any_route() {
     routes.sort_by_key(|route| {
         (
             route.method == Method::DELETE,
-            route.path.ends_with("/stop"),
+            route.path.ends_with("/stop") || route.path.ends_with("{project}"),
             usize::MAX - route.path.len(),
         )
     });
@@ -137,9 +146,13 @@ async fn nobody_reaches_what_another_account_owns_on_any_route() {
         let request =
             owner.request(route.method.clone(), &route.path_with(|name| owned[name].clone()));
         let status = request.json(&route.valid_body()).send().await.unwrap().status();
-        // This build has no handler, which only its owner is told.
-        let is_answered =
-            if route.path.ends_with("/replays") { status == 400 } else { status.is_success() };
+        // This build has no handler and this board is not real, which only their owner is told.
+        let is_answered = match route.path.rsplit('/').next().unwrap() {
+            "replays" => status == 400,
+            "flash" | "blink" | "release" => status == 409,
+            "{board}" if route.method == Method::DELETE => status == 409,
+            _ => status.is_success(),
+        };
         assert!(is_answered, "{} {}: {status}", route.method, route.path);
     }
     service.stop().await;
@@ -177,6 +190,7 @@ async fn each_route_takes_only_its_own_kind_of_credential() {
         "GET /templates",
         "POST /accounts",
         "POST /guests",
+        "POST /pairings",
         "POST /session",
     ];
     assert_eq!(Vec::from_iter(open), expected);

@@ -46,7 +46,7 @@ async fn a_start_that_was_lost_is_sent_again_and_a_run_that_was_lost_fails() {
     let mut again = Agent::connect(&service.server, agent.id, 8, &[]).await;
     assert_eq!(again.next().await, start);
     assert_eq!(user.board(&begun).await.state, BoardState::Failed);
-    assert_eq!(agent.closed().await, "The agent has made a newer connection.");
+    assert_eq!(agent.closed().await, "The agent was revoked, or has made a newer connection.");
     service.stop().await;
 }
 

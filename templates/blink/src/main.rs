@@ -15,7 +15,9 @@ static PERIOD_MS: AtomicU32 = AtomicU32::new(500);
 fn main() {
     task::Builder::new("blink").priority(2).spawn_restartable(blink).unwrap();
     task::Builder::new("button0").priority(3).spawn_restartable(|| follow(0)).unwrap();
-    task::Builder::new("button1").priority(3).spawn_restartable(|| follow(1)).unwrap();
+    if BUTTONS.len() > 1 {
+        task::Builder::new("button1").priority(3).spawn_restartable(|| follow(1)).unwrap();
+    }
     task::Builder::new("shell").priority(1).spawn_restartable(shell).unwrap();
 }
 
@@ -29,7 +31,7 @@ fn blink() {
 
 /// Lights an LED while a button is held.
 fn follow(index: usize) {
-    let (button, led) = (&BUTTONS[index], &LEDS[index + 1]);
+    let (button, led) = (&BUTTONS[index], &LEDS[(index + 1) % LEDS.len()]);
     loop {
         button.wait_for_press();
         led.on();

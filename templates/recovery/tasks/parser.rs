@@ -15,14 +15,14 @@ struct Session;
 
 impl Session {
     fn open() -> Self {
-        LEDS[1].on();
+        LEDS[1 % LEDS.len()].on();
         Session
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        LEDS[1].off();
+        LEDS[1 % LEDS.len()].off();
         warn!("session closed by its drop");
     }
 }

@@ -2,6 +2,7 @@
 //! with it, and a client of that service.
 
 mod client;
+pub mod flashing;
 mod service;
 
 use std::path::{Path, PathBuf};
@@ -20,8 +21,15 @@ pub fn repository() -> PathBuf {
 
 /// The `tussock` command that was built beside this program.
 pub fn tussock() -> std::process::Command {
+    beside("tussock")
+}
+
+/// Any other.
+pub fn beside(name: &str) -> std::process::Command {
     let this = std::env::current_exe().expect("this program has a path");
-    let mut beside = this.ancestors().skip(1).take(2).map(|folder| folder.join("tussock"));
+    let mut beside = this.ancestors().skip(1).take(2).map(|folder| folder.join(name));
     let found = beside.find(|path| path.is_file());
-    std::process::Command::new(found.expect("the tussock command is not built; run `./dev setup`"))
+    std::process::Command::new(
+        found.unwrap_or_else(|| panic!("{name} is not built; run `./dev test`")),
+    )
 }

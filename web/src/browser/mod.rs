@@ -4,6 +4,7 @@ pub mod api;
 pub mod drafts;
 pub mod shim;
 pub mod stream;
+pub mod usb;
 
 pub fn window() -> web_sys::Window {
     web_sys::window().expect("the page runs in a window")

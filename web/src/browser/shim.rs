@@ -9,6 +9,8 @@ extern "C" {
     pub fn toggle_theme();
     /// The present value of a design token.
     pub fn token(name: &str) -> String;
+    /// Unlike a timer, it keeps its length while the tab is hidden.
+    pub async fn sleep(ms: u32);
 
     #[wasm_bindgen(catch, js_name = createEditor)]
     pub async fn create_editor(host: HtmlElement, on_edit: JsValue) -> Result<Editor, JsValue>;

@@ -24,20 +24,30 @@ impl Handle<Ide> {
 
     /// The version of the project that the board's line numbers refer to.
     pub fn running_version(&self) -> Option<u32> {
-        Some(self.board.read().as_ref()?.run.as_ref()?.version)
+        Some(
+            self.board
+                .read()
+                .as_ref()
+                .filter(|board| board.project == Some(self.id))?
+                .run
+                .as_ref()?
+                .version,
+        )
     }
 
-    /// The type of the board that last ran, or the default before any has.
-    pub fn board_type(&self) -> Option<&BoardType> {
-        let run = self.board.get().and_then(|board| board.run);
-        let named = run.and_then(|run| self.board_types.iter().find(|t| t.name == run.board_type));
-        named.or(self.board_types.first())
+    /// The type of the board that last ran, or before any has, a real board's own or the default.
+    pub fn board_type(&self) -> Option<BoardType> {
+        let board = self.board.read();
+        let run = board.as_ref().and_then(|board| board.run.as_ref());
+        let name = run.map(|run| run.board_type.clone()).or_else(|| self.hardware()?.board_type);
+        let named = self.board_types.iter().find(|known| Some(&known.name) == name.as_ref());
+        run.and_then(|run| run.own_board.as_deref()).or(named).or(self.board_types.first()).cloned()
     }
 
     /// `command` is `stop`, `reset` or `rollback`.
     pub fn command_board(&self, command: &'static str) {
         self.spawn(async move |ide| {
-            ide.report(api::command(&format!("/boards/{}/{command}", ide.board_id)).await);
+            ide.report(api::command(&format!("/boards/{}/{command}", ide.board_id.get())).await);
         });
     }
 
@@ -46,14 +56,17 @@ impl Handle<Ide> {
     }
 
     pub async fn start_signal(&self, signal: board::Signal) -> api::Result<()> {
-        api::send(Method::POST, &format!("/boards/{}/signal", self.board_id), &signal).await?;
+        api::send(Method::POST, &format!("/boards/{}/signal", self.board_id.get()), &signal)
+            .await?;
         self.signal.set(Some(signal));
         Ok(())
     }
 
     pub fn end_signal(&self) {
         self.spawn(async |ide| {
-            if ide.report(api::delete(&format!("/boards/{}/signal", ide.board_id)).await).is_some()
+            if ide
+                .report(api::delete(&format!("/boards/{}/signal", ide.board_id.get())).await)
+                .is_some()
             {
                 ide.signal.set(None);
             }
@@ -72,7 +85,7 @@ impl Handle<Ide> {
         }
         self.spawn(async |ide| {
             let next = || ide.inputs.borrow().front().cloned();
-            let path = |kind| format!("/boards/{}/{kind}", ide.board_id);
+            let path = |kind| format!("/boards/{}/{kind}", ide.board_id.get());
             while let Some(input) = next() {
                 ide.report(match input {
                     Input::Button(input) => api::send(Method::POST, &path("button"), &input).await,
@@ -88,10 +101,12 @@ impl Handle<Ide> {
     pub(super) fn follow_board(&self) {
         let ide = self.clone();
         let stream =
-            Stream::open(format!("/boards/{}/events", self.board_id), move |signal| match signal {
-                Signal::Connected => ide.interrupted.set(false),
-                Signal::Interrupted => ide.interrupted.set(true),
-                Signal::Message(message) => ide.take_board_update(&message),
+            Stream::open(format!("/boards/{}/events", self.board_id.get()), move |signal| {
+                match signal {
+                    Signal::Connected => ide.interrupted.set(false),
+                    Signal::Interrupted => ide.interrupted.set(true),
+                    Signal::Message(message) => ide.take_board_update(&message),
+                }
             });
         self.board_stream.replace(Some(stream));
     }

@@ -12,16 +12,16 @@ use crate::state::build::{Answer, BuildState, Purpose};
 
 impl Handle<Ide> {
     pub fn run(&self) {
-        self.request_build(Purpose::Run);
+        self.request_build(if self.is_real() { Purpose::Flash } else { Purpose::Run });
     }
 
     /// A board that is off has nothing to keep running, so there this is Run.
     pub fn deploy(&self) {
-        self.request_build(if self.board_state() == BoardState::Running {
-            Purpose::Deploy
+        if self.board_state() == BoardState::Running {
+            self.request_build(Purpose::Deploy)
         } else {
-            Purpose::Run
-        });
+            self.run()
+        }
     }
 
     /// Builds the files as they are now, and runs one handler on the server. The board is left alone.
@@ -64,7 +64,7 @@ impl Handle<Ide> {
         let run = self.build.read().purpose == Purpose::Run;
         let new = NewBuild { version: Some(self.workspace.read().version), run };
         let ticket = self.build.update(BuildState::ask);
-        if run {
+        if matches!(self.build.read().purpose, Purpose::Run | Purpose::Flash) {
             self.panel.set(Panel::Build);
         } else if self.panel.get() != Panel::Handlers {
             self.panel.set(Panel::Console);
@@ -117,6 +117,7 @@ impl Handle<Ide> {
                 (Some(build), Purpose::Deploy) => {
                     self.order(NewDeploy { build: Some(build), stopped: None })
                 }
+                (Some(build), Purpose::Flash) => self.flash(build, false),
                 (Some(build), Purpose::Replay(new)) => self.spawn(async move |ide| {
                     let answer = api::post(&format!("/builds/{build}/replays"), &new).await;
                     ide.replayed.set(ide.report(answer).map(|replay| (new, replay)));

@@ -10,7 +10,9 @@ use crate::browser::api;
 impl Handle<Ide> {
     pub(super) fn order(&self, new: NewDeploy) {
         self.spawn(async move |ide| {
-            match api::post::<Ordered>(&format!("/boards/{}/deploys", ide.board_id), &new).await {
+            match api::post::<Ordered>(&format!("/boards/{}/deploys", ide.board_id.get()), &new)
+                .await
+            {
                 Err(problem) if problem.code == ProblemCode::NeedsFlash => {
                     ide.needs_flash.set(Some(problem.message))
                 }

@@ -126,7 +126,7 @@ impl Handle<Ide> {
         self.select_tab(&path);
     }
 
-    fn restructure<R>(&self, change: impl FnOnce(&mut Workspace) -> R) -> R {
+    pub(super) fn restructure<R>(&self, change: impl FnOnce(&mut Workspace) -> R) -> R {
         let result = self.change(change);
         self.show_files();
         self.save_now();

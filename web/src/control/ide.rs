@@ -51,6 +51,10 @@ pub struct Ide {
     /// The last signal that this page has started on the board's present run, unless it has ended that.
     pub signal: Store<Option<Signal>>,
     pub board_types: Vec<BoardType>,
+    /// The board that is shown and run on.
+    pub board_id: Cell<Uuid>,
+    /// A build and a warning, while the user decides whether to erase other firmware.
+    pub foreign: Store<Option<(Uuid, String)>>,
     pub board: Store<Option<Board>>,
     /// Whether the board's stream is down, so that what is shown may be old.
     pub interrupted: Store<bool>,
@@ -59,7 +63,7 @@ pub struct Ide {
     /// Whether the browser's storage holds everything that is unsaved.
     pub draft_is_stored: Cell<bool>,
 
-    pub(super) board_id: Uuid,
+    pub(super) virtual_board: Uuid,
     pub(super) editor: RefCell<Option<Editor>>,
     /// The versions that the build's and the board's line numbers refer to.
     pub(super) sources: RefCell<BTreeMap<u32, Rc<Files>>>,
@@ -79,6 +83,11 @@ impl Ide {
         let project: Project = api::get(&format!("/projects/{id}")).await?;
         let board_types = api::get("/board-types").await?;
         let templates: Vec<Template> = api::get("/templates").await?;
+        let real: Vec<Board> = api::get("/boards").await?;
+        let real = real.iter().find(|board| {
+            board.project == Some(id)
+                && board.hardware.as_ref().is_some_and(|it| it.holder.is_some())
+        });
         let mut conflicts = Vec::new();
         for summary in &project.conflicts {
             let path = format!("/projects/{id}/conflicts/{}", summary.id);
@@ -126,7 +135,9 @@ impl Ide {
             dashboard: Store::default(),
             viewport: Store::default(),
             draft_is_stored: Cell::new(draft_is_stored),
-            board_id: project.board,
+            board_id: Cell::new(real.map_or(project.board, |board| board.id)),
+            virtual_board: project.board,
+            foreign: Store::default(),
             editor: RefCell::default(),
             sources: RefCell::default(),
             drafts,

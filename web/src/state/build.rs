@@ -28,6 +28,8 @@ pub enum Answer {
 pub enum Purpose {
     #[default]
     Run,
+    /// The same for a real board.
+    Flash,
     Deploy,
     Replay(NewReplay),
 }
@@ -38,7 +40,7 @@ pub struct BuildState {
     pub requesting: bool,
     /// What the build is for.
     pub purpose: Purpose,
-    /// The build that is deployed or replayed once it has succeeded.
+    /// The build that is flashed, deployed or replayed once it has succeeded.
     pub to_use: Option<Uuid>,
     /// How many builds were asked for, and whether the last is still awaited.
     asked: u32,

@@ -13,6 +13,18 @@ pub struct Row {
     pub is_folder: bool,
 }
 
+/// The manifest's text once it names that board, unless it does already or the project describes its own.
+pub fn with_board(files: &Files, name: &str) -> Option<String> {
+    use tussock_project::{BOARD_FILE, MANIFEST};
+    let text = files.get(MANIFEST).map_or("", String::as_str);
+    let mut alone = tussock_project::Files::from_texts([(MANIFEST, text)]).ok()?;
+    let changed = match alone.set_setting(MANIFEST, &["board"], name) {
+        Some(()) => String::from_utf8_lossy(alone.get(MANIFEST)?).into_owned(),
+        None => format!("board = \"{name}\"\n{}", text.trim_start_matches('\u{feff}')),
+    };
+    (changed != text && !files.contains_key(BOARD_FILE)).then_some(changed)
+}
+
 /// Folders before files at each level, without what is inside the `collapsed` folders.
 pub fn tree(files: &Files, collapsed: &BTreeSet<String>) -> Vec<Row> {
     let mut entries = BTreeSet::new();

@@ -6,4 +6,5 @@ pub mod files;
 pub mod format;
 pub mod position;
 pub mod route;
+pub mod usb;
 pub mod workspace;

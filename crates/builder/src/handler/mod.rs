@@ -83,7 +83,7 @@ fn check<'a>(
     let linked = linked.map_err(|Mistake { place, cause, remedy }| {
         explain::at(place, handler, files, cause, &remedy)
     })?;
-    Checked::new(handler, linked, staged.manifest.board, files)
+    Checked::new(handler, linked, &staged.manifest.wiring, files)
 }
 
 /// The address and the stack of each function, from the section that LLVM can be asked to write.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use sha2::{Digest, Sha256};
-use tussock_board_spec::Board;
+use tussock_board_spec::{Board, Wiring};
 use tussock_bpf::Shape;
 use tussock_bpf::abi::{ENGINE_BYTES, MAX_FRAME_BYTES, region};
 use tussock_ebpf::notes::{self, Kind, Line, Notes, Number, Variable};
@@ -32,7 +32,7 @@ impl<'a> Checked<'a> {
     pub fn new(
         declared: &'a Handler,
         linked: Linked,
-        board: &Board,
+        wiring: &Wiring,
         files: &Files,
     ) -> Result<Self, Problem> {
         // A global that holds an address means nothing beside other constants.
@@ -62,7 +62,7 @@ impl<'a> Checked<'a> {
             native: None,
         };
         let shape = Shape::of_package(&handler, declared.ports.iter().map(|port| port.words));
-        let notes = notes(declared, &linked, board, files);
+        let notes = notes(declared, &linked, wiring, files);
         let program = Verified::new(&linked.code, shape, fields.budget).map_err(|refusal| {
             let (cause, remedy) =
                 Subject { code: &linked.code, shape: &shape, notes: &notes, context: "the event" }
@@ -123,7 +123,7 @@ impl<'a> Checked<'a> {
     }
 }
 
-fn notes(declared: &Handler, linked: &Linked, board: &Board, files: &Files) -> Notes {
+fn notes(declared: &Handler, linked: &Linked, wiring: &Wiring, files: &Files) -> Notes {
     let mut sources = HashMap::new();
     let with_text = |line: &Line| {
         let file = project_file(&line.file, files)?;
@@ -157,7 +157,7 @@ fn notes(declared: &Handler, linked: &Linked, board: &Board, files: &Files) -> N
             .chain(linked.variables.iter().cloned())
             .take(notes::MAX_VARIABLES)
             .collect(),
-        parts: parts(board).map(|(number, name)| (number, name.to_owned())).collect(),
+        parts: parts(wiring).into_iter().collect(),
         ports: declared
             .ports
             .iter()

@@ -1,8 +1,7 @@
 //! The steps from a handler's source to its linked bytecode.
 
-use tussock_board_spec::Board;
 use tussock_bpf::abi::region;
-use tussock_project::{Connection, Handler, Language, parts};
+use tussock_project::{Connection, Handler, Language, Manifest, parts};
 use tussock_toolchain::{BPF_FLAGS, BPF_SYSROOT};
 use tussock_wire::package::Access;
 
@@ -24,8 +23,8 @@ pub(super) fn output() -> String {
 }
 
 pub(super) fn steps(handler: &Handler, staged: &Staged) -> Vec<Request> {
-    let (file, board, object) =
-        (handler.file(), staged.manifest.board, format!("{TARGET}/handler.o"));
+    let (file, manifest, object) =
+        (handler.file(), &staged.manifest, format!("{TARGET}/handler.o"));
     let files = unit::named_by(staged, |path| path == file)
         .into_iter()
         .map(|(path, bytes)| (path.to_owned(), bytes.to_vec()));
@@ -36,7 +35,7 @@ pub(super) fn steps(handler: &Handler, staged: &Staged) -> Vec<Request> {
              -ffunction-sections -fdata-sections -fkeep-persistent-storage-variables -fstack-size-section -mllvm {KEEP_TRAPS} \
              -Wall -Werror=array-bounds -fno-color-diagnostics -nostdlibinc -isystem {OS}/handler/include -c {file} -o {object}"
         ));
-        arguments.extend(definitions(handler, board));
+        arguments.extend(definitions(handler, manifest));
         return vec![run("clang", arguments, files), link];
     }
     // A function that is not inlined could take no more than five arguments, and return no pair.
@@ -47,7 +46,7 @@ pub(super) fn steps(handler: &Handler, staged: &Staged) -> Vec<Request> {
     ));
     arguments.extend(BPF_FLAGS.map(str::to_owned));
     let mut rustc =
-        run("rustc", arguments, files.chain([(ROOT.to_owned(), root(handler, board).into())]));
+        run("rustc", arguments, files.chain([(ROOT.to_owned(), root(handler, manifest).into())]));
     if let Request::Run { env, .. } = &mut rustc {
         env.push(("RUSTC_BOOTSTRAP".to_owned(), "1".to_owned()));
     }
@@ -58,28 +57,30 @@ pub(super) fn steps(handler: &Handler, staged: &Staged) -> Vec<Request> {
 }
 
 /// The name in capitals and the number of each part that it has.
-fn granted<'a>(handler: &'a Handler, board: &'a Board) -> impl Iterator<Item = (String, u32)> {
-    let granted = parts(board).filter(|(number, _)| handler.fields.readable >> number & 1 != 0);
-    granted.map(|(number, name)| (name.to_uppercase().replace('-', "_"), number))
+fn granted(handler: &Handler, manifest: &Manifest) -> impl Iterator<Item = (String, u32)> {
+    let granted = parts(&manifest.wiring)
+        .into_iter()
+        .filter(|(number, _)| handler.fields.readable >> number & 1 != 0);
+    granted.map(|(number, name)| (name.to_uppercase(), number))
 }
 
-fn definitions(handler: &Handler, board: &Board) -> Vec<String> {
+fn definitions(handler: &Handler, manifest: &Manifest) -> Vec<String> {
     let notify = handler.notifies.map_or(String::new(), |port| format!("TUSSOCK_NOTIFY({port})"));
     let mut all = clang::ports(&handler.ports, |_, map| region::FIRST_MAP + map, &notify);
     all.extend(
-        granted(handler, board)
+        granted(handler, manifest)
             .map(|(name, number)| format!("-DTUSSOCK_{name}={:#x}u", 1u32 << number)),
     );
-    all.push(format!("-DTUSSOCK_TICK_HZ={}", board.tick_hz));
+    all.push(format!("-DTUSSOCK_TICK_HZ={}", manifest.board.tick_hz));
     all
 }
 
-fn root(handler: &Handler, board: &Board) -> String {
+fn root(handler: &Handler, manifest: &Manifest) -> String {
     let part = |(name, number): (String, u32)| {
         let kind = if handler.fields.writable >> number & 1 != 0 { "Output" } else { "Input" };
         format!("pub const {name}: crate::{kind} = crate::{kind}::new({number});")
     };
-    let parts: String = granted(handler, board).map(part).collect();
+    let parts: String = granted(handler, manifest).map(part).collect();
     let (mut channels, mut maps, mut region) = (String::new(), String::new(), region::FIRST_MAP);
     for (index, port) in handler.ports.iter().enumerate() {
         let (name, item, writes) =
@@ -112,7 +113,7 @@ pub mod maps {{ {maps} }}
 #[unsafe(no_mangle)] extern "C" fn {ENTRY}(event: &Event) {{ handler::{ENTRY}(event) }}
 #[panic_handler] fn panic(_: &core::panic::PanicInfo) -> ! {{ loop {{}} }}
 "#,
-        tick_hz = board.tick_hz,
+        tick_hz = manifest.board.tick_hz,
         notify = notify.unwrap_or_default(),
         file = handler.file(),
     )

@@ -39,43 +39,43 @@ pub(crate) fn all(
     files: &Files,
     elfs: Vec<Vec<u8>>,
 ) -> Result<Vec<Packaged>, Problem> {
-    let (mut elfs, board) = (elfs.into_iter(), manifest.board);
+    let mut elfs = elfs.into_iter();
     let package = |task: &Task| match files.get(&task.file()).filter(|_| task.is_tock_app()) {
-        Some(tab) => from_tab(task, board, tab),
-        None => from_elf(task, board, elfs.next().unwrap_or_default()),
+        Some(tab) => from_tab(task, manifest, tab),
+        None => from_elf(task, manifest, elfs.next().unwrap_or_default()),
     };
     manifest.tasks.iter().filter(|task| task.is_loaded).map(package).collect()
 }
 
 /// `elf` came out of a sandbox, where a build script may have replaced it.
-fn from_elf(task: &Task, board: &Board, elf: Vec<u8>) -> Result<Packaged, Problem> {
+fn from_elf(task: &Task, manifest: &Manifest, elf: Vec<u8>) -> Result<Packaged, Problem> {
     let kind = if task.language == Language::C { Kind::C } else { Kind::Rust };
     let program = elf::read(&elf, kind, task.stack).map_err(|reason| {
         let remedy = "Remove any assembly, linker script or linker argument that fixes an address, or link the task.";
         Problem::in_file(&task.file(), format!("this task cannot be loaded: {reason}"), remedy)
     })?;
     let heap = match kind {
-        _ if kind == Kind::C || board.links_by_default() => 0,
+        _ if kind == Kind::C || manifest.board.links_by_default() => 0,
         _ => 8192,
     };
-    finish(task, board, program, task.heap.unwrap_or(heap), elf)
+    finish(task, manifest, program, task.heap.unwrap_or(heap), elf)
 }
 
-fn from_tab(task: &Task, board: &Board, tab: &[u8]) -> Result<Packaged, Problem> {
-    let program = tab::read(tab, board)
+fn from_tab(task: &Task, manifest: &Manifest, tab: &[u8]) -> Result<Packaged, Problem> {
+    let program = tab::read(tab, manifest.board)
         .map_err(|(cause, remedy)| Problem::in_file(&task.file(), cause, remedy))?;
-    finish(task, board, program, task.heap.unwrap_or(0), Vec::new())
+    finish(task, manifest, program, task.heap.unwrap_or(0), Vec::new())
 }
 
 fn finish(
     task: &Task,
-    board: &Board,
+    Manifest { board, wiring, .. }: &Manifest,
     program: Program,
     heap: u32,
     elf: Vec<u8>,
 ) -> Result<Packaged, Problem> {
-    let granted = |names: &mut dyn Iterator<Item = &String>, is_pin| {
-        names.enumerate().map(|(bit, name)| u32::from(task.may_use(name, is_pin)) << bit).sum()
+    let granted = |names: &mut dyn Iterator<Item = String>, is_pin| {
+        names.enumerate().map(|(bit, name)| u32::from(task.may_use(&name, is_pin)) << bit).sum()
     };
     let ram_bytes = program.ram_bytes.saturating_add(heap);
     let fields = Fields {
@@ -88,9 +88,9 @@ fn finish(
         statics_offset: program.statics_offset,
         ram_bytes,
         grant_bytes: task.grants,
-        leds: granted(&mut board.leds.iter().map(|led| &led.name), false),
-        buttons: granted(&mut board.buttons.iter().map(|button| &button.name), false),
-        pins: granted(&mut board.pins.iter().map(|pin| &pin.name), true),
+        leds: granted(&mut wiring.led_names(), false),
+        buttons: granted(&mut wiring.button_names(), false),
+        pins: granted(&mut wiring.pin_names(), true),
         rights: if task.may_use(CONSOLE_INPUT, false) { Fields::CONSOLE_INPUT } else { 0 },
         ..Fields::default()
     };

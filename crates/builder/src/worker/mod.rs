@@ -91,9 +91,18 @@ fn send_compiled() -> io::Result<Outcome> {
         let entry = entry?;
         if entry.file_type().is_file() {
             let name = entry.path().strip_prefix(TARGET).map_err(io::Error::other)?;
-            match send_file(entry.path(), &name.to_string_lossy())? {
-                Outcome::Succeeded => {}
-                outcome => return Ok(outcome),
+            let (mut file, executable) =
+                (File::open(entry.path())?, entry.metadata()?.permissions().mode() & 0o100 != 0);
+            // A chip's crate is larger than a message, so a file may come in several parts.
+            let mut length = MAX_FILE_BYTES;
+            while length == MAX_FILE_BYTES {
+                let mut contents = Vec::new();
+                length = (&mut file).take(MAX_FILE_BYTES as u64).read_to_end(&mut contents)?;
+                send(&Reply::File {
+                    path: name.to_string_lossy().into_owned(),
+                    executable,
+                    contents,
+                })?;
             }
         }
     }

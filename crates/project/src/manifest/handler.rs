@@ -1,6 +1,6 @@
 //! The files in `handlers/`, and `[handlers.NAME]`.
 
-use tussock_board_spec::Board;
+use tussock_board_spec::Wiring;
 use tussock_wire::handler::{
     DEFAULT_BUDGET, FIRST_BUTTON, FIRST_LED, FIRST_PIN, Fields, MAX_BUDGET, MAX_PERIOD_US,
     MIN_PERIOD_US, Trigger,
@@ -48,11 +48,11 @@ impl Handler {
     }
 }
 
-/// A board's pins, buttons and LEDs, with the numbers by which handlers know them.
-pub fn parts(board: &Board) -> impl Iterator<Item = (u32, &str)> {
-    let pins = (FIRST_PIN..).zip(board.pins.iter().map(|pin| pin.name.as_str()));
-    let buttons = (FIRST_BUTTON..).zip(board.buttons.iter().map(|button| button.name.as_str()));
-    pins.chain(buttons).chain((FIRST_LED..).zip(board.leds.iter().map(|led| led.name.as_str())))
+/// A board's pins, buttons and first eight LEDs, with the numbers by which handlers know them.
+pub fn parts(wiring: &Wiring) -> Vec<(u32, String)> {
+    let inputs =
+        (FIRST_PIN..).zip(wiring.pin_names()).chain((FIRST_BUTTON..).zip(wiring.button_names()));
+    inputs.chain((FIRST_LED..u32::BITS).zip(wiring.led_names())).collect()
 }
 
 pub(super) fn from_files(files: &Files) -> Result<Vec<Handler>, Problem> {
@@ -90,7 +90,7 @@ impl Reader<'_> {
         let keys = ["on", "every", "edge", "pull", "reads", "writes", "budget", "engine", "notify"];
         let [on, every, edge, pull, reads, writes, budget, engine, notify] =
             self.settings(name, entry, keys)?;
-        let (wanted, board) = (name.get_ref(), manifest.board);
+        let (wanted, board) = (name.get_ref(), &parts(&manifest.wiring));
         let Some(index) = manifest.handlers.iter().position(|handler| handler.name == *wanted)
         else {
             let remedy =
@@ -175,16 +175,17 @@ impl Reader<'_> {
         &self,
         key: &str,
         value: &Value,
-        board: &Board,
+        board: &[(u32, String)],
         suits: fn(u32) -> bool,
     ) -> Result<u32, Problem> {
-        let suitable = || parts(board).filter(|(number, _)| suits(*number));
+        let all = || board.iter().map(|(number, name)| (*number, name.as_str()));
+        let suitable = || all().filter(|(number, _)| suits(*number));
         self.names(value)?.into_iter().try_fold(0, |mask, (name, place)| {
             let number = suitable().find(|(_, known)| *known == name).map(|(number, _)| number);
             number.map(|number| mask | 1 << number).ok_or_else(|| {
-                let cause = match parts(board).any(|(_, known)| known == name) || name == CONSOLE {
+                let cause = match all().any(|(_, known)| known == name) || name == CONSOLE {
                     true => format!("`{name}` cannot be in this `{key}`"),
-                    false => format!("{} has nothing named `{name}`", board.name),
+                    false => format!("the board has nothing named `{name}` that a handler can use"),
                 };
                 let names = suitable().map(|(_, name)| name);
                 let or = if key == "on" { " Or write `on = \"console\"`." } else { "" };

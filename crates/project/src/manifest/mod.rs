@@ -1,6 +1,7 @@
 //! `Tussock.toml`, and the tasks and handlers that it describes.
 
 mod handler;
+mod own_board;
 mod ports;
 mod task;
 
@@ -8,9 +9,10 @@ use std::ops::RangeInclusive;
 
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
-use tussock_board_spec::Board;
+use tussock_board_spec::{Board, Wiring};
 
 pub use self::handler::{Handler, parts};
+pub use self::own_board::BOARD_FILE;
 pub use self::ports::{Connection, Port};
 pub use self::task::{CONSOLE_INPUT, Language, Task, task_name_like};
 use crate::{Files, Problem, Text, suggest};
@@ -27,6 +29,10 @@ const MAX_NAME_BYTES: usize = 24;
 pub struct Manifest {
     /// The board that it is for.
     pub board: &'static Board,
+    /// That board's parts, or those of the project's `board.toml`.
+    pub wiring: Wiring,
+    /// The text of that file, if it is used.
+    pub own_board: Option<String>,
     /// One for each file in `tasks/`, in the order of their paths.
     pub tasks: Vec<Task>,
     /// One for each file in `handlers/`, in the same order.
@@ -78,10 +84,27 @@ impl Manifest {
         }
         let default = || find_board(tussock_board_spec::DEFAULT).expect("the default board exists");
         let named = table.get("board").map(|name| reader.board(name)).transpose()?;
-        let board = board.or(named).unwrap_or_else(default);
+        let own = own_board::read(files)?
+            .filter(|own| board.is_none_or(|board| board.name == own.base.name));
+        if let Some((own, name)) = own
+            .as_ref()
+            .zip(table.get("board"))
+            .filter(|(own, _)| board.is_none() && named.is_some_and(|it| it.name != own.base.name))
+        {
+            let cause = format!("{BOARD_FILE} describes a board with the {}", own.base.wiring.chip);
+            return Err(text.problem(
+                name.span(),
+                cause,
+                format!("Remove this line, or remove {BOARD_FILE}."),
+            ));
+        }
+        let board = board.or(own.as_ref().map(|own| own.base)).or(named).unwrap_or_else(default);
+        let (wiring, own_board) =
+            own.map_or((board.wiring.clone(), None), |own| (own.wiring, Some(own.text)));
         let handlers = handler::from_files(files)?;
         let tasks = task::from_files(files, board, &handlers)?;
-        let mut manifest = Self { board, tasks, handlers, main_ports: Vec::new() };
+        let mut manifest =
+            Self { board, wiring, own_board, tasks, handlers, main_ports: Vec::new() };
         for (key, value) in &table {
             const KEYS: [&str; 7] =
                 ["board", "tasks", "handlers", "channels", "buffers", "maps", "format"];
@@ -93,7 +116,13 @@ impl Manifest {
             }
             for (name, entry) in reader.table(section, value)? {
                 match section {
-                    "tasks" => reader.task(name, entry, board, &mut manifest.tasks)?,
+                    "tasks" => reader.task(
+                        name,
+                        entry,
+                        manifest.board,
+                        &manifest.wiring,
+                        &mut manifest.tasks,
+                    )?,
                     "handlers" => reader.handler(name, entry, &mut manifest)?,
                     "channels" => reader.channel(name, entry, &mut manifest)?,
                     "maps" => reader.map(name, entry, &mut manifest)?,

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use tussock_board_spec::Board;
+use tussock_board_spec::{Board, Wiring};
 
 use super::{Handler, Key, MAX_NAME_BYTES, Port, Reader, Value, is_name};
 use crate::{Files, Problem, suggest};
@@ -100,6 +100,7 @@ impl Reader<'_> {
         name: &Key,
         entry: &Value,
         board: &Board,
+        wiring: &Wiring,
         tasks: &mut [Task],
     ) -> Result<(), Problem> {
         let wanted = name.get_ref();
@@ -149,22 +150,19 @@ impl Reader<'_> {
                 "budget" => task.budget = self.number("budget", value, 1..=100)?,
                 "heap" => task.heap = Some(self.number("heap", value, SIZES)?),
                 "grants" => task.grants = self.number("grants", value, SIZES)?,
-                "uses" => task.uses = Some(self.parts(value, board)?),
+                "uses" => task.uses = Some(self.parts(value, wiring)?),
                 _ => return Err(self.unknown_key(key, &KEYS)),
             }
         }
         Ok(())
     }
 
-    fn parts(&self, value: &Value, board: &Board) -> Result<Vec<String>, Problem> {
-        let known = || {
-            let names =
-                board.leds.iter().map(|led| &led.name).chain(board.inputs().map(|it| &it.name));
-            names.map(String::as_str).chain([CONSOLE_INPUT])
-        };
+    fn parts(&self, value: &Value, wiring: &Wiring) -> Result<Vec<String>, Problem> {
+        let names = Vec::from_iter(wiring.led_names().chain(wiring.input_names()));
+        let known = || names.iter().map(String::as_str).chain([CONSOLE_INPUT]);
         let check = |(name, place): (&str, &Value)| {
             known().find(|part| *part == name).map(str::to_owned).ok_or_else(|| {
-                let cause = format!("{} has nothing named `{name}`", board.name);
+                let cause = format!("the board has nothing named `{name}`");
                 self.0.problem(place.span(), cause, suggest(name, "parts", known()))
             })
         };

@@ -78,7 +78,7 @@ fn a_mistake_is_reported_with_its_place_cause_and_remedy() {
         ("tasks.counter.loaded = 'yes'", "1:24: `loaded` is not true or false"),
         (
             "tasks.counter = { loaded = true, uses = ['led9'] }",
-            "1:42: virtual-m4 has nothing named `led9`",
+            "1:42: the board has nothing named `led9`",
         ),
         ("channels.a = { from = 'counter', to = 'main' }", "1:10: `a` has no `type`. Add"),
         ("channels.a = { type = 'bool' }", "1:23: a channel cannot carry this type"),

@@ -1,46 +1,43 @@
-//! A loaded board that runs for a slice of board time and then stands still.
+//! A board on QEMU.
 
 use std::time::{Duration, Instant};
 
-use tussock_api::agent::Input;
 use tussock_board_spec::Board;
+use tussock_image::Image;
+use tussock_link::rtt::Ring;
 
 use super::Result;
 use super::cores::Cores;
+use super::engine::{Engine, Sink};
 use super::gdb::{Access, Watch};
-use super::image::{ERASED, Image};
-use super::inputs::Inputs;
+use super::inputs::{Inputs, Terminals};
 use super::machine::{self, Machine};
 use super::qemu::{PATIENCE, Qemu, Wait};
-use super::rtt::{self, Ring};
+use super::qtest::Qtest;
+use super::rtt::{Memory, Reader};
 use crate::protocol::{Error, Poll};
 
 /// How often a running core is checked for having masked its alarm, in the host's time.
 const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 /// Stops in a row with no board time between them, past which the clock is taken to be broken.
 const MAX_TIMELESS_STOPS: u32 = 1000;
-/// How long a control block may be invalid, as it is while the kernel sets it up afresh.
-const DAMAGE_NANOS: u64 = 50_000_000;
 /// Wider than a record's padding, which the kernel need not write.
 const GUARD_BYTES: u32 = 16;
 
-pub type Sink<'a> = dyn FnMut(Poll) -> Result<()> + 'a;
-
 pub struct Emulator {
     board: &'static Board,
+    spec: &'static tussock_board_spec::Emulator,
     machine: Box<dyn Machine>,
     cores: Cores,
     inputs: Inputs,
     qemu: Qemu,
-    block: Option<u32>,
+    reader: Reader,
     /// Where the board's RAM is in QEMU's own memory.
     host_ram: Option<u64>,
     /// Board time in nanoseconds.
     now: u64,
     booted: u64,
-    rings: Option<[Ring; 3]>,
-    /// Since when the control block has been invalid, as it is at power-on.
-    damaged_since: Option<u64>,
+
     guards: [Option<Watch>; 3],
     /// The guard that stopped the last slice.
     tripped: Option<u32>,
@@ -48,23 +45,21 @@ pub struct Emulator {
 }
 
 impl Emulator {
-    pub fn start(board: &'static Board, image: &Image) -> Result<Self> {
-        let Some(spec) = &board.emulator else {
-            return Err(Error::Firmware(format!("The board {} has no emulator.", board.name)));
-        };
+    pub fn start(image: &Image, spec: &'static tussock_board_spec::Emulator) -> Result<Self> {
+        let board = image.board;
         let machine = machine::find(&spec.machine)?;
         let mut emulator = Emulator {
             board,
+            spec,
             qemu: Qemu::start(spec, machine.arguments())?,
             machine,
             cores: Cores::new(board.cores),
-            inputs: Inputs::new(board, spec),
-            block: image.rtt,
+            inputs: Inputs::new(&image.wiring, spec.input_edges.is_some()),
+            reader: Reader::new(image.rtt, &board.ram),
             host_ram: None,
             now: 0,
             booted: 0,
-            rings: None,
-            damaged_since: Some(0),
+
             guards: [None; 3],
             tripped: None,
             watched: None,
@@ -76,10 +71,7 @@ impl Emulator {
     fn load(&mut self, image: &Image) -> Result<()> {
         let Board { flash, ram, .. } = self.board;
         self.machine.erase(&mut self.qemu, flash)?;
-        // Flash that has a controller takes only whole words.
-        let mut words = image.flash.clone();
-        words.resize(words.len().next_multiple_of(4), ERASED);
-        self.qemu.qtest.write(flash.origin, &words)?;
+        self.qemu.qtest.write(flash.origin, &image.flash)?;
         self.qemu.qtest.write(ram.origin, &noise(ram.size))?;
         self.host_ram = self.qemu.host_address(ram.origin)?;
         self.qemu.gdb.attach(self.board.cores)?;
@@ -91,83 +83,10 @@ impl Emulator {
         self.reset()
     }
 
-    pub fn now(&self) -> u64 {
-        self.now
-    }
-
-    /// The nanoseconds since the last reset.
-    pub fn uptime(&self) -> u64 {
-        self.now - self.booted
-    }
-
-    /// The rings as they were when last drained, if the control block was valid.
-    pub fn rings(&self) -> Option<[Ring; 3]> {
-        self.rings
-    }
-
-    pub fn apply(&mut self, input: Input) -> Result<()> {
-        match input {
-            Input::Reset => self.reset()?,
-            Input::Signal(signal) => self.inputs.set_signal(signal, self.now)?,
-            Input::Console(bytes) => self.inputs.type_bytes(bytes),
-            Input::Button { name, pressed } => self.inputs.set_button(&name, pressed)?,
-        }
-        Ok(())
-    }
-
-    /// Lets a signal's edges come a few at a time, since a stop for each would hold the board up.
-    pub fn bunch_edges(&mut self) {
-        self.inputs.bunches = true;
-    }
-
-    /// See [`rtt::exchange`].
-    pub fn exchange(&mut self, request: &mut Vec<u8>) -> Result<Vec<u8>> {
-        let Some(block) = self.block else { return Ok(Vec::new()) };
-        rtt::exchange(block, &self.board.ram, &mut self.qemu.qtest, request)
-    }
-
-    /// Has a slice end just before the board changes the word at that address.
-    pub fn watch_write(&mut self, address: u32) -> Result<()> {
-        let watch = Watch { access: Access::Write, address, length: 4 };
-        self.watched.replace(watch).map(|old| self.qemu.gdb.unwatch(old)).transpose()?;
-        self.qemu.gdb.watch(watch)
-    }
-
-    /// Whether that has ended the last slice. It does so only once.
-    pub fn is_at_watched_write(&mut self) -> Result<bool> {
-        let watch = self.watched.take_if(|watch| self.tripped == Some(watch.address));
-        Ok(watch.map(|watch| self.qemu.gdb.unwatch(watch)).transpose()?.is_some())
-    }
-
-    /// Has that much board time pass with no power, and starts the board again.
-    pub fn cut_power(&mut self, nanos: u64) -> Result<()> {
-        let ram = &self.board.ram;
-        self.qemu.qtest.write(ram.origin, &noise(ram.size))?;
-        self.now = self.now.saturating_add(nanos);
-        (self.rings, self.damaged_since, self.tripped) = (None, Some(self.now), None);
-        // The rings are gone, and with them their guards.
-        self.guard_rings()?;
-        self.reset()
-    }
-
-    fn reset(&mut self) -> Result<()> {
-        self.qemu.gdb.monitor("system_reset")?;
-        self.qemu.gdb.select(0)?;
-        (self.booted, self.cores) = (self.now, Cores::new(self.board.cores));
-        self.inputs.after_reset();
-        self.machine.prepare(&mut self.qemu)
-    }
-
-    /// Runs for about `nanos` or less, or for twice as long if a core sleeps: QEMU may then skip to the
-    /// alarm's next period before it rings. A core that masks its alarm runs for longer. If the board
-    /// locks up, `last_words` gets what its rings still hold.
-    pub fn run(&mut self, nanos: u64, last_words: &mut Sink) -> Result<()> {
-        self.run_slice(nanos, last_words).map_err(|error| self.qemu.explain(error))
-    }
-
     fn run_slice(&mut self, nanos: u64, last_words: &mut Sink) -> Result<()> {
-        let end =
-            self.now + nanos.min(self.inputs.feed(&*self.machine, &mut self.qemu, self.now)?);
+        let end = self.now
+            + nanos
+                .min(self.inputs.feed(&mut (&*self.machine, &mut self.qemu, self.spec), self.now)?);
         let mut progress = (self.now, 0);
         while self.now < end {
             progress = (self.now, if progress.0 == self.now { progress.1 + 1 } else { 0 });
@@ -274,39 +193,79 @@ impl Emulator {
 
     fn salvage(&self) -> Option<Poll> {
         let (ram, host_ram) = (&self.board.ram, self.host_ram?);
-        let read = |address: u32, length: u32| {
+        let mut read = |address: u32, length: u32| {
             self.qemu.read_host(host_ram + u64::from(address - ram.origin), length as usize)
         };
-        rtt::sample(self.block?, ram, read).ok()?.map(|(_, poll)| poll)
+        self.reader.sample(&mut read).ok()?.map(|(_, poll)| poll)
+    }
+}
+
+impl Engine for Emulator {
+    fn now(&self) -> u64 {
+        self.now
     }
 
-    /// Empties the rings.
-    pub fn drain(&mut self) -> Result<Poll> {
-        let Some(block) = self.block else { return Ok(Poll::default()) };
-        let read = |address, length| self.qemu.qtest.read(address, length);
-        let Some((rings, poll)) = rtt::sample(block, &self.board.ram, read)? else {
-            if self.rings.take().is_some() {
-                self.damaged_since = Some(self.now);
-            }
-            if self.damaged_since.is_some_and(|since| self.now - since > DAMAGE_NANOS) {
-                return Err(Error::Firmware(format!(
-                    "The firmware overwrote its trace control block at {block:#010x}, so the board \
-                     can report nothing more. Look for unsafe code that writes out of bounds."
-                )));
-            }
-            return Ok(Poll::default());
-        };
-        (self.rings, self.damaged_since) = (Some(rings), None);
-        self.qemu.qtest.write_words(&rings.iter().filter_map(Ring::release).collect::<Vec<_>>())?;
-        Ok(poll)
+    fn uptime(&self) -> u64 {
+        self.now - self.booted
     }
 
-    /// After a drain: has the machine stop before any ring is more than half full. Returns whether
-    /// that is what ended the last slice.
-    pub fn guard_rings(&mut self) -> Result<bool> {
+    fn rings(&self) -> Option<[Ring; 3]> {
+        self.reader.rings
+    }
+
+    fn inputs(&mut self) -> &mut Inputs {
+        &mut self.inputs
+    }
+
+    fn drain(&mut self) -> Result<Poll> {
+        self.reader.drain(&mut self.qemu.qtest, self.now)
+    }
+
+    fn exchange(&mut self, request: &mut Vec<u8>) -> Result<Vec<u8>> {
+        self.reader.exchange(&mut self.qemu.qtest, request)
+    }
+
+    fn watch_write(&mut self, address: u32) -> Result<()> {
+        let watch = Watch { access: Access::Write, address, length: 4 };
+        self.watched.replace(watch).map(|old| self.qemu.gdb.unwatch(old)).transpose()?;
+        self.qemu.gdb.watch(watch)
+    }
+
+    fn is_at_watched_write(&mut self) -> Result<bool> {
+        let watch = self.watched.take_if(|watch| self.tripped == Some(watch.address));
+        Ok(watch.map(|watch| self.qemu.gdb.unwatch(watch)).transpose()?.is_some())
+    }
+
+    fn cut_power(&mut self, nanos: u64) -> Result<()> {
+        let ram = &self.board.ram;
+        self.qemu.qtest.write(ram.origin, &noise(ram.size))?;
+        self.now = self.now.saturating_add(nanos);
+        self.reader.after_power_cut(self.now);
+        self.tripped = None;
+        // The rings are gone, and with them their guards.
+        self.guard_rings()?;
+        self.reset()
+    }
+
+    fn reset(&mut self) -> Result<()> {
+        self.qemu.gdb.monitor("system_reset")?;
+        self.qemu.gdb.select(0)?;
+        (self.booted, self.cores) = (self.now, Cores::new(self.board.cores));
+        self.inputs.after_reset();
+        self.machine.prepare(&mut self.qemu)
+    }
+
+    /// It runs for twice as long if a core sleeps: QEMU may then skip to the alarm's next period before it
+    /// rings. A core that masks its alarm runs for longer.
+    fn run(&mut self, nanos: u64, last_words: &mut Sink) -> Result<()> {
+        self.run_slice(nanos, last_words).map_err(|error| self.qemu.explain(error))
+    }
+
+    /// The machine stops before any ring is more than half full.
+    fn guard_rings(&mut self) -> Result<bool> {
         let tripped = self.tripped.take();
         for (index, guard) in self.guards.iter_mut().enumerate() {
-            let wanted = self.rings.map(|rings| {
+            let wanted = self.reader.rings.map(|rings| {
                 let Ring { buffer, size, write, .. } = rings[index];
                 // In eighths of the ring, so that the guard need not move after every drain.
                 let offset = (write + size / 2) % size;
@@ -322,6 +281,38 @@ impl Emulator {
             }
         }
         Ok(tripped.is_some())
+    }
+}
+
+impl Memory for Qtest {
+    fn read(&mut self, address: u32, length: u32) -> Result<Vec<u8>> {
+        Qtest::read(self, address, length)
+    }
+
+    fn write(&mut self, address: u32, bytes: &[u8]) -> Result<()> {
+        Qtest::write(self, address, bytes)
+    }
+
+    fn write_words(&mut self, words: &[(u32, u32)]) -> Result<()> {
+        Qtest::write_words(self, words)
+    }
+}
+
+impl Terminals for (&dyn Machine, &mut Qemu, &tussock_board_spec::Emulator) {
+    fn show(&mut self, pin: u32, is_active_low: bool, edges: u32) -> Result<()> {
+        // A machine with real pins takes an odd count for low.
+        let is_inverted = self.2.input_edges.is_none() && !is_active_low;
+        self.0.set_button(self.1, self.2, pin, edges ^ u32::from(is_inverted))
+    }
+
+    fn try_type(&mut self, byte: u8) -> Result<bool> {
+        let has_room = self.0.console_has_room(self.1)?;
+        if has_room {
+            self.1.type_byte(byte)?;
+            // QEMU has taken the byte by the time that it answers a later request.
+            self.0.console_has_room(self.1)?;
+        }
+        Ok(has_room)
     }
 }
 

@@ -3,11 +3,9 @@
 use std::collections::VecDeque;
 
 use tussock_api::board::Signal;
-use tussock_board_spec::{Board, Emulator};
+use tussock_board_spec::Wiring;
 
 use super::Result;
-use super::machine::Machine;
-use super::qemu::Qemu;
 use super::signal::Wave;
 use crate::protocol::Error;
 
@@ -19,9 +17,19 @@ const MAX_EDGES: usize = 1024;
 /// Firmware that sees only a pin's level would miss a shorter click.
 const LEVEL_NANOS: u64 = 1_000_000;
 
+/// A board's pins and its serial port, from outside.
+pub trait Terminals {
+    /// Tells the firmware that a pin has seen this many edges. An odd count is pressed, or high.
+    fn show(&mut self, pin: u32, is_active_low: bool, edges: u32) -> Result<()>;
+
+    /// Hands over a byte, if the port has room.
+    fn try_type(&mut self, byte: u8) -> Result<bool>;
+}
+
 pub struct Inputs {
-    board: &'static Board,
-    spec: &'static Emulator,
+    wiring: Wiring,
+    /// Whether the machine keeps a count of edges, and not only a level.
+    are_counted: bool,
     /// How many edges each button and pin has had, counting those that wait.
     counts: Vec<u32>,
     /// An input's index, and its count after the edge.
@@ -36,11 +44,11 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn new(board: &'static Board, spec: &'static Emulator) -> Self {
+    pub fn new(wiring: &Wiring, are_counted: bool) -> Self {
         Inputs {
-            board,
-            spec,
-            counts: vec![0; board.inputs().count()],
+            wiring: wiring.clone(),
+            are_counted,
+            counts: vec![0; wiring.inputs().count()],
             edges: VecDeque::new(),
             next_edge_due: 0,
             console: VecDeque::new(),
@@ -57,44 +65,40 @@ impl Inputs {
     }
 
     fn index_of(&self, name: &str) -> Result<usize> {
-        let index = self.board.inputs().position(|input| input.name == name);
-        index.ok_or_else(|| {
-            Error::Firmware(format!("The board {} has no button {name}.", self.board.name))
-        })
+        let index = self.wiring.input_names().iter().position(|input| input == name);
+        index.ok_or_else(|| Error::Firmware(format!("The board has no button {name}.")))
     }
 
     pub fn set_signal(&mut self, signal: Option<Signal>, now: u64) -> Result<()> {
         self.wave.as_mut().map(Wave::finish_cycle);
         self.next_wave = None;
         let Some(signal) = signal else { return Ok(()) };
-        signal
-            .check(&Vec::from_iter(self.board.inputs().map(|input| input.name.as_str())))
-            .map_err(Error::Firmware)?;
+        signal.check(&self.wiring.input_names()).map_err(Error::Firmware)?;
         let inputs =
             [&signal.pin].into_iter().chain(&signal.second_pin).map(|name| self.index_of(name));
         self.next_wave = Some(Wave::new(&signal, inputs.collect::<Result<_>>()?, now));
         Ok(())
     }
 
-    fn show(&self, machine: &dyn Machine, qemu: &mut Qemu, index: usize, count: u32) -> Result<()> {
-        let Some(input) = self.board.inputs().nth(index) else { return Ok(()) };
-        // A machine with real pins pulls a pressed button's low, and a plain pin is the other way round.
-        let is_inverted = self.spec.input_edges.is_none() && index >= self.board.buttons.len();
-        machine.set_button(qemu, self.spec, input.pin, count ^ u32::from(is_inverted))
+    fn show(&self, terminals: &mut dyn Terminals, index: usize, count: u32) -> Result<()> {
+        self.wiring
+            .inputs()
+            .nth(index)
+            .map_or(Ok(()), |(pin, is_active_low)| terminals.show(pin.number, is_active_low, count))
     }
 
     /// Returns the time until the signal's next edges.
-    fn feed_signal(&mut self, machine: &dyn Machine, qemu: &mut Qemu, now: u64) -> Result<u64> {
+    fn feed_signal(&mut self, terminals: &mut dyn Terminals, now: u64) -> Result<u64> {
         if self.wave.as_ref().is_none_or(Wave::has_ended) {
             self.wave = self.next_wave.take().map(|wave| wave.starting_at(now));
         }
         let Some(wave) = &mut self.wave else { return Ok(u64::MAX) };
-        let (due, wait) = wave.advance(now, self.spec.input_edges.is_some(), self.bunches);
+        let (due, wait) = wave.advance(now, self.are_counted, self.bunches);
         if let Some((index, edges)) = due {
             self.counts[index] = self.counts[index].wrapping_add(edges);
             // A click that still waits would set the count back.
             self.edges.retain(|(other, _)| *other != index);
-            self.show(machine, qemu, index, self.counts[index])?;
+            self.show(terminals, index, self.counts[index])?;
         }
         Ok(wait)
     }
@@ -112,7 +116,7 @@ impl Inputs {
 
     /// A reset makes the machine's own pins forget that they are held down.
     pub fn after_reset(&mut self) {
-        if self.spec.input_edges.is_none() {
+        if !self.are_counted {
             self.edges = self
                 .counts
                 .iter()
@@ -124,29 +128,26 @@ impl Inputs {
     }
 
     /// Hands over what is due. Returns how long the board may run before more is.
-    pub fn feed(&mut self, machine: &dyn Machine, qemu: &mut Qemu, now: u64) -> Result<u64> {
+    pub fn feed(&mut self, terminals: &mut dyn Terminals, now: u64) -> Result<u64> {
         while now >= self.next_edge_due
             && let Some((index, count)) = self.edges.pop_front()
         {
-            self.show(machine, qemu, index, count)?;
-            if self.spec.input_edges.is_none() {
+            self.show(terminals, index, count)?;
+            if !self.are_counted {
                 self.next_edge_due = now + LEVEL_NANOS;
             }
         }
         if now >= self.next_byte_due
-            && !self.console.is_empty()
-            && machine.console_has_room(qemu)?
-            && let Some(byte) = self.console.pop_front()
+            && let Some(&byte) = self.console.front()
+            && terminals.try_type(byte)?
         {
-            qemu.type_byte(byte)?;
-            // QEMU has taken the byte by the time that it answers a later request.
-            machine.console_has_room(qemu)?;
+            self.console.pop_front();
             self.next_byte_due = now + CONSOLE_BYTE_NANOS;
         }
         // A port that had no room is tried again after whatever slice comes next.
         let wait = |is_empty: bool, due| if is_empty || due <= now { u64::MAX } else { due - now };
-        let for_edge = wait(self.edges.is_empty(), self.next_edge_due)
-            .min(self.feed_signal(machine, qemu, now)?);
+        let for_edge =
+            wait(self.edges.is_empty(), self.next_edge_due).min(self.feed_signal(terminals, now)?);
         Ok(for_edge.min(wait(self.console.is_empty(), self.next_byte_due)))
     }
 }

@@ -1,11 +1,10 @@
 //! The host's end of a virtual board's link.
 
-use tussock_board_spec::Board;
-use tussock_update::host::{self, Draft, MemoryFlash, Outcome, Sender, SigningKey, Update};
+use tussock_update::host::{self, Draft, Outcome, Sender, SigningKey, Update};
 use tussock_wire::order::BoardId;
 
 use super::Result;
-use super::emulator::Emulator;
+use super::engine::Engine;
 use crate::protocol::{Deploy, Error, FailedDeploy, Identity};
 
 const NANOS_PER_MS: u64 = 1_000_000;
@@ -21,19 +20,12 @@ fn refused(refused: tussock_wire::link::Refused) -> Error {
     Error::Firmware(host::explain(refused))
 }
 
-/// What flashing writes for a firmware that starts with these tasks.
-pub fn provision(
-    board: &'static Board,
-    identity: Option<Identity>,
-    packages: &[&[u8]],
-) -> Result<MemoryFlash> {
-    let (id, key) = match identity {
-        Some(Identity { id, key }) => {
-            (id, key.try_into().map_err(|_| Error::service("its key is not a P-256 point"))?)
-        }
-        None => (BOARD, key().public()),
-    };
-    host::provision(host::layout(board, packages), &id, &key, packages).map_err(refused)
+/// A scripted board is given none.
+pub fn identity(given: Option<Identity>) -> Result<tussock_image::Identity> {
+    let Identity { id, key } =
+        given.unwrap_or_else(|| Identity { id: BOARD, key: key().public().to_vec() });
+    let key = key.try_into().map_err(|_| Error::service("its key is not a P-256 point"))?;
+    Ok(tussock_image::Identity { id: tussock_api::Uuid::from_bytes(id), key })
 }
 
 #[derive(Default)]
@@ -67,7 +59,7 @@ impl Link {
     }
 
     /// Passes bytes both ways. What becomes of an order that the board takes is for its trace to say.
-    pub fn serve(&mut self, emulator: &mut Emulator) -> Result<Option<FailedDeploy>> {
+    pub fn serve(&mut self, emulator: &mut dyn Engine) -> Result<Option<FailedDeploy>> {
         let Some(sender) = &mut self.sender else { return Ok(None) };
         let now_ms = emulator.now() / NANOS_PER_MS;
         sender.receive(&emulator.exchange(&mut self.unsent)?, now_ms);

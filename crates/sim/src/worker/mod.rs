@@ -1,19 +1,20 @@
 //! The program inside the sandbox.
 //!
-//! QEMU counts instructions for its clock and skips the time that a core sleeps, so board time has
+//! The emulator counts instructions for its clock and skips the time that a core sleeps, so board time has
 //! nothing to do with the host's. The worker lets it run one slice of board time after another, and
 //! does everything else while it stands still.
 
 mod cores;
 mod emulator;
+mod engine;
 mod gdb;
-mod image;
 mod inputs;
 mod link;
 mod machine;
 mod pace;
 mod qemu;
 mod qtest;
+mod renode;
 mod rtt;
 mod signal;
 #[cfg(test)]
@@ -23,8 +24,11 @@ use std::io::{self, Read, Write};
 use std::process::ExitCode;
 use std::sync::mpsc;
 
+use tussock_image::Image;
+
 use self::emulator::Emulator;
-use self::image::Image;
+use self::engine::Engine;
+use self::renode::Renode;
 use crate::protocol::{self, Error, MAX_ORDER_BYTES, Order, Pace, Report};
 
 type Result<T, E = Error> = std::result::Result<T, E>;
@@ -41,15 +45,22 @@ fn run() -> Result<()> {
     let board = tussock_board_spec::find(&board).ok_or_else(|| {
         Error::Service(format!("the toolchain lacks the board {board}; set it up again"))
     })?;
-    let mut image = Image::read(&read_frame()?, board, identity)?;
-    data.iter().try_for_each(|(address, bytes)| image.place(board, *address, bytes))?;
-    let mut emulator = Emulator::start(board, &image)?;
+    let unloadable = |error: tussock_image::Error| Error::Firmware(error.to_string());
+    let mut image =
+        Image::read(&read_frame()?, board, &link::identity(identity)?).map_err(unloadable)?;
+    data.iter()
+        .try_for_each(|(address, bytes)| image.place(*address, bytes))
+        .map_err(unloadable)?;
+    let mut emulator: Box<dyn Engine> = match &board.emulator {
+        Some(spec) => Box::new(Emulator::start(&image, spec)?),
+        None => Box::new(Renode::start(&image)?),
+    };
     report(&Report::Started)?;
 
     let send = &mut |poll| report(&Report::Trace(poll));
     match pace {
         Pace::Exact { until, actions } => pace::exact(
-            &mut emulator,
+            &mut *emulator,
             until,
             actions,
             |until| report(&Report::PowerCut(until)),
@@ -63,7 +74,7 @@ fn run() -> Result<()> {
                 {}
             });
             pace::real_time(
-                &mut emulator,
+                &mut *emulator,
                 &orders,
                 |failed| report(&Report::DeployFailed(failed)),
                 send,

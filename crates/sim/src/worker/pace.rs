@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use tussock_link::rtt::Ring;
+
 use super::Result;
-use super::emulator::{Emulator, Sink};
+use super::engine::{Engine, Sink};
 use super::link::Link;
-use super::rtt::Ring;
 use crate::protocol::{Action, FailedDeploy, Order, Poll};
 
 const SHORTEST_SLICE_NANOS: u64 = 20_000;
@@ -36,7 +37,7 @@ const TRACE_BURST: Duration = Duration::from_secs(1);
 /// Slices are sized so that a ring fills by up to a quarter. A guard catches a sudden burst, but only
 /// as a last resort: QEMU moves board time on to the next timer's deadline when it stops there.
 pub fn exact(
-    emulator: &mut Emulator,
+    emulator: &mut dyn Engine,
     mut until: u64,
     actions: Vec<(u64, Action)>,
     report_power_cut: fn(u64) -> Result<()>,
@@ -110,12 +111,13 @@ pub fn exact(
 
 /// Holds board time to the host's, until `orders` is closed.
 pub fn real_time(
-    emulator: &mut Emulator,
+    emulator: &mut dyn Engine,
     orders: &Receiver<Order>,
     report_failure: fn(FailedDeploy) -> Result<()>,
     send: &mut Sink,
 ) -> Result<()> {
-    emulator.bunch_edges();
+    // A stop for each edge of a signal would hold the board up.
+    emulator.inputs().bunches = true;
     let (mut link, mut due) = (Link::default(), Instant::now());
     // When the bytes that have been sent so far will have been paid for.
     let mut paid = due;

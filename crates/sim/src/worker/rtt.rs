@@ -1,119 +1,107 @@
-//! Reads the RTT control block, which the firmware may have overwritten with anything.
+//! Reads the trace's rings and carries the link, while the board stands still.
 
 use std::ops::Range;
 
 use tussock_board_spec::Ram;
-use tussock_wire::rtt::{DESCRIPTOR_BYTES, HEADER_BYTES, ID, LINK_CHANNEL};
-use tussock_wire::trace::split_words;
+use tussock_link::rtt::{BLOCK_BYTES, Block, Ring, holds};
 
 use super::Result;
-use super::qtest::Qtest;
-use crate::protocol::{MAX_RING_BYTES, Poll};
+use crate::protocol::{Error, Poll};
 
-const BLOCK_BYTES: u32 = HEADER_BYTES + 3 * DESCRIPTOR_BYTES;
-const READ_OFFSET: u32 = 16;
+/// How long a control block may be invalid, as it is while the kernel sets it up afresh.
+const DAMAGE_NANOS: u64 = 50_000_000;
 
-#[derive(Clone, Copy)]
-pub struct Ring {
-    pub buffer: u32,
-    pub size: u32,
-    pub write: u32,
-    read: u32,
-    /// The address of `read` on the board.
-    read_address: u32,
-}
+/// A board's RAM.
+pub trait Memory {
+    fn read(&mut self, address: u32, length: u32) -> Result<Vec<u8>>;
 
-impl Ring {
-    fn unread(&self) -> [Range<u32>; 2] {
-        let wraps = self.write < self.read;
-        if wraps { [self.read..self.size, 0..self.write] } else { [self.read..self.write, 0..0] }
-    }
+    fn write(&mut self, address: u32, bytes: &[u8]) -> Result<()>;
 
-    /// The address and the value to write once the unread bytes have been taken, if there are any.
-    pub fn release(&self) -> Option<(u32, u32)> {
-        (self.read != self.write).then_some((self.read_address, self.write))
+    fn write_words(&mut self, words: &[(u32, u32)]) -> Result<()> {
+        words.iter().try_for_each(|(address, word)| self.write(*address, &word.to_le_bytes()))
     }
 }
 
-/// The rings and their unread bytes, or `None` if there is no valid block at `block`. `read` takes an
-/// address and a length, and is asked only for bytes in `ram`.
-pub fn sample(
-    block: u32,
-    ram: &Ram,
-    mut read: impl FnMut(u32, u32) -> Result<Vec<u8>>,
-) -> Result<Option<([Ring; 3], Poll)>> {
-    if !holds(ram, block, BLOCK_BYTES) {
-        return Ok(None);
-    }
-    let Some(rings) = parse(block, &read(block, BLOCK_BYTES)?, ram) else { return Ok(None) };
-    let mut poll = Poll::default();
-    for (ring, bytes) in rings.iter().zip(&mut poll) {
-        for part in ring.unread().into_iter().filter(|part| !part.is_empty()) {
-            bytes.extend(read(ring.buffer + part.start, part.end - part.start)?);
+pub struct Reader {
+    block: Option<u32>,
+    ram: Range<u32>,
+    /// As they were when last drained, if the control block was valid.
+    pub rings: Option<[Ring; 3]>,
+    /// Since when the control block has been invalid, as it is at power-on.
+    damaged_since: Option<u64>,
+}
+
+type Read<'a> = dyn FnMut(u32, u32) -> Result<Vec<u8>> + 'a;
+
+fn unread(ring: &Ring, read: &mut Read) -> Result<Vec<u8>> {
+    ring.unread()
+        .map(|part| read(part.start, part.len() as u32))
+        .collect::<Result<Vec<_>>>()
+        .map(|parts| parts.concat())
+}
+
+impl Reader {
+    pub fn new(block: Option<u32>, ram: &Ram) -> Self {
+        Reader {
+            block,
+            ram: ram.origin..ram.origin + ram.size,
+            rings: None,
+            damaged_since: Some(0),
         }
     }
-    Ok(Some((rings, poll)))
-}
 
-fn parse(block: u32, bytes: &[u8], ram: &Ram) -> Option<[Ring; 3]> {
-    let ring = |index| ring(block, bytes, ram, index);
-    (channels(bytes)?[0] >= 3).then_some([ring(0)?, ring(1)?, ring(2)?])
-}
-
-/// How many up channels and down channels there are.
-fn channels(bytes: &[u8]) -> Option<[u32; 2]> {
-    Some(split_words(bytes.strip_prefix(&ID)?)?.0)
-}
-
-fn ring(block: u32, bytes: &[u8], ram: &Ram, index: u32) -> Option<Ring> {
-    let offset = HEADER_BYTES + index * DESCRIPTOR_BYTES;
-    let ([_, buffer, size, write, read], _) = split_words(bytes.get(offset as usize..)?)?;
-    let is_sound = size <= MAX_RING_BYTES && holds(ram, buffer, size) && write.max(read) < size;
-    is_sound.then_some(Ring {
-        buffer,
-        size,
-        write,
-        read,
-        read_address: block + offset + READ_OFFSET,
-    })
-}
-
-/// Moves as much of `request` as fits into the link's ring, and gives what the board has replied.
-pub fn exchange(
-    block: u32,
-    ram: &Ram,
-    qtest: &mut Qtest,
-    request: &mut Vec<u8>,
-) -> Result<Vec<u8>> {
-    const BYTES: u32 = HEADER_BYTES + (LINK_CHANNEL + 2) * DESCRIPTOR_BYTES;
-    let bytes = if holds(ram, block, BYTES) { qtest.read(block, BYTES)? } else { Vec::new() };
-    let ring = |index| {
-        ring(block, &bytes, ram, index).filter(|_| channels(&bytes) == Some([LINK_CHANNEL + 1, 1]))
-    };
-    let (Some(replies), Some(requests)) = (ring(LINK_CHANNEL), ring(LINK_CHANNEL + 1)) else {
-        return Ok(Vec::new());
-    };
-    let mut reply = Vec::new();
-    for part in replies.unread().into_iter().filter(|part| !part.is_empty()) {
-        reply.extend(qtest.read(replies.buffer + part.start, part.end - part.start)?);
+    pub fn after_power_cut(&mut self, now: u64) {
+        (self.rings, self.damaged_since) = (None, Some(now));
     }
-    let mut offsets = Vec::from_iter(replies.release());
-    let Ring { buffer, size, write, read, read_address } = requests;
-    let room = (read + size - write - 1) % size;
-    let sent: Vec<u8> = request.drain(..request.len().min(room as usize)).collect();
-    if !sent.is_empty() {
-        let (front, back) = sent.split_at(sent.len().min((size - write) as usize));
-        qtest.write(buffer + write, front)?;
-        if !back.is_empty() {
-            qtest.write(buffer, back)?;
-        }
-        offsets.push((read_address - 4, (write + sent.len() as u32) % size));
-    }
-    qtest.write_words(&offsets)?;
-    Ok(reply)
-}
 
-fn holds(ram: &Ram, address: u32, length: u32) -> bool {
-    let end = address.checked_sub(ram.origin).and_then(|offset| offset.checked_add(length));
-    end.is_some_and(|end| end <= ram.size)
+    fn find(&self, read: &mut Read) -> Result<Option<Block>> {
+        let Some(block) = self.block.filter(|block| holds(&self.ram, *block, BLOCK_BYTES)) else {
+            return Ok(None);
+        };
+        Ok(Block::parse(block, &read(block, BLOCK_BYTES)?, &self.ram))
+    }
+
+    /// The rings and their unread bytes, or `None` if there is no valid block. `read` takes an address and a
+    /// length, and is asked only for bytes in RAM.
+    pub fn sample(&self, read: &mut Read) -> Result<Option<([Ring; 3], Poll)>> {
+        let Some(Block { rings, .. }) = self.find(read)? else { return Ok(None) };
+        Ok(Some((
+            rings,
+            [unread(&rings[0], read)?, unread(&rings[1], read)?, unread(&rings[2], read)?],
+        )))
+    }
+
+    /// Empties the rings.
+    pub fn drain(&mut self, memory: &mut dyn Memory, now: u64) -> Result<Poll> {
+        let Some(block) = self.block else { return Ok(Poll::default()) };
+        let Some((rings, poll)) =
+            self.sample(&mut |address, length| memory.read(address, length))?
+        else {
+            if self.rings.take().is_some() {
+                self.damaged_since = Some(now);
+            }
+            if self.damaged_since.is_some_and(|since| now - since > DAMAGE_NANOS) {
+                return Err(Error::Firmware(format!(
+                    "The firmware overwrote its trace control block at {block:#010x}, so the board \
+                     can report nothing more. Look for unsafe code that writes out of bounds."
+                )));
+            }
+            return Ok(Poll::default());
+        };
+        (self.rings, self.damaged_since) = (Some(rings), None);
+        memory.write_words(&Vec::from_iter(rings.iter().filter_map(Ring::release)))?;
+        Ok(poll)
+    }
+
+    /// Moves as much of `request` as fits into the link's ring, and gives what the board has replied.
+    pub fn exchange(&self, memory: &mut dyn Memory, request: &mut Vec<u8>) -> Result<Vec<u8>> {
+        let read = &mut |address, length| memory.read(address, length);
+        let Some([replies, requests]) = self.find(read)?.and_then(|block| block.link) else {
+            return Ok(Vec::new());
+        };
+        let (reply, (parts, publish)) = (unread(&replies, read)?, requests.fill(request));
+        parts.iter().try_for_each(|(address, bytes)| memory.write(*address, bytes))?;
+        memory.write_words(&Vec::from_iter(replies.release().into_iter().chain(publish)))?;
+        Ok(reply)
+    }
 }

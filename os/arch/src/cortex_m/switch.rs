@@ -27,9 +27,12 @@ global_asm!(
     @ The link script adds the interrupts' vectors behind these.
     .section .vectors,"a",%progbits
     .long __tussock_handler_stack_top, __tussock_reset
-    .rept 9
+    .rept 6
     .long __tussock_exception
     .endr
+    @ These three are reserved. By them a probe knows Tussock, which build it is, and which board.
+    .ascii "TUSK"
+    .long __tussock_build_id_note, __tussock_identity
     .long __tussock_svc, __tussock_exception, __tussock_exception, __tussock_pendsv, __tussock_exception
 
     TUSSOCK_ENTRY __tussock_reset
@@ -84,7 +87,13 @@ __tussock_second_vectors:
     msr control, r0
     isb
     svc 0
+    b 1f
+    @ With a probe attached, an STM32F4 may skip what follows a `wfi` that lies elsewhere in its line of flash.
+    .balign 16
 1:  wfi
+    nop
+    nop
+    nop
     b 1b
 
     @ Saves the task below its context, calls the kernel, and resumes the context that it gives.

@@ -1,9 +1,16 @@
 //! The `board.toml` format. One such file feeds the linker, the emulator and the IDE.
 
+mod hardware;
+mod wiring;
+
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use serde::Deserialize;
+
+pub use self::hardware::{Family, Hardware, Serial};
+pub use self::wiring::{Button, Color, Console, Flaw, Led, Pin, PinNumber, Wiring};
 
 /// The board that a project gets when it names none.
 pub const DEFAULT: &str = "virtual-m4";
@@ -11,20 +18,55 @@ pub const DEFAULT: &str = "virtual-m4";
 /// The version of the format that this crate reads.
 pub const FORMAT: u32 = 1;
 
-const SOURCES: &[&str] = &[
-    include_str!("../../virtual-m4/board.toml"),
-    include_str!("../../virtual-m33-dual/board.toml"),
-    include_str!("../../virtual-rv32-dual/board.toml"),
-    include_str!("../../microbit-v1/board.toml"),
+/// The section of a firmware that holds the project's own `board.toml`, if it has one.
+pub const WIRING_SECTION: &str = ".tussock.board";
+/// The variable in which the builder gives that file to the kernel's build.
+pub const WIRING_VARIABLE: &str = "TUSSOCK_WIRING";
+
+const NRF52: &str = include_str!("../../nrf52.toml");
+const STM32F4: &str = include_str!("../../stm32f4.toml");
+
+/// Each board's file, and what it shares with the others of its family.
+const SOURCES: &[(&str, &str)] = &[
+    (include_str!("../../virtual-m4/board.toml"), ""),
+    (include_str!("../../virtual-m33-dual/board.toml"), ""),
+    (include_str!("../../virtual-rv32-dual/board.toml"), ""),
+    (include_str!("../../microbit-v1/board.toml"), ""),
+    (include_str!("../../microbit-v2/board.toml"), NRF52),
+    (include_str!("../../nrf52840-dk/board.toml"), NRF52),
+    (include_str!("../../stm32f407-disco/board.toml"), STM32F4),
+    (include_str!("../../stm32f412-disco/board.toml"), STM32F4),
+    (include_str!("../../nucleo-f411re/board.toml"), STM32F4),
+    (include_str!("../../stm32f072-disco/board.toml"), ""),
 ];
 
 /// Every built-in board.
 pub fn all() -> &'static [Board] {
     static BOARDS: LazyLock<Vec<Board>> = LazyLock::new(|| {
-        let parse = |text: &&str| toml::from_str(text).expect("a built-in board.toml is valid");
-        SOURCES.iter().map(parse).collect()
+        SOURCES
+            .iter()
+            .map(|(own, shared)| read(own, shared).expect("a built-in board.toml is valid"))
+            .collect()
     });
     &BOARDS
+}
+
+fn read(own: &str, shared: &str) -> Result<Board, toml::de::Error> {
+    let mut table: toml::Table = shared.parse()?;
+    merge(&mut table, own.parse()?);
+    let wiring: toml::Table =
+        Wiring::KEYS.iter().filter_map(|key| table.remove_entry(*key)).collect();
+    table.insert("wiring".to_owned(), wiring.into());
+    table.try_into()
+}
+
+fn merge(table: &mut toml::Table, more: toml::Table) {
+    for (key, value) in more {
+        match (table.get_mut(&key), value) {
+            (Some(toml::Value::Table(inner)), toml::Value::Table(more)) => merge(inner, more),
+            (_, value) => drop(table.insert(key, value)),
+        }
+    }
 }
 
 /// The built-in board of that name.
@@ -36,14 +78,10 @@ pub fn find(name: &str) -> Option<&'static Board> {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Board {
-    /// See [`FORMAT`].
-    pub format: u32,
     /// The name that manifests use.
     pub name: String,
-    /// The name that people see.
-    pub title: String,
     /// The processor, in words.
-    pub chip: String,
+    pub processor: String,
     /// How the board was tested, in a sentence that the IDE shows.
     pub tested: String,
     /// The Rust target.
@@ -62,16 +100,11 @@ pub struct Board {
     pub trace: TraceRings,
     /// The interrupt lines.
     pub interrupts: Interrupts,
-    /// The LEDs, in the order that programs number them.
-    #[serde(default)]
-    pub leds: Vec<Led>,
-    /// The buttons, in the order that programs number them.
-    #[serde(default)]
-    pub buttons: Vec<Pin>,
-    /// The general-purpose pins, in the order that programs number them.
-    #[serde(default)]
-    pub pins: Vec<Pin>,
-    /// How QEMU runs the board, if it can.
+    /// What is connected to the chip. A project's own `board.toml` replaces this.
+    pub wiring: Wiring,
+    /// What only a real chip has.
+    pub hardware: Option<Hardware>,
+    /// How QEMU runs the board. A real board without this runs on Renode.
     pub emulator: Option<Emulator>,
 }
 
@@ -81,20 +114,22 @@ impl Board {
         format!("board-{}", self.name)
     }
 
-    /// The buttons, and then the general-purpose pins.
-    pub fn inputs(&self) -> impl Iterator<Item = &Pin> {
-        self.buttons.iter().chain(&self.pins)
+    /// The flash that a firmware's code may take, if it loads tasks or if it does not. Its vectors are always at the origin.
+    pub fn code(&self, has_loader: bool) -> Range<u32> {
+        let Loader { identity, journal, store, .. } = &self.loader;
+        match has_loader {
+            false => self.flash.origin..self.flash.origin + self.flash.size,
+            true if self.loader.surrounds_code => journal.origin + journal.size..store.origin,
+            true => self.flash.origin..*identity,
+        }
     }
 
-    /// The flash and the RAM that a firmware may take, if it loads tasks or if it does not.
+    /// The flash and the RAM that a firmware may take.
     pub fn firmware_bytes(&self, has_loader: bool, has_handlers: bool) -> (u32, u32) {
-        match has_loader {
-            true => (
-                self.loader.identity - self.flash.origin,
-                self.ram.size - self.loaded_ram(has_handlers),
-            ),
-            false => (self.flash.size, self.ram.size),
-        }
+        (
+            self.code(has_loader).len() as u32,
+            self.ram.size - if has_loader { self.loaded_ram(has_handlers) } else { 0 },
+        )
     }
 
     /// The bytes at the end of RAM that what is loaded has.
@@ -106,14 +141,6 @@ impl Board {
     pub fn links_by_default(&self) -> bool {
         self.ram.size <= 16 << 10
     }
-
-    /// The name of the LED, button or pin with that number.
-    pub fn pin_name(&self, pin: u32) -> Option<&str> {
-        let leds = self.leds.iter().map(|led| (led.pin, &led.name));
-        leds.chain(self.inputs().map(|input| (input.pin, &input.name)))
-            .find(|(number, _)| *number == pin)
-            .map(|(_, name)| name.as_str())
-    }
 }
 
 /// Flash memory. Sizes are in bytes.
@@ -124,10 +151,23 @@ pub struct Flash {
     pub origin: u32,
     /// The whole size.
     pub size: u32,
-    /// The smallest piece that can be erased.
+    /// The sizes of the first sectors, where those differ from the rest.
+    #[serde(default)]
+    pub first_sectors: Vec<u32>,
+    /// The size of a sector, which is the smallest piece that can be erased.
     pub erase_size: u32,
     /// The smallest piece that can be written.
     pub write_size: u32,
+}
+
+impl Flash {
+    /// Every sector.
+    pub fn sectors(&self) -> impl Iterator<Item = Range<u32>> {
+        let sizes = self.first_sectors.iter().copied().chain(std::iter::repeat(self.erase_size));
+        let all = sizes
+            .scan(self.origin, |next, size| Some(std::mem::replace(next, *next + size)..*next));
+        all.take_while(|sector| sector.end <= self.origin + self.size)
+    }
 }
 
 /// Volatile memory. Sizes are in bytes.
@@ -140,7 +180,7 @@ pub struct Ram {
     pub size: u32,
 }
 
-/// Loaded tasks. The firmware then has only the flash below `identity`, and the RAM below theirs.
+/// Loaded tasks. The firmware then has only the flash of [`Board::code`], and the RAM below theirs.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Loader {
@@ -162,6 +202,9 @@ pub struct Loader {
     pub journal: Sectors,
     /// Holds their packages. It has at least two sectors.
     pub store: Sectors,
+    /// Whether the code lies between the journal and the store, because the journal needs the first, small sectors.
+    #[serde(default)]
+    pub surrounds_code: bool,
 }
 
 /// A kind of memory protection.
@@ -212,28 +255,6 @@ pub struct TraceRings {
     pub timeline: u32,
 }
 
-/// A light on the board.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Led {
-    /// Its name in `pin` events.
-    pub name: String,
-    /// The pin that drives it.
-    pub pin: u32,
-    /// `green`, `red`, `blue` or `amber`.
-    pub color: String,
-}
-
-/// A push button, or a general-purpose pin.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Pin {
-    /// Its name in `pin` events.
-    pub name: String,
-    /// Its number on the chip.
-    pub pin: u32,
-}
-
 /// How QEMU runs a board. The console is the machine's first serial port.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "kebab-case")]
@@ -261,22 +282,27 @@ mod tests {
     fn every_built_in_board_is_consistent() {
         assert!(find(DEFAULT).is_some());
         for board in all() {
-            assert_eq!(board.format, FORMAT);
+            assert_eq!(board.wiring.check(board), Ok(()), "{}", board.name);
             for ring in [board.trace.control, board.trace.log, board.trace.timeline] {
                 assert!(ring.is_power_of_two() && ring <= 65_536, "{}", board.name);
             }
-            for led in &board.leds {
-                assert_eq!(board.pin_name(led.pin), Some(led.name.as_str()));
-            }
-            for input in board.inputs() {
-                assert_eq!(board.pin_name(input.pin), Some(input.name.as_str()));
-            }
             let Loader { identity, journal, store, granule, .. } = &board.loader;
             assert!(granule.is_power_of_two() && board.loader.ram < board.ram.size);
+            // The MPU guards the whole firmware of a virtual board.
+            assert!(board.hardware.is_some() || (identity - board.flash.origin).is_power_of_two());
             assert!(
-                (identity - board.flash.origin).is_power_of_two()
-                    && identity + board.flash.erase_size <= journal.origin
+                *identity < journal.origin
+                    && board.flash.sectors().any(|sector| sector.start == *identity)
             );
+            for Sectors { origin, size, erase_size } in [journal, store] {
+                let own =
+                    board.flash.sectors().filter(|it| (*origin..origin + size).contains(&it.start));
+                assert!(
+                    own.eq((*origin..origin + size)
+                        .step_by(*erase_size as usize)
+                        .map(|start| start..start + erase_size))
+                );
+            }
             assert!(journal.origin + journal.size <= store.origin);
             assert!(store.origin + store.size <= board.flash.origin + board.flash.size);
             assert!(

@@ -4,6 +4,7 @@ use tussock_boards::{BUTTON_LINES, BUTTON_PINS, Hardware};
 use tussock_chips::{Input, Peripherals};
 use tussock_kernel::handler;
 use tussock_wire::handler::FIRST_BUTTON;
+use tussock_wire::trace::payload::Pin as Traced;
 
 use super::{Edges, Interrupt, trace_edge};
 
@@ -33,7 +34,7 @@ pub(super) fn interrupt(interrupt: &Interrupt) -> usize {
     {
         let new = Hardware::edges(pin, Input::Button).wrapping_sub(edges.count() as u32);
         let pass_on = |pressed, skipped| {
-            trace_edge(FIRST_BUTTON + index as u32, pin, pressed);
+            trace_edge(FIRST_BUTTON + index as u32, Traced::FIRST_BUTTON + index as u32, pressed);
             handler::raise(line);
             interrupt.edge(FIRST_BUTTON + index as u32, pressed, skipped);
         };

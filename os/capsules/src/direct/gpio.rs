@@ -7,6 +7,7 @@ use tussock_boards::{Hardware, PINS, kernel_lines};
 use tussock_chips::{Input, Peripherals};
 use tussock_kernel::{handler, trace};
 use tussock_wire::handler::FIRST_PIN;
+use tussock_wire::trace::payload::Pin as Traced;
 
 use super::{Edges, Interrupt, trace_edge};
 use crate::gpio::Pull;
@@ -36,7 +37,7 @@ pub fn drive(index: usize, high: bool) {
     #[cfg(feature = "handlers")]
     OUTPUTS.fetch_or(bit, Relaxed);
     if (mode.swap(0, Relaxed), before & bit != 0) != (0, high) {
-        trace::pin(pin, high);
+        trace::pin(Traced::FIRST_PIN + index as u32, high);
         look();
     }
 }
@@ -90,7 +91,7 @@ pub(super) fn interrupt(interrupt: &Interrupt) -> usize {
             let count = Hardware::edges(pin, input);
             seen.store(count, Relaxed);
             let trace_and_pass_on = |high, skipped| {
-                trace_edge(part, pin, high);
+                trace_edge(part, Traced::FIRST_PIN + index as u32, high);
                 pass_on(high, skipped);
             };
             changed |= edges.add(count.wrapping_sub(before), trace_and_pass_on) << index;

@@ -3,7 +3,7 @@
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
-use tussock_boards::{Hardware, LED_PINS};
+use tussock_boards::{Hardware, LED_COUNT};
 use tussock_chips::Peripherals;
 use tussock_kernel::trace;
 
@@ -30,11 +30,13 @@ pub fn is_on(index: usize) -> bool {
 /// Someone else may change it meanwhile and be done first, so the last one here looks again.
 #[inline(always)]
 fn show(index: usize) {
-    let Some(&pin) = LED_PINS.get(index) else { return };
+    if index >= LED_COUNT {
+        return;
+    }
     loop {
         let lit = is_on(index);
-        Hardware::set_led(pin, lit);
-        trace::pin(pin, lit);
+        Hardware::set_led(index, lit);
+        trace::pin(index as u32, lit);
         if is_on(index) == lit {
             return;
         }

@@ -7,7 +7,7 @@ pub(crate) mod led;
 #[cfg(feature = "handlers")]
 pub mod parts;
 
-use tussock_boards::kernel_lines;
+use tussock_boards::{INPUT_LINES, kernel_lines};
 #[cfg(feature = "handlers")]
 pub use tussock_kernel::bpf::dispatch::Interrupt;
 use tussock_kernel::handler::enable_driver;
@@ -32,19 +32,19 @@ impl Interrupt {
 
 /// Traces the edge of an input, which handlers know as `_part`.
 #[inline(always)]
-fn trace_edge(_part: u32, pin: u32, level: bool) {
+fn trace_edge(_part: u32, traced: u32, level: bool) {
     #[cfg(feature = "handlers")]
     if !parts::is_shown(1 << _part) {
         return;
     }
-    trace::pin(pin, level);
+    trace::pin(traced, level);
 }
 
 /// The boot calls this.
 pub fn start() {
     button::start();
     console::start();
-    enable_driver(kernel_lines::INPUT);
+    INPUT_LINES.into_iter().for_each(enable_driver);
     enable_driver(kernel_lines::CONSOLE);
 }
 

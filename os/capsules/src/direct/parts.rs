@@ -3,11 +3,12 @@
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
-use tussock_boards::{BUTTON_PINS, Hardware, LED_PINS, PINS};
+use tussock_boards::{Hardware, LED_COUNT, PINS};
 use tussock_chips::{Levels, Peripherals};
 use tussock_kernel::bpf::dispatch::may_trace_pin;
 use tussock_kernel::trace;
 use tussock_wire::handler::{FIRST_BUTTON, FIRST_LED, FIRST_PIN};
+use tussock_wire::trace::payload::Pin as Traced;
 
 use super::{Edges, button, gpio, led};
 use crate::gpio::Pull;
@@ -32,20 +33,13 @@ pub fn read() -> u32 {
     pins << FIRST_PIN | levels(&button::EDGES) << FIRST_BUTTON | led::LIT.load(Relaxed) << FIRST_LED
 }
 
-/// Moves each bit to its pin's number.
-#[inline(always)]
-fn on_chip<const N: usize>(pins: [u32; N], mask: u32, levels: u32) -> Levels {
-    let spread = |bits: u32| (0..N).fold(0, |all, index| all | (bits >> index & 1) << pins[index]);
-    Levels { mask: spread(mask), active: spread(mask & levels) }
-}
-
 /// Sets the LEDs and the outputs in `mask`, all at once.
 #[inline(always)]
 pub fn write(mask: u32, levels: u32) {
     let (pins, leds) = (mask >> FIRST_PIN & gpio::OUTPUTS.load(Relaxed), mask >> FIRST_LED);
     Hardware::write_outputs(
-        on_chip(PINS, pins, levels >> FIRST_PIN),
-        on_chip(LED_PINS, leds, levels >> FIRST_LED),
+        Levels { mask: pins, active: pins & levels >> FIRST_PIN },
+        Levels { mask: leds, active: leds & levels >> FIRST_LED },
     );
     let set = |word: &AtomicU32, mask: u32, levels: u32| {
         let (Ok(before) | Err(before)) =
@@ -77,10 +71,8 @@ pub fn prepare(inputs: u32, outputs: u32, pull: u32) {
             gpio::listen(index, pull);
         }
     }
-    for (index, pin) in
-        LED_PINS.into_iter().enumerate().filter(|(index, _)| outputs >> FIRST_LED >> index & 1 != 0)
-    {
-        Hardware::set_led(pin, led::is_on(index));
+    for index in (0..LED_COUNT.min(8)).filter(|index| outputs >> FIRST_LED >> index & 1 != 0) {
+        Hardware::set_led(index, led::is_on(index));
     }
 }
 
@@ -111,11 +103,12 @@ pub fn catch_up() {
 
 #[inline(never)]
 fn show(parts: u32, levels: u32) {
-    for (first, pins) in
-        [(FIRST_PIN, &PINS[..]), (FIRST_BUTTON, &BUTTON_PINS), (FIRST_LED, &LED_PINS)]
-    {
-        for (part, &pin) in (first..).zip(pins).filter(|(part, _)| parts >> part & 1 != 0) {
-            trace::pin(pin, levels >> part & 1 != 0);
-        }
+    for part in (0..u32::BITS).filter(|part| parts >> part & 1 != 0) {
+        let traced = match part {
+            FIRST_LED.. => part - FIRST_LED,
+            FIRST_BUTTON.. => part - FIRST_BUTTON + Traced::FIRST_BUTTON,
+            _ => part - FIRST_PIN + Traced::FIRST_PIN,
+        };
+        trace::pin(traced, levels >> part & 1 != 0);
     }
 }

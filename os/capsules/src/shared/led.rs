@@ -2,7 +2,7 @@
 
 use tussock_abi::call::driver;
 use tussock_abi::call::led::{IS_ON, OFF, ON, TOGGLE};
-use tussock_boards::LED_PINS;
+use tussock_boards::LED_COUNT;
 use tussock_process::{Caller, Driver, Reply};
 
 use super::{Answer, UNKNOWN, on_part};
@@ -18,12 +18,12 @@ impl Driver for Leds {
     #[inline(always)]
     fn command(caller: &mut Caller<Self>, number: usize, index: usize, _: usize) -> Answer {
         match number {
-            0 => return Ok(Reply::One(LED_PINS.len())),
+            0 => return Ok(Reply::One(LED_COUNT)),
             ON | OFF | TOGGLE => {}
             IS_ON if !caller.is_tock_app() => {}
             _ => return UNKNOWN,
         }
-        on_part(index, LED_PINS.len(), caller.rights().leds, || {
+        on_part(index, LED_COUNT, caller.rights().leds, || {
             match number {
                 IS_ON => return Ok(Reply::One(led::is_on(index).into())),
                 TOGGLE => led::toggle(index),

@@ -9,7 +9,7 @@ use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::fence;
 
 use tussock_arch::{Cpu, KERNEL_LEVEL, Processor};
-use tussock_boards::{CORES, Hardware, TICK_HZ, kernel_lines};
+use tussock_boards::{CORES, Hardware, INPUT_LINES, TICK_HZ, kernel_lines};
 use tussock_chips::Chip;
 use tussock_sched::Word;
 use tussock_wire::handler::Fields;
@@ -162,7 +162,7 @@ fn end(weight: u32) {
     STATE.time.charge(began, ticks.saturating_add(ENTRY_TICKS).saturating_mul(weight));
     if !STATE.time.allows(began + u64::from(ticks)) && STATE.paused_until.get() == 0 {
         STATE.paused_until.set(STATE.time.opens_at() + SHORTEST_PAUSE);
-        Processor::disable(kernel_lines::INPUT);
+        INPUT_LINES.into_iter().for_each(Processor::disable);
         NEXT_DUE.store(STATE.paused_until.get() as usize);
         SCHEDULER.alarm_rang();
     }
@@ -230,7 +230,7 @@ pub(crate) unsafe fn on_alarm() {
         wait = (paused_until - now).min(FAR.into()) as u32;
     } else {
         if STATE.paused_until.take() != 0 {
-            Processor::enable(kernel_lines::INPUT, KERNEL_LEVEL);
+            INPUT_LINES.into_iter().for_each(|line| Processor::enable(line, KERNEL_LEVEL));
         }
         each(|slot, handler| {
             wait = wait.min(run_timer(slot, handler, now)).min(settle(slot, handler, now))

@@ -14,14 +14,18 @@ pub struct Store {
     pub has_changed: bool,
 }
 
-/// The firmware is below the identity page, and nothing else is above it.
-fn is_within(first: u32, address: u32, length: usize) -> bool {
-    first <= address && Span::new(address, length as u32).end <= LAYOUT.store.end
+fn is_within(area: Span, address: u32, length: usize) -> bool {
+    area.start <= address && Span::new(address, length as u32).end <= area.end
+}
+
+/// The firmware may lie between these two.
+fn is_writable(address: u32, length: usize) -> bool {
+    is_within(LAYOUT.journal, address, length) || is_within(LAYOUT.store, address, length)
 }
 
 impl Flash for Store {
     fn read(&self, address: u32, length: u32) -> &[u8] {
-        if !is_within(LAYOUT.identity, address, length as usize) {
+        if !is_within(Span { start: LAYOUT.identity, ..LAYOUT.store }, address, length as usize) {
             return &[];
         }
         // SAFETY: it is flash, which changes only through a mutable borrow of this.
@@ -34,7 +38,7 @@ impl Flash for Store {
     }
 
     fn write(&mut self, address: u32, bytes: &[u8]) -> Result<(), FlashFailed> {
-        is_within(LAYOUT.journal.start, address, bytes.len()).then_some(()).ok_or(FlashFailed)?;
+        is_writable(address, bytes.len()).then_some(()).ok_or(FlashFailed)?;
         self.has_changed = true;
         for (address, word) in (address as usize..).step_by(4).zip(bytes.as_chunks().0) {
             // SAFETY: the installer writes only to space that no task of its sets has.
@@ -44,9 +48,7 @@ impl Flash for Store {
     }
 
     fn erase(&mut self, address: u32, length: u32) -> Result<(), FlashFailed> {
-        is_within(LAYOUT.journal.start, address, length as usize)
-            .then_some(())
-            .ok_or(FlashFailed)?;
+        is_writable(address, length as usize).then_some(()).ok_or(FlashFailed)?;
         // SAFETY: it erases only sectors that no task of its sets has a part of.
         unsafe { Hardware::erase_flash(address as usize, length as usize) };
         Ok(())

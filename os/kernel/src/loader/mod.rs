@@ -9,6 +9,7 @@ mod handlers;
 mod link;
 mod news;
 mod roster;
+mod window;
 
 use tussock_abi::check::fixed_slack_bytes;
 use tussock_boards::loader as board;
@@ -177,6 +178,10 @@ fn serve() {
         while let Some(byte) = link::receive() {
             let Some(message) = deframer.push(byte) else { continue };
             let reply = match message.request() {
+                Some(Ok(request @ (Request::Read(..) | Request::Release(..)))) => {
+                    window::answer(request, message.tag);
+                    continue;
+                }
                 Some(Ok(request)) => answer(request, &mut installer, roster),
                 Some(Err(refused)) => Reply::Refused(refused),
                 None => continue,

@@ -123,6 +123,23 @@ pub fn link() -> &'static [Descriptor; 2] {
     unsafe { &(*block()).link }
 }
 
+/// The addresses of the block and its rings.
+#[cfg(feature = "loader")]
+pub fn addresses() -> core::ops::Range<usize> {
+    block().expose_provenance()..block().addr() + size_of::<Block>()
+}
+
+/// Does what a probe does once it has read a ring up to that offset.
+#[cfg(feature = "loader")]
+pub fn release(address: usize, offset: usize) {
+    for channel in Channel::ALL {
+        let place = &Ring(channel).descriptor().read_offset;
+        if core::ptr::from_ref(place).addr() == address {
+            place.store(offset % TRACE_BYTES[channel as usize]);
+        }
+    }
+}
+
 /// The low word of the trace clock.
 #[inline(always)]
 pub fn ticks() -> u32 {

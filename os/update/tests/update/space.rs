@@ -36,7 +36,9 @@ fn a_thousand_replacements_leak_nothing_and_seldom_erase_or_move_the_other_task(
             "{}: {moves} moves",
             layout.board
         );
-        assert!(tidyings < 250, "{}: {tidyings} updates were followed by erasing", layout.board);
+        // A store that holds only a few packages must erase more often, but still gains a sixth of itself each time.
+        let most = 250.max(1000 * steady.len() as u32 / (layout.store.bytes() / 6));
+        assert!(tidyings < most, "{}: {tidyings} updates were followed by erasing", layout.board);
     }
 }
 

@@ -183,11 +183,18 @@ payloads! {
 
     /// A pin's new level.
     Pin {
-        /// Its number in `board.toml`.
+        /// An LED's place in `board.toml`, or a button's or a pin's from [`Pin::FIRST_BUTTON`] or [`Pin::FIRST_PIN`].
         pin,
         /// 1 for an LED that is lit or a button that is pressed, otherwise 0.
         level,
     }
+}
+
+impl Pin {
+    /// The number of the first button.
+    pub const FIRST_BUTTON: u32 = 32;
+    /// That of the first general-purpose pin.
+    pub const FIRST_PIN: u32 = 64;
 }
 
 impl LogPiece {

@@ -15,6 +15,7 @@ pub struct Runner {
 
 pub fn report() -> BuildReport {
     BuildReport {
+        own_board: None,
         board: "virtual-m4".into(),
         flash_bytes: 1000,
         flash_capacity: 1 << 20,

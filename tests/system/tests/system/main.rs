@@ -8,6 +8,7 @@ mod handlers;
 mod link;
 mod power;
 mod project;
+mod real;
 mod service;
 mod sim;
 mod symbols;

@@ -23,8 +23,8 @@ fn every_template_builds_without_warnings_boots_once_and_logs() {
 }
 
 #[test]
-fn a_task_in_c_logs_with_its_line_and_sends_to_one_in_rust_on_every_board() {
-    for board in tussock_board_spec::all() {
+fn a_task_in_c_logs_with_its_line_and_sends_to_one_in_rust_on_each_processor() {
+    for board in tussock_board_spec::all().iter().filter(|board| board.emulator.is_some()) {
         let arguments = ["--board", &board.name, "--for", "400ms", "--json"];
         let events = Project::new("c-task").run("sim", &arguments).expect(0).events();
         let started = format!("sensor started on {}", board.name);

@@ -32,7 +32,7 @@ pub fn DashboardView(IdeProps { ide }: &IdeProps) -> Html {
 
 #[component]
 fn Health(IdeProps { ide }: &IdeProps) -> Html {
-    use_watch(ide.dashboard.watchers());
+    use_board(ide.clone());
     let selected = use_state(|| 0);
     let faults =
         Tab { count: ide.dashboard.read().faults.total, alarming: true, ..Tab::new("Faults") };
@@ -43,7 +43,7 @@ fn Health(IdeProps { ide }: &IdeProps) -> Html {
                 <TabList label="Faults and latency" tabs={vec![faults, Tab::new("Latency")]}
                     selected={*selected} on_select={move |index| select.set(index)} />
                 <span class="note" title={ide.board_type().map(|board| board.tested.clone())}>
-                    {"Emulated time, not hardware latency"}
+                    {if ide.is_real() { "By the board's own clock" } else { "Emulated time, not hardware latency" }}
                 </span>
             </div>
             if *selected == 0 {
@@ -67,6 +67,9 @@ fn nothing_yet(ide: &Handle<Ide>, title: &'static str, purpose: &'static str) ->
     let detail = match ide.board_state() {
         BoardState::Stopped | BoardState::Running => purpose,
         BoardState::Starting => "The board is starting…",
+        BoardState::Failed if ide.is_real() => {
+            "The board is not running. Press Flash to try again."
+        }
         BoardState::Failed => "The board failed. Press Run to start it again.",
     };
     html! { <Placeholder {title} {detail} /> }

@@ -1,6 +1,8 @@
 //! A picture of the board, and how much of its memory is used.
 
 use tussock_api::board::{BoardState, Led};
+use tussock_api::event::Role;
+use tussock_api::probe::Progress;
 use web_sys::Element;
 use yew::prelude::*;
 
@@ -14,12 +16,19 @@ pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
     use_watch(ide.board.watchers());
     use_watch(ide.dashboard.watchers());
     use_watch(ide.interrupted.watchers());
+    let choosing = use_state(|| false);
     let Some(board_type) = ide.board_type() else {
         return html! { <Placeholder title="This server has no boards" /> };
     };
     let is_running = ide.board_state() == BoardState::Running;
+    let hardware = ide.hardware();
+    let progress = hardware.as_ref().and_then(|it| it.progress);
     let (class, state) = match ide.board_state() {
         _ if ide.interrupted.get() => ("is-waiting", "Reconnecting…"),
+        _ if progress.is_some() => ("is-waiting", "Flashing…"),
+        BoardState::Stopped if hardware.as_ref().is_some_and(|it| it.holder.is_none()) => {
+            ("", "Not connected")
+        }
         BoardState::Stopped => ("", "Stopped"),
         BoardState::Starting => ("is-waiting", "Starting…"),
         BoardState::Running => ("is-running", "Running"),
@@ -31,7 +40,7 @@ pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
         html! {
             <span class={classes!("led", is_lit.then_some("is-lit"))} data-color={color.clone()}
                 role="img" aria-label={label}>
-                {name}
+                {(!board_type.has_matrix).then_some(name)}
             </span>
         }
     };
@@ -40,27 +49,54 @@ pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
         let label = format!("{name} is {}", if is_high { "high" } else { "low" });
         html! { <span class={classes!("pin", is_high.then_some("is-high"))} role="img" aria-label={label}>{name}</span> }
     };
+    let is_driven = is_running && hardware.is_none();
     let button =
-        |name: &String| html! { <PushButton {ide} name={name.clone()} enabled={is_running} /> };
+        |name: &String| html! { <PushButton {ide} name={name.clone()} enabled={is_driven} /> };
+    let (open, close) = (choosing.setter(), choosing.setter());
+    let trouble = hardware.as_ref().and_then(|it| it.probe.trouble.clone());
+    let asleep = ide
+        .dashboard
+        .read()
+        .usage()
+        .iter()
+        .find(|(_, usage)| usage.role == Role::Idle)
+        .map(|(_, usage)| usage.cpu);
     html! {
         <section class="board" aria-label="Board">
             <div class="pane-head">
                 <h2>{"Board"}</h2>
+                {icon_button(Icon::Plug, "Boards", Callback::from(move |_| open.set(true)))}
                 if is_running {
                     {icon_button(Icon::Reset, "Reset the board", ide.action(|ide| ide.command_board("reset")))}
                 }
                 <span class={classes!("state", class)} role="status">{state}</span>
             </div>
             <div class="circuit" title={board_type.tested.clone()}>
-                <div class="parts">{for board_type.leds.iter().map(led)}</div>
+                <div class={if board_type.has_matrix { "matrix" } else { "parts" }} style={format!("--columns:{}", board_type.leds.len().isqrt())}>
+                    {for board_type.leds.iter().map(led)}
+                </div>
                 <div class="chip">{&board_type.title}</div>
                 <div class="parts">{for board_type.buttons.iter().map(button)}</div>
                 <div class="parts">{for board_type.pins.iter().map(pin)}</div>
             </div>
-            if is_running {
+            if let Some(Progress { stage, done, total }) = progress {
+                <p class="note flashing">
+                    {format!("{stage:?}…")}
+                    {meter(f64::from(done) / f64::from(total), false)}
+                </p>
+            }
+            if let Some(share) = asleep.filter(|_| is_running) {
+                <p class="note" title="The share of time in which the processor waits for an interrupt">
+                    {format!("Asleep {}", format::percent(share))}
+                </p>
+            }
+            if *choosing {
+                <super::boards::Boards {ide} on_close={move |()| close.set(false)} />
+            }
+            if is_driven {
                 <super::signal::Generator {ide} />
             }
-            if let Some(reason) = ide.board.read().as_ref().and_then(|board| board.reason.clone()) {
+            if let Some(reason) = trouble.or(ide.board.read().as_ref().and_then(|board| board.reason.clone())) {
                 <p class="note">{reason}</p>
             }
         </section>

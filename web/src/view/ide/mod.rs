@@ -1,7 +1,9 @@
 //! The page of one project.
 
+mod agents;
 mod banners;
 mod board;
+mod boards;
 mod build_output;
 mod clash;
 mod editor;

@@ -21,8 +21,7 @@ pub fn Generator(IdeProps { ide }: &IdeProps) -> Html {
     let inputs: Vec<String> = ide
         .board_type()
         .into_iter()
-        .flat_map(|board| board.pins.iter().chain(&board.buttons))
-        .cloned()
+        .flat_map(|board| [board.pins, board.buttons].concat())
         .collect();
     let options = |chosen: Option<&String>| {
         let option = |name: &String| html! { <option value={name.clone()} selected={chosen == Some(name)}>{name}</option> };

@@ -15,6 +15,7 @@ pub fn Toolbar(IdeProps { ide }: &IdeProps) -> Html {
     use_watch(ide.build.watchers());
     use_watch(ide.board.watchers());
     use_watch(ide.needs_flash.watchers());
+    use_watch(ide.foreign.watchers());
     use_title(ide.name.get());
     let renaming = use_state(|| false);
     let show_rename = |open| {
@@ -32,6 +33,15 @@ pub fn Toolbar(IdeProps { ide }: &IdeProps) -> Html {
         Ok(())
     });
 
+    let foreign = ide.foreign.get().map(|(build, warning)| {
+        let erased = ide.clone();
+        let erase = submit(async move |_| {
+            erased.flash(build, true);
+            Ok(())
+        });
+        (warning, erase)
+    });
+
     let (workspace, build) = (ide.workspace.read(), ide.build.read());
     let saved = match (workspace.is_saved(), ide.save_trouble.read().is_some()) {
         _ if !workspace.clashes().is_empty() => "Not saved",
@@ -39,6 +49,7 @@ pub fn Toolbar(IdeProps { ide }: &IdeProps) -> Html {
         (false, false) => "Saving…",
         (false, true) => "Not saved",
     };
+    let start = if ide.is_real() { "Flash" } else { "Run" };
     let board_is_on = matches!(ide.board_state(), BoardState::Starting | BoardState::Running);
     html! {
         <>
@@ -53,9 +64,9 @@ pub fn Toolbar(IdeProps { ide }: &IdeProps) -> Html {
                 }
                 {build.summary()}
             </span>
-            <button class="button is-primary" title="Build and run (Ctrl+Enter)"
+            <button class="button is-primary" title={format!("Build and {} (Ctrl+Enter)", start.to_lowercase())}
                 aria-keyshortcuts="Control+Enter" onclick={ide.action(|ide| ide.run())}>
-                {Icon::Play.html()}{"Run"}
+                {Icon::Play.html()}{start}
             </button>
             <button class="button" aria-keyshortcuts="Control+Shift+Enter"
                 title="Replace only the loaded tasks that changed (Ctrl+Shift+Enter)"
@@ -70,6 +81,12 @@ pub fn Toolbar(IdeProps { ide }: &IdeProps) -> Html {
                 <FormDialog title="This change needs a flash" action="Flash" on_submit={flash}
                     on_close={ide.action(|ide| ide.needs_flash.set(None))}>
                     <p>{reason}</p>
+                </FormDialog>
+            }
+            if let Some((warning, on_submit)) = foreign {
+                <FormDialog title="Replace the board's firmware?" action="Erase and flash" destructive=true {on_submit}
+                    on_close={ide.action(|ide| ide.foreign.set(None))}>
+                    <p>{warning}</p>
                 </FormDialog>
             }
             if *renaming {

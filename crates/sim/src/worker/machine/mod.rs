@@ -15,10 +15,10 @@ mod microbit;
 mod virt;
 
 use tussock_board_spec::{Emulator, Flash};
+use tussock_image::ERASED;
 
 use super::Result;
 use super::gdb::Watch;
-use super::image::ERASED;
 use super::qemu::Qemu;
 use crate::protocol::Error;
 

@@ -5,7 +5,6 @@ use tussock_board_spec::Board;
 use tussock_wire::rtt::ID;
 
 use super::bytes_of;
-use crate::worker::image::Image;
 
 const BLOCK: u32 = 0x200;
 const THUMB_CODE: u32 = 0x100;
@@ -106,7 +105,7 @@ const RISCV: &[u32] = &[
     0x3020_0073, // a8: mret
 ];
 
-pub fn image(board: &Board, limit: u32) -> Image {
+pub fn image(board: &Board, limit: u32) -> Vec<u8> {
     let (origin, ram) = (board.flash.origin, board.ram.origin);
     let mut parts = if board.target.starts_with("riscv") {
         vec![(0, bytes_of(RISCV)), (RISCV_LIMIT, bytes_of(&[limit]))]
@@ -132,5 +131,5 @@ pub fn image(board: &Board, limit: u32) -> Image {
         flash.resize(address as usize, 0xff);
         flash.extend(bytes);
     }
-    Image { flash, rtt: Some(ram) }
+    flash
 }

@@ -4,7 +4,6 @@ use tussock_board_spec::Board;
 use tussock_wire::rtt::Channel;
 
 use super::{MILLISECOND, counters};
-use crate::worker::emulator::Emulator;
 use crate::worker::pace;
 
 const NEVER: u32 = 0;
@@ -16,7 +15,7 @@ fn boards() -> [&'static Board; 3] {
 
 /// The numbers that each core has put.
 fn count(board: &'static Board, limit: u32, millis: u64) -> Vec<Vec<u32>> {
-    let mut emulator = Emulator::start(board, &counters::image(board, limit)).unwrap();
+    let mut emulator = super::start(board, counters::image(board, limit));
     let mut cores = vec![Vec::new(); board.cores.into()];
     pace::exact(&mut emulator, millis * MILLISECOND, vec![], |_| Ok(()), &mut |poll| {
         for (numbers, ring) in cores.iter_mut().zip([Channel::Log, Channel::Timeline]) {

@@ -12,11 +12,11 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tussock_api::agent::Input;
 use tussock_board_spec::Board;
+use tussock_image::Image;
 use tussock_wire::rtt::{Channel, ID};
 
 use self::programs::*;
 use super::emulator::Emulator;
-use super::image::Image;
 use super::{Result, pace, rtt};
 use crate::protocol::{Error, Poll};
 
@@ -49,7 +49,14 @@ fn load(parts: &[&[u16]]) -> Emulator {
         flash.resize(address, 0xff);
         flash.extend(bytes);
     }
-    Emulator::start(board(), &Image { flash, rtt: Some(RAM) }).unwrap()
+    start(board(), flash)
+}
+
+/// The control block is at the start of RAM.
+fn start(board: &'static Board, flash: Vec<u8>) -> Emulator {
+    let mut image = Image::empty(board);
+    (image.flash, image.rtt) = (flash, Some(board.ram.origin));
+    Emulator::start(&image, board.emulator.as_ref().unwrap()).unwrap()
 }
 
 fn logged(poll: &Poll) -> impl Iterator<Item = u32> {
@@ -185,7 +192,7 @@ proptest! {
             block[4 * word..][..4].copy_from_slice(&value.to_le_bytes());
         }
         let ram = &board().ram;
-        rtt::sample(RAM, ram, |address, length| {
+        rtt::Reader::new(Some(RAM), ram).sample(&mut |address, length| {
             assert!(address >= RAM && address + length <= RAM + ram.size && length <= 65_536);
             Ok(block.clone())
         })

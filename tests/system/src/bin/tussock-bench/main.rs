@@ -2,6 +2,7 @@
 
 mod bpf;
 mod edit_loop;
+mod flash;
 mod kernel;
 mod tasks;
 
@@ -9,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-const AREAS: &[&str] = &["loop", "kernel", "tasks", "bpf"];
+const AREAS: &[&str] = &["loop", "kernel", "tasks", "bpf", "flash"];
 
 #[tokio::main]
 async fn main() -> Result<()> {
@@ -27,6 +28,9 @@ async fn main() -> Result<()> {
     }
     if wants("bpf") {
         bpf::run().await?;
+    }
+    if wants("flash") {
+        flash::run()?;
     }
     Ok(())
 }

@@ -1,0 +1,155 @@
+//! What goes into a board's flash for a build, for an emulator, a probe or a file.
+
+mod describe;
+mod files;
+
+use object::elf::PT_LOAD;
+use object::read::elf::{ElfFile32, ProgramHeader};
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
+use tussock_api::Uuid;
+use tussock_api::probe::{Contents, Firmware, Sector};
+use tussock_board_spec::{Board, WIRING_SECTION, Wiring};
+use tussock_update::host::{self, Bundle};
+use tussock_wire::order::PublicKey;
+use tussock_wire::rtt;
+
+pub use self::describe::{blink, describe};
+
+pub const ERASED: u8 = 0xff;
+
+/// Why a build cannot be put on a board.
+#[derive(Debug, thiserror::Error)]
+#[error("The firmware cannot be loaded: {0}.")]
+pub struct Error(String);
+
+/// What flashing tells a board about itself.
+pub struct Identity {
+    pub id: Uuid,
+    /// The key whose orders it obeys.
+    pub key: PublicKey,
+}
+
+pub struct Image {
+    pub board: &'static Board,
+    /// That board's, or the project's own.
+    pub wiring: Wiring,
+    /// Flash from its origin to the last byte that is written.
+    pub flash: Vec<u8>,
+    /// The address of the RTT control block, if the firmware has one.
+    pub rtt: Option<u32>,
+    build_id: Vec<u8>,
+    /// Only a firmware that loads tasks has one.
+    identity: Option<Uuid>,
+}
+
+impl Image {
+    /// One with nothing in it.
+    pub fn empty(board: &'static Board) -> Self {
+        Image {
+            board,
+            wiring: board.wiring.clone(),
+            flash: Vec::new(),
+            rtt: None,
+            build_id: Vec::new(),
+            identity: None,
+        }
+    }
+
+    pub fn read(build: &[u8], board: &'static Board, identity: &Identity) -> Result<Self, Error> {
+        let bundle = Bundle::parse(build).map_err(|_| Error("its tasks are damaged".to_owned()))?;
+        let file = ElfFile32::<LittleEndian>::parse(build).map_err(|why| Error(why.to_string()))?;
+        let mut image = Image {
+            rtt: file.symbol_by_name(rtt::SYMBOL).map(|rtt| rtt.address() as u32),
+            build_id: file.build_id().ok().flatten().unwrap_or_default().to_vec(),
+            ..Image::empty(board)
+        };
+        if let Some(section) = file.section_by_name(WIRING_SECTION) {
+            let text = section.data().ok().and_then(|bytes| str::from_utf8(bytes).ok());
+            let wiring =
+                text.and_then(|text| Wiring::parse(text).ok()).filter(|it| it.check(board).is_ok());
+            image.wiring = wiring.ok_or_else(|| Error("its board.toml is damaged".to_owned()))?;
+        }
+        let mut room = board.flash.size as usize;
+        for segment in
+            file.elf_program_headers().iter().filter(|it| it.p_type(LittleEndian) == PT_LOAD)
+        {
+            let bytes = segment
+                .data(LittleEndian, build)
+                .map_err(|()| Error("a segment lies outside the file".to_owned()))?;
+            room = room
+                .checked_sub(bytes.len())
+                .ok_or_else(|| Error(format!("it is larger than the flash of {}", board.name)))?;
+            if !bytes.is_empty() {
+                image.place(segment.p_paddr(LittleEndian), bytes)?;
+            }
+        }
+        if image.flash.is_empty() {
+            return Err(Error("it holds no code".to_owned()));
+        }
+        let packages = bundle.packages();
+        if !packages.is_empty() {
+            let flash = host::provision(
+                host::layout(board, &packages),
+                identity.id.as_bytes(),
+                &identity.key,
+                &packages,
+            );
+            let flash = flash.map_err(|refused| {
+                Error(host::explain(refused).trim_end_matches('.').to_owned())
+            })?;
+            flash.written().try_for_each(|(address, bytes)| image.place(address, bytes))?;
+            image.identity = Some(identity.id);
+        }
+        Ok(image)
+    }
+
+    pub fn place(&mut self, address: u32, bytes: &[u8]) -> Result<(), Error> {
+        let Board { flash, name, .. } = self.board;
+        let (start, length) = (address.wrapping_sub(flash.origin) as usize, bytes.len());
+        if start + length > flash.size as usize {
+            return Err(Error(format!(
+                "its {length} bytes at {address:#010x} lie outside the flash of {name}"
+            )));
+        }
+        // Flash that has a controller takes only whole words.
+        self.flash.resize(self.flash.len().max((start + length).next_multiple_of(4)), ERASED);
+        self.flash[start..][..length].copy_from_slice(bytes);
+        Ok(())
+    }
+
+    /// What an agent needs to follow it.
+    pub fn firmware(&self) -> Firmware {
+        let (ram, build_id) = (&self.board.ram, hex::encode(&self.build_id));
+        Firmware {
+            contents: Contents::Tussock { build_id, identity: self.identity },
+            rtt: self.rtt,
+            ram: ram.origin..ram.origin + ram.size,
+        }
+    }
+
+    /// The sectors that it has bytes in, and those that its loader takes to be erased.
+    pub fn sectors(&self) -> Vec<Sector> {
+        let Board { flash, loader, .. } = self.board;
+        let is_loaders = |address| {
+            [&loader.journal, &loader.store]
+                .iter()
+                .any(|it| (it.origin..it.origin + it.size).contains(&address))
+        };
+        let sectors = flash.sectors().map(|sector| {
+            let rest = self.flash.get((sector.start - flash.origin) as usize..).unwrap_or_default();
+            let bytes = &rest[..rest.len().min(sector.len())];
+            let length = bytes
+                .iter()
+                .rposition(|byte| *byte != ERASED)
+                .map_or(0, |last| (last + 1).next_multiple_of(4));
+            Sector {
+                address: sector.start,
+                size: sector.len() as u32,
+                bytes: bytes[..length].to_vec(),
+            }
+        });
+        sectors
+            .filter(|it| !it.bytes.is_empty() || self.identity.is_some() && is_loaders(it.address))
+            .collect()
+    }
+}

@@ -1,0 +1,250 @@
+//! The host of virtual boards. Its runs outlive any one connection to the server.
+
+use std::collections::{HashMap, VecDeque};
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::{Semaphore, mpsc};
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::TaskTracker;
+use tussock_api::Uuid;
+use tussock_api::agent::{FromAgent, RunState, ToAgent, TraceBatch, WINDOW};
+use tussock_sandbox::Sandbox;
+use tussock_sim::{Controls, Deploy, Error, FailedDeploy, Identity, Poll, VirtualBoard};
+use tussock_uplink::Host;
+
+/// How long an ended run is remembered, in case its last message was lost with a connection.
+const MEMORY: Duration = Duration::from_secs(300);
+/// Nobody can be watching a board while the server is away, so after this long they are all stopped.
+const ORPHANED: Duration = Duration::from_secs(120);
+
+enum News {
+    Started(Controls),
+    Trace(Poll),
+    DeployFailed(FailedDeploy),
+    Failed(String),
+}
+
+enum Phase {
+    Starting,
+    Running(Controls),
+    Failed { reason: String, at: Instant },
+}
+
+struct Run {
+    phase: Phase,
+    sequence: u64,
+    /// That of the last order, and why it failed if it has.
+    counter: u32,
+    failed_deploy: Option<FromAgent>,
+    unacknowledged: VecDeque<TraceBatch>,
+    /// A permit for each batch that the board may still produce.
+    window: Arc<Semaphore>,
+    _stop: DropGuard,
+}
+
+impl Run {
+    fn is_alive(&self) -> bool {
+        !matches!(self.phase, Phase::Failed { .. })
+    }
+}
+
+pub struct Runs {
+    agent: Uuid,
+    sandbox: Sandbox,
+    capacity: u32,
+    runs: HashMap<Uuid, Run>,
+    tasks: TaskTracker,
+    sender: mpsc::UnboundedSender<(Uuid, News)>,
+    receiver: mpsc::UnboundedReceiver<(Uuid, News)>,
+}
+
+impl Runs {
+    pub fn new(sandbox: Sandbox, capacity: u32) -> Self {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        let (runs, tasks) = (HashMap::new(), TaskTracker::new());
+        Runs { agent: Uuid::new_v4(), sandbox, capacity, runs, tasks, sender, receiver }
+    }
+}
+
+impl Host for Runs {
+    const ROUTE: &str = "/agent";
+
+    async fn wait(&mut self, away: Duration) -> Infallible {
+        if away > ORPHANED {
+            self.runs.clear();
+        }
+        std::future::pending().await
+    }
+
+    fn greeting(&mut self) -> Vec<FromAgent> {
+        let runs = self.runs.keys().copied().collect();
+        let mut messages =
+            vec![FromAgent::Hello { agent: self.agent, capacity: self.capacity, runs }];
+        for (&id, run) in &self.runs {
+            let state = |state| FromAgent::State { run: id, state };
+            if let Phase::Running(_) = run.phase {
+                messages.push(state(RunState::Running));
+            }
+            messages.extend(run.failed_deploy.clone());
+            messages.extend(run.unacknowledged.iter().cloned().map(FromAgent::Trace));
+            if let Phase::Failed { reason, .. } = &run.phase {
+                messages.push(state(RunState::Failed { reason: reason.clone() }));
+            }
+        }
+        messages
+    }
+
+    fn farewell(&mut self) -> Vec<FromAgent> {
+        let stopped = RunState::Stopped { reason: "The board's host was shut down.".to_owned() };
+        let alive = self.runs.iter().filter(|(_, run)| run.is_alive());
+        alive.map(|(&run, _)| FromAgent::State { run, state: stopped.clone() }).collect()
+    }
+
+    fn obey(&mut self, order: ToAgent) {
+        match order {
+            ToAgent::Start { run, board_type, firmware, key } => {
+                self.start(run, board_type, firmware, key)
+            }
+            ToAgent::Deploy { run: id, counter, order, packages } => {
+                let Some(run) = self.runs.get_mut(&id).filter(|run| run.counter < counter) else {
+                    return;
+                };
+                run.counter = counter;
+                let deploy = Deploy { counter, order, packages };
+                if !matches!(&run.phase, Phase::Running(controls) if controls.deploy(deploy)) {
+                    let reason = "The board is too busy for an update. Deploy again.".to_owned();
+                    drop(
+                        self.sender
+                            .send((id, News::DeployFailed(FailedDeploy { counter, reason }))),
+                    );
+                }
+            }
+            ToAgent::Stop { run } => drop(self.runs.remove(&run)),
+            ToAgent::Input { run, input } => {
+                if let Some(Run { phase: Phase::Running(controls), .. }) = self.runs.get(&run) {
+                    controls.send(input);
+                }
+            }
+            ToAgent::Ack { run, sequence } => {
+                let Some(run) = self.runs.get_mut(&run) else { return };
+                let stored = run.unacknowledged.partition_point(|batch| batch.sequence <= sequence);
+                run.unacknowledged.drain(..stored);
+                run.window.add_permits(stored);
+            }
+            ToAgent::Welcome
+            | ToAgent::Watched { .. }
+            | ToAgent::Follow { .. }
+            | ToAgent::Blink { .. }
+            | ToAgent::Release { .. } => {}
+        }
+    }
+
+    async fn news(&mut self) -> FromAgent {
+        loop {
+            let (id, news) = self.receiver.recv().await.expect("this holds a sender");
+            let Some(run) = self.runs.get_mut(&id) else { continue };
+            let state = match news {
+                News::Trace([control, log, timeline]) => {
+                    run.sequence += 1;
+                    let batch =
+                        TraceBatch { run: id, sequence: run.sequence, control, log, timeline };
+                    run.unacknowledged.push_back(batch.clone());
+                    return FromAgent::Trace(batch);
+                }
+                News::DeployFailed(FailedDeploy { counter, reason }) => {
+                    return run
+                        .failed_deploy
+                        .insert(FromAgent::DeployFailed { run: id, counter, reason })
+                        .clone();
+                }
+                News::Started(controls) => {
+                    run.phase = Phase::Running(controls);
+                    RunState::Running
+                }
+                News::Failed(reason) => {
+                    run.phase = Phase::Failed { reason: reason.clone(), at: Instant::now() };
+                    RunState::Failed { reason }
+                }
+            };
+            return FromAgent::State { run: id, state };
+        }
+    }
+}
+
+impl Runs {
+    /// Returns once every sandbox is gone.
+    pub async fn stop_all(&mut self) {
+        self.runs.clear();
+        self.tasks.close();
+        self.tasks.wait().await;
+        self.tasks.reopen();
+    }
+
+    fn start(&mut self, id: Uuid, board_type: String, firmware: Vec<u8>, key: Vec<u8>) {
+        if self.runs.contains_key(&id) {
+            return;
+        }
+        self.runs.retain(|_, run| match run.phase {
+            Phase::Failed { at, .. } => at.elapsed() < MEMORY,
+            _ => true,
+        });
+        let capacity = self.capacity as usize;
+        let board = if self.runs.values().filter(|run| run.is_alive()).count() < capacity {
+            tussock_board_spec::find(&board_type)
+                .ok_or(format!("The runner does not know the board {board_type}. Upgrade it."))
+        } else {
+            Err(format!("All {capacity} virtual boards of this runner are in use. Try again soon."))
+        };
+
+        let (window, stop) = (Arc::new(Semaphore::new(WINDOW as usize)), CancellationToken::new());
+        let run = Run {
+            phase: Phase::Starting,
+            sequence: 0,
+            counter: 0,
+            failed_deploy: None,
+            unacknowledged: VecDeque::new(),
+            window: window.clone(),
+            _stop: stop.clone().drop_guard(),
+        };
+        self.runs.insert(id, run);
+
+        let (sandbox, sender) = (self.sandbox.clone(), self.sender.clone());
+        let tell = move |news| drop(sender.send((id, news)));
+        self.tasks.spawn(async move {
+            let start = async {
+                let identity = Identity { id: id.into_bytes(), key };
+                let started = VirtualBoard::start(&sandbox, board?, &firmware, identity).await;
+                started.map_err(|error| error.to_string())
+            };
+            let mut board = match stop.run_until_cancelled(start).await {
+                Some(Ok(board)) => board,
+                Some(Err(reason)) => return tell(News::Failed(reason)),
+                None => return,
+            };
+            drop(firmware);
+            tell(News::Started(board.controls()));
+            if let Some(error) = stop.run_until_cancelled(follow(&mut board, &window, &tell)).await
+            {
+                tell(News::Failed(error.to_string()));
+            }
+            board.stop().await;
+        });
+    }
+}
+
+async fn follow(board: &mut VirtualBoard, window: &Semaphore, tell: impl Fn(News)) -> Error {
+    loop {
+        let permit = window.acquire().await.expect("the window is never closed");
+        match board.news().await {
+            Ok(Some(tussock_sim::News::Trace(poll))) => {
+                permit.forget();
+                tell(News::Trace(poll));
+            }
+            Ok(Some(tussock_sim::News::DeployFailed(failed))) => tell(News::DeployFailed(failed)),
+            Ok(None) => return Error::Service("it ended by itself".to_owned()),
+            Err(error) => return error,
+        }
+    }
+}

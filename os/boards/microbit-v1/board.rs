@@ -1,2 +1,0 @@
-/// The chip on this board.
-pub type Hardware = tussock_chips::nrf51::Nrf51;

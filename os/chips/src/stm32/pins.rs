@@ -1,0 +1,113 @@
+//! GPIO, and EXTI for edges. A pin's number in its port is its line there.
+
+use core::sync::atomic::AtomicU32;
+
+use super::{DEVICES, Register, clocks, either};
+use crate::wiring::{self, Wiring};
+use crate::{Input, Levels};
+
+const MODE: usize = 0x00;
+const PULL: usize = 0x0c;
+const INPUT: usize = 0x10;
+const SET_AND_CLEAR: usize = 0x18;
+const FUNCTION: usize = 0x20;
+
+const AS_INPUT: u32 = 0;
+const AS_OUTPUT: u32 = 1;
+const AS_FUNCTION: u32 = 2;
+const UP: u32 = 1;
+const DOWN: u32 = 2;
+
+/// Four bits for each line choose its port.
+const SOURCES: Register = DEVICES.plus(either(0x1_0008, 0x1_3808));
+const EXTI: Register = DEVICES.plus(either(0x1_0400, 0x1_3c00));
+const UNMASKED: Register = EXTI;
+const ON_RISING: Register = EXTI.plus(0x08);
+const ON_FALLING: Register = EXTI.plus(0x0c);
+const PENDING: Register = EXTI.plus(0x14);
+
+static EDGES: [AtomicU32; 16] = [const { AtomicU32::new(0) }; _];
+
+#[inline(always)]
+fn port(pin: u32) -> Register {
+    DEVICES.plus(either(0x800_0000, 0x2_0000) + 0x400 * (pin as usize / 16))
+}
+
+#[inline(always)]
+fn wake(pin: u32) {
+    clocks::enable(clocks::AHB, either(17, 0) + pin / 16);
+}
+
+/// Sets a field in a row of registers that have one of that width for each pin.
+#[inline(always)]
+fn set_field(first: Register, bits: u32, pin: u32, value: u32) {
+    let place = pin % 16 * bits;
+    first
+        .plus(4 * (place as usize / 32))
+        .modify(((1 << bits) - 1) << (place % 32), value << (place % 32));
+}
+
+#[inline(never)]
+pub fn drive(pin: u32, high: bool) {
+    wake(pin);
+    port(pin).plus(SET_AND_CLEAR).write(1 << (pin % 16 + if high { 0 } else { 16 }));
+    if port(pin).plus(MODE).read() >> (pin % 16 * 2) & 3 != AS_OUTPUT {
+        set_field(port(pin).plus(PULL), 2, pin, 0);
+        set_field(port(pin).plus(MODE), 2, pin, AS_OUTPUT);
+    }
+}
+
+#[inline(always)]
+pub fn write<W: Wiring>(pins: Levels, leds: Levels) {
+    // A loop would be left to run on the board, and this is worked out in the build.
+    macro_rules! ports {
+        ($($number:literal)*) => {$(
+            if let Some([high, low]) = wiring::port_levels::<W>($number, 16, pins, leds) {
+                port(16 * $number).plus(SET_AND_CLEAR).write(high | low << 16);
+            }
+        )*};
+    }
+    ports!(0 1 2 3 4 5 6 7);
+}
+
+/// Gives a pin to a device. It idles high.
+pub fn lend(pin: u32, function: u32) {
+    wake(pin);
+    set_field(port(pin).plus(FUNCTION), 4, pin, function);
+    set_field(port(pin).plus(PULL), 2, pin, UP);
+    set_field(port(pin).plus(MODE), 2, pin, AS_FUNCTION);
+}
+
+pub fn unwatch(pin: u32) {
+    if UNMASKED.read() >> (pin % 16) & 1 != 0 {
+        UNMASKED.modify(1 << (pin % 16), 0);
+        PENDING.write(1 << (pin % 16));
+    }
+}
+
+#[inline(never)]
+pub fn watch<W: Wiring>(pin: u32, input: Input) {
+    wake(pin);
+    let pull = match input {
+        Input::Button if wiring::input::<W>(pin).1 => UP,
+        Input::PulledUp => UP,
+        Input::Button | Input::PulledDown => DOWN,
+        Input::Floating => 0,
+    };
+    set_field(port(pin).plus(PULL), 2, pin, pull);
+    set_field(port(pin).plus(MODE), 2, pin, AS_INPUT);
+    clocks::enable(clocks::APB2, either(0, 14));
+    // These registers have only their low halves.
+    set_field(SOURCES.plus(pin as usize % 16 / 4 * 4), 4, pin % 4, pin / 16);
+    for register in [ON_RISING, ON_FALLING, UNMASKED] {
+        register.modify(1 << (pin % 16), u32::MAX);
+    }
+}
+
+#[inline(always)]
+pub fn edges<W: Wiring>(pin: u32) -> u32 {
+    let (bit, is_active_low) = (1 << (pin % 16), wiring::input::<W>(pin).1);
+    let take_event = || (PENDING.read() & bit != 0).then(|| PENDING.write(bit)).is_some();
+    let is_active = || (port(pin).plus(INPUT).read() & bit != 0) != is_active_low;
+    wiring::count_edges(&EDGES[pin as usize % 16], take_event, is_active)
+}

@@ -1,0 +1,73 @@
+//! The serial port: USART1 on APB2, or USART2 on APB1.
+
+use super::{DEVICES, IS_F4, Register, clocks, either, pins};
+use crate::wiring::{BAUD, Console, Wiring};
+
+const CONTROL: usize = either(0x00, 0x0c);
+const THIRD_CONTROL: usize = 0x08;
+const DIVISOR: usize = either(0x0c, 0x08);
+const STATUS: usize = either(0x1c, 0x00);
+const INCOMING: usize = either(0x24, 0x04);
+const OUTGOING: usize = either(0x28, 0x04);
+
+const ON: u32 = either(1, 1 << 13);
+const SENDS_AND_RECEIVES: u32 = 3 << 2;
+/// In the status, and as an interrupt in the control.
+const HAS_BYTE: u32 = 1 << 5;
+const HAS_ROOM: u32 = 1 << 7;
+const OVERRUN: u32 = 1 << 3;
+const IGNORES_OVERRUN: u32 = 1 << 12;
+
+#[inline(always)]
+fn at(console: &Console, offset: usize) -> Register {
+    DEVICES.plus(offset + if console.usart == 1 { either(0x1_3800, 0x1_1000) } else { 0x4400 })
+}
+
+#[inline(always)]
+pub fn start<W: Wiring>(console: &Console) {
+    match console.usart {
+        1 => clocks::enable(clocks::APB2, either(14, 4)),
+        _ => clocks::enable(clocks::APB1, 17),
+    }
+    set_rate::<W>(console);
+    if !IS_F4 {
+        // An F0 would otherwise take no more bytes until it was told to.
+        at(console, THIRD_CONTROL).write(IGNORES_OVERRUN);
+    }
+    at(console, CONTROL).write(ON | SENDS_AND_RECEIVES | HAS_BYTE);
+    pins::lend(console.send, console.function);
+    pins::lend(console.receive, console.function);
+}
+
+/// An F0 takes a divisor only while the port is off.
+#[inline(never)]
+pub fn set_rate<W: Wiring>(console: &Console) {
+    let control = at(console, CONTROL).read();
+    at(console, CONTROL).write(control & !ON);
+    at(console, DIVISOR).write((clocks::bus_hz::<W>(console.usart == 1).0 + BAUD / 2) / BAUD);
+    at(console, CONTROL).write(control);
+}
+
+#[inline(always)]
+pub fn try_send(console: &Console, byte: u8) -> bool {
+    let has_room = at(console, STATUS).read() & HAS_ROOM != 0;
+    if has_room {
+        at(console, OUTGOING).write(byte.into());
+    }
+    has_room
+}
+
+#[inline(always)]
+pub fn acknowledge(console: &Console) {
+    at(console, CONTROL).write(at(console, CONTROL).read() & !HAS_BYTE);
+}
+
+/// An F4 can have an overrun without a byte, which interrupts until the data register is read.
+#[inline(always)]
+pub fn try_receive(console: &Console) -> Option<u8> {
+    if at(console, STATUS).read() & (HAS_BYTE | either(0, OVERRUN)) == 0 {
+        at(console, CONTROL).write(at(console, CONTROL).read() | HAS_BYTE);
+        return None;
+    }
+    Some(at(console, INCOMING).read() as u8)
+}

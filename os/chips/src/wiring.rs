@@ -1,0 +1,86 @@
+//! What a real chip's drivers are told of their board. `board.toml` describes each item.
+
+#![allow(missing_docs)]
+
+pub struct Led {
+    pub pin: u32,
+    pub row: Option<u32>,
+    pub is_active_low: bool,
+}
+
+pub struct Console {
+    pub send: u32,
+    pub receive: u32,
+    /// These two are an STM32's.
+    pub usart: u32,
+    pub function: u32,
+}
+
+pub trait Wiring {
+    const LEDS: &[Led];
+    /// The buttons and then the pins, each with whether it is active while low.
+    const INPUTS: &[(u32, bool)];
+    const PINS: &[u32];
+    const CONSOLE: Option<Console>;
+    const CRYSTAL_HZ: Option<u32>;
+    const BYPASSES_CRYSTAL: bool;
+    const CORE_HZ: u32;
+    const TICK_HZ: u32;
+}
+
+pub(crate) const BAUD: u32 = 115_200;
+
+/// An input's place in [`Wiring::INPUTS`], and whether it is active while low.
+#[inline(always)]
+pub(crate) fn input<W: Wiring>(pin: u32) -> (usize, bool) {
+    let found = W::INPUTS.iter().enumerate().find(|(_, input)| input.0 == pin);
+    found.map_or((0, false), |(index, input)| (index, input.1))
+}
+
+/// The pins of one port that are to go high, and those that are to go low. With no branch, it takes one time for all.
+#[inline(always)]
+pub(crate) fn port_levels<W: Wiring>(
+    port: u32,
+    width: u32,
+    pins: crate::Levels,
+    leds: crate::Levels,
+) -> Option<[u32; 2]> {
+    let (mut mask, mut high, mut is_used) = (0, 0, false);
+    let mut add = |pin: u32, index: usize, levels: crate::Levels, is_inverted: bool| {
+        if pin / width == port {
+            is_used = true;
+            mask |= (levels.mask >> index & 1) << (pin % width);
+            high |= (levels.active >> index & 1 ^ u32::from(is_inverted)) << (pin % width);
+        }
+    };
+    for (index, &pin) in W::PINS.iter().enumerate() {
+        add(pin, index, pins, false);
+    }
+    for (index, led) in W::LEDS.iter().enumerate().take(8).filter(|(_, led)| led.row.is_none()) {
+        add(led.pin, index, leds, led.is_active_low);
+    }
+    is_used.then_some([mask & high, mask & !high])
+}
+
+/// Adds to a count of edges, whose low bit is the level. The chips tell only that level, and that there
+/// has been some edge since they were last asked, so a pulse that is already over counts two.
+#[inline(always)]
+pub(crate) fn count_edges(
+    count: &core::sync::atomic::AtomicU32,
+    take_event: impl Fn() -> bool,
+    is_active: impl Fn() -> bool,
+) -> u32 {
+    use core::sync::atomic::Ordering::Relaxed;
+    let (mut has_changed, mut level) = (take_event(), is_active());
+    // An edge between those two looks would otherwise be counted again at the next.
+    for _ in 0..4 {
+        if !take_event() {
+            break;
+        }
+        (has_changed, level) = (true, is_active());
+    }
+    let before = count.load(Relaxed);
+    let edges = if (before ^ u32::from(level)) & 1 == 1 { 1 } else { 2 * u32::from(has_changed) };
+    count.store(before.wrapping_add(edges), Relaxed);
+    before.wrapping_add(edges)
+}

@@ -1,0 +1,157 @@
+//! Lets an agent on a user's computer into that user's workspace.
+
+use std::net::SocketAddr;
+
+use axum::Json;
+use axum::extract::{ConnectInfo, FromRequestParts, State};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use tussock_api::pairing::{NewPairing, Paired, Pairing, PairingCode};
+use tussock_api::{ProblemCode, limits};
+use uuid::Uuid;
+
+use crate::accounts::{Caller, Throttle, bearer, secret};
+use crate::app::App;
+use crate::error::{Error, Result};
+use crate::http::{Path, Payload, checked_name};
+use crate::hub::{self, Topic};
+
+/// Lets people and secret scanners tell what a secret is for.
+const PREFIX: &str = "tussock_agent_";
+/// Crockford's base 32, whose letters are not taken for digits.
+const SYMBOLS: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
+
+/// Whoever offers real boards: a paired agent, or a user's own tab or program.
+pub struct Holder {
+    pub workspace: Uuid,
+    pub pairing: Option<Uuid>,
+    pub credential: Option<Uuid>,
+    pub name: String,
+}
+
+impl FromRequestParts<App> for Holder {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
+        let Some(token) = bearer(&parts.headers).filter(|token| token.starts_with(PREFIX)) else {
+            let caller = Caller::from_request_parts(parts, app).await?;
+            let name = if caller.require_session().is_ok() { "a browser tab" } else { "a program" }
+                .to_owned();
+            return Ok(Holder {
+                workspace: caller.workspace,
+                pairing: None,
+                credential: Some(caller.credential),
+                name,
+            });
+        };
+        let found = sqlx::query!(
+            "select id, workspace_id, name from pairings where secret_hash = $1",
+            secret::hash(token)
+        );
+        let revoked =
+            || Error::new(ProblemCode::SignedOut, "This agent was revoked. Pair it again.");
+        let row = found.fetch_optional(&app.db).await?.ok_or_else(revoked)?;
+        app.meters.count_request(row.id)?;
+        Ok(Holder {
+            workspace: row.workspace_id,
+            pairing: Some(row.id),
+            credential: None,
+            name: row.name,
+        })
+    }
+}
+
+/// Of a code as someone may have typed it.
+fn code_hash(code: &str) -> Vec<u8> {
+    let symbols = code.to_uppercase().replace(|it: char| !it.is_ascii_alphanumeric(), "");
+    secret::hash(&symbols.replace('O', "0").replace(['I', 'L'], "1"))
+}
+
+/// Makes a code that pairs one agent
+#[utoipa::path(post, path = "/pairing-codes", responses((status = 200, body = PairingCode)))]
+pub async fn create_code(State(app): State<App>, caller: Caller) -> Result<Json<PairingCode>> {
+    caller.require_session()?;
+    let mut code = String::from_iter(
+        secret::random::<8>().map(|byte| char::from(SYMBOLS[usize::from(byte % 32)])),
+    );
+    code.insert(4, '-');
+    sqlx::query!(
+        "insert into pairing_codes (workspace_id, code_hash, expires_at)
+         select $1, $2, now() + make_interval(secs => $3)
+         where (select count(*) from pairings where workspace_id = $1) < $4
+         on conflict (workspace_id) do update set code_hash = $2, expires_at = excluded.expires_at
+         returning workspace_id",
+        caller.workspace,
+        code_hash(&code),
+        f64::from(limits::PAIRING_SECONDS),
+        limits::PAIRINGS as i64
+    )
+    .fetch_optional(&app.db)
+    .await?
+    .ok_or_else(|| {
+        Error::new(
+            ProblemCode::Quota,
+            format!("An account has at most {} agents. Revoke one.", limits::PAIRINGS),
+        )
+    })?;
+    Ok(Json(PairingCode { code, seconds: limits::PAIRING_SECONDS }))
+}
+
+/// Exchanges a code for an agent's secret
+#[utoipa::path(post, path = "/pairings", request_body = NewPairing, responses((status = 200, body = Paired)))]
+pub async fn pair(
+    State(app): State<App>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    Payload(new): Payload<NewPairing>,
+) -> Result<Json<Paired>> {
+    let name = checked_name(&new.name)?;
+    Throttle::pairings(peer.ip()).count(&app.db).await?;
+    let secret = format!("{PREFIX}{}", secret::generate());
+    let account = sqlx::query_scalar!(
+        "with used as (delete from pairing_codes where code_hash = $1 and expires_at > now() returning workspace_id),
+              paired as (insert into pairings (workspace_id, name, secret_hash) select workspace_id, $2, $3 from used)
+         select name from accounts join used using (workspace_id)",
+        code_hash(&new.code),
+        name,
+        secret::hash(&secret)
+    );
+    let wrong = || {
+        Error::invalid("That code is wrong, used or too old. Get a new one from Boards in the IDE.")
+    };
+    Ok(Json(Paired { account: account.fetch_optional(&app.db).await?.ok_or_else(wrong)?, secret }))
+}
+
+/// Lists the workspace's paired agents
+#[utoipa::path(get, path = "/pairings", responses((status = 200, body = [Pairing])))]
+pub async fn list_pairings(State(app): State<App>, caller: Caller) -> Result<Json<Vec<Pairing>>> {
+    let pairings = sqlx::query_as!(
+        Pairing,
+        r#"select id, name, epoch_ms(created_at) as "created_ms!",
+                  exists (select from agents where pairing_id = pairings.id and connection is not null
+                          and seen_at > now() - make_interval(secs => $2)) as "is_online!"
+           from pairings where workspace_id = $1 order by created_at"#,
+        caller.workspace,
+        super::SILENCE.as_secs_f64()
+    );
+    Ok(Json(pairings.fetch_all(&app.db).await?))
+}
+
+/// Revokes an agent, and ends its connection
+#[utoipa::path(delete, path = "/pairings/{pairing}", responses((status = 204)))]
+pub async fn revoke_pairing(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<Uuid>,
+) -> Result<StatusCode> {
+    let mut tx = app.db.begin().await?;
+    let deleted = sqlx::query!(
+        "delete from pairings where id = $1 and workspace_id = $2 returning id",
+        id,
+        caller.workspace
+    );
+    deleted.fetch_optional(&mut *tx).await?.ok_or_else(|| Error::not_found("agent"))?;
+    caller.require_session()?;
+    tx.commit().await?;
+    hub::notify(&app.db, Topic::Agents).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,189 @@
+//! What only a real board can be asked.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use sqlx::PgExecutor;
+use tussock_api::ProblemCode;
+use tussock_api::agent::ToAgent;
+use tussock_api::board::{Board, Flash, Hardware};
+use tussock_api::probe::{Contents, Probe};
+use uuid::Uuid;
+
+use super::images;
+use super::runs::{self, Real};
+use crate::accounts::Caller;
+use crate::app::App;
+use crate::error::{Error, Result};
+use crate::http::{Path, Payload};
+use crate::hub::{self, Delivery, Recipient, Topic};
+
+/// The built-in type with that probe's chip.
+pub fn type_of(probe: &Probe) -> Option<&'static tussock_board_spec::Board> {
+    tussock_board_spec::all()
+        .iter()
+        .find(|board| board.hardware.is_some() && Some(&board.wiring.chip) == probe.chip.as_ref())
+}
+
+fn refuse<T>(message: impl std::fmt::Display) -> Result<T> {
+    Err(Error::new(ProblemCode::WrongState, message))
+}
+
+/// A real board that is plugged in, and its agent.
+async fn find_plugged(
+    db: impl PgExecutor<'_>,
+    caller: &Caller,
+    id: Uuid,
+) -> Result<(Board, Probe, Uuid)> {
+    let found = super::find(db, caller, id).await?;
+    match (found.board.hardware.clone(), found.agent) {
+        (None, _) => refuse("This is a virtual board. Press Run to start it."),
+        (Some(Hardware { holder: Some(_), probe, .. }), Some(agent)) => {
+            Ok((found.board, probe, agent))
+        }
+        _ => refuse(
+            "The board is not connected. Plug it in, and connect it in the page or start its agent.",
+        ),
+    }
+}
+
+/// Lists the workspace's real boards
+#[utoipa::path(get, path = "/boards", responses((status = 200, body = [Board])))]
+pub async fn list_boards(State(app): State<App>, caller: Caller) -> Result<Json<Vec<Board>>> {
+    let ids = sqlx::query_scalar!(
+        "select id from boards where workspace_id = $1 and serial is not null",
+        caller.workspace
+    );
+    let all = super::load_all(&app.db, &ids.fetch_all(&app.db).await?).await?;
+    Ok(Json(all.into_iter().map(|snapshot| snapshot.board).collect()))
+}
+
+/// Flashes a build to a real board, and then follows it
+#[utoipa::path(post, path = "/boards/{board}/flash", request_body = Flash, responses((status = 204)))]
+pub async fn flash_board(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<Uuid>,
+    Payload(Flash { build, replace }): Payload<Flash>,
+) -> Result<StatusCode> {
+    let mut tx = app.begin_in(caller.workspace).await?;
+    // The sweep of lost agents does not take the workspace's lock.
+    sqlx::query!(
+        "select id from boards where id = $1 and workspace_id = $2 for no key update",
+        id,
+        caller.workspace
+    )
+    .fetch_optional(&mut *tx)
+    .await?;
+    let (_, probe, _) = find_plugged(&mut *tx, &caller, id).await?;
+    let identity = Uuid::new_v4();
+    let image = images::read(&app, &mut tx, caller.workspace, build, identity).await?;
+    let name = &image.board.name;
+    if !probe.can_flash {
+        return refuse("A serial port cannot flash. Use a probe, or download the firmware.");
+    } else if image.board.hardware.is_none()
+        || probe.chip.as_ref().is_some_and(|chip| *chip != image.board.wiring.chip)
+    {
+        return match (type_of(&probe), &probe.chip) {
+            (Some(own), Some(chip)) => refuse(format!(
+                "The build is for {name}, and this board has the {chip}. Set `board = \"{}\"` in Tussock.toml.",
+                own.name
+            )),
+            (None, Some(chip)) => {
+                refuse(format!("This board has the {chip}, which Tussock does not run on."))
+            }
+            _ => refuse(format!(
+                "The build is for {name}, which exists only in the emulator. Set `board` in Tussock.toml."
+            )),
+        };
+    } else if !replace
+        && matches!(probe.contents, Contents::Foreign | Contents::Locked | Contents::Unknown)
+    {
+        let has = if probe.contents == Contents::Unknown { "may have" } else { "has" };
+        let message = format!(
+            "The board {has} firmware that is not Tussock's. Flashing erases it, and it cannot be brought back from here."
+        );
+        return Err(Error::new(ProblemCode::ForeignFirmware, message));
+    }
+    let real = Real {
+        contents: &image.firmware().contents,
+        identity: Some(identity),
+        replaces: Some(replace),
+    };
+    runs::begin(&mut tx, id, build, name, Some(real)).await?;
+    tx.commit().await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Blinks an LED of a real board for a few seconds, whatever it runs
+#[utoipa::path(post, path = "/boards/{board}/blink", responses((status = 204)))]
+pub async fn blink_board(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<Uuid>,
+) -> Result<StatusCode> {
+    let mut tx = app.begin_in(caller.workspace).await?;
+    let (board, probe, agent) = find_plugged(&mut *tx, &caller, id).await?;
+    let Some(board_type) = type_of(&probe) else {
+        return refuse("Only a probe that knows the board's chip can blink it.");
+    };
+    let wiring = match board
+        .run
+        .filter(|run| run.own_board.is_some() && run.board_type == board_type.name)
+    {
+        Some(run) => images::read(&app, &mut tx, caller.workspace, run.build, run.id).await?.wiring,
+        None => board_type.wiring.clone(),
+    };
+    let Some(blink) = tussock_image::blink(board_type, &wiring) else {
+        return refuse("The board's board.toml has no LED.");
+    };
+    hub::deliver(
+        &mut *tx,
+        Delivery {
+            to: Recipient::Agent(agent),
+            order: ToAgent::Blink { serial: probe.serial, blink },
+        },
+    )
+    .await?;
+    tx.commit().await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Has a real board's holder close its probe, so that another can open it
+#[utoipa::path(post, path = "/boards/{board}/release", responses((status = 204)))]
+pub async fn release_board(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<Uuid>,
+) -> Result<StatusCode> {
+    let (board, Probe { serial, .. }, agent) = find_plugged(&app.db, &caller, id).await?;
+    if board.hardware.is_some_and(|hardware| hardware.progress.is_some()) {
+        return refuse("The board is being flashed. Try again when that is done.");
+    }
+    hub::deliver(
+        &app.db,
+        Delivery { to: Recipient::Agent(agent), order: ToAgent::Release { serial } },
+    )
+    .await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Forgets a real board that is not connected, with its trace
+#[utoipa::path(delete, path = "/boards/{board}", responses((status = 204)))]
+pub async fn forget_board(
+    State(app): State<App>,
+    caller: Caller,
+    Path(id): Path<Uuid>,
+) -> Result<StatusCode> {
+    let mut tx = app.begin_in(caller.workspace).await?;
+    match super::find(&mut *tx, &caller, id).await?.board.hardware {
+        None => return refuse("A virtual board goes with its project."),
+        Some(Hardware { holder: Some(holder), .. }) => {
+            return refuse(format!("The board is connected to {holder}. Unplug it first."));
+        }
+        Some(_) => sqlx::query!("delete from boards where id = $1", id).execute(&mut *tx).await?,
+    };
+    hub::notify(&mut *tx, Topic::Board(id)).await?;
+    tx.commit().await?;
+    Ok(StatusCode::NO_CONTENT)
+}
