@@ -23,8 +23,10 @@ pub(crate) fn output(task: &Task) -> String {
 pub(crate) fn for_board(board: &Board) -> Vec<String> {
     // Addresses must be whole words, or pairs that the linker has not shortened.
     let processor = match board.target.as_str() {
+        // With hoisted constants, LLVM 22 folds some chains of 64-bit products to zero on RV32.
         "riscv32imac-unknown-none-elf" => {
-            "--target=riscv32-unknown-elf -march=rv32imac -mno-relax".to_owned()
+            "--target=riscv32-unknown-elf -march=rv32imac -mno-relax -mllvm -disable-constant-hoisting"
+                .to_owned()
         }
         target if target.ends_with("hf") => {
             format!("--target={target} -mno-movt -mfpu=fpv4-sp-d16")

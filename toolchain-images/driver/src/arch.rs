@@ -50,7 +50,8 @@ impl Arch {
             "-relocation-model=static".to_owned(),
         ];
         if self == Arch::RiscV {
-            flags.push("-target-abi=ilp32".to_owned());
+            // With hoisted constants, LLVM 22 folds some chains of 64-bit products to zero on RV32.
+            flags.extend(["-target-abi=ilp32", "-disable-constant-hoisting"].map(str::to_owned));
         } else if module.has_fpu() {
             flags.push("-float-abi=hard".to_owned());
         }

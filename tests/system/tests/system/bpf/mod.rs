@@ -14,6 +14,8 @@ use crate::project::{Ran, run};
 
 const BOARDS: [&str; 3] = ["virtual-m4", "microbit-v1", "virtual-rv32-dual"];
 const ENGINES: [&str; 2] = ["interpreter", "native"];
+/// The seed of a program that LLVM compiles wrongly for RV32 unless it is kept from hoisting constants.
+const HOISTED_MULTIPLIER: u64 = 3 << 32 | 950;
 
 fn feed(input: &str, engine: &str, board: &str) -> Ran {
     let mut file = tempfile::tempfile().unwrap();
@@ -66,7 +68,8 @@ fn the_conformance_vectors_pass_on_both_engines_on_each_architecture() {
 fn seeded_random_programs_do_the_same_on_both_engines() {
     let count = if is_soak() { 3000 } else { 120 };
     for (seed, board) in (1..).zip(BOARDS) {
-        let input: String = (0..count).map(|index| random::case(seed << 32 | index)).collect();
+        let seeds = (0..count).map(|index| seed << 32 | index).chain([HOISTED_MULTIPLIER]);
+        let input: String = seeds.map(random::case).collect();
         let [interpreted, compiled] =
             ENGINES.map(|engine| feed(&input, engine, board).expect(0).lines());
         for ((line, interpreted), compiled) in input.lines().zip(&interpreted).zip(&compiled) {
