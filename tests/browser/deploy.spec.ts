@@ -3,6 +3,7 @@ import type { Locator, Page } from "@playwright/test";
 
 import { expect, test } from "./support/fixtures.ts";
 import type { Ide } from "./support/ide.ts";
+import { tockApp } from "./support/tock.ts";
 
 const loaded = (page: Page): Locator => page.getByRole("region", { name: "Loaded" });
 const task = (page: Page, name: string): Locator => loaded(page).getByRole("row", { name });
@@ -71,6 +72,16 @@ test("one task is replaced while the other goes on, and a crashing version is ro
     await expect(task(page, "display")).toContainText("stopped");
     await ide.button("Start display").click();
     await expect(task(page, "display")).toContainText("up 0:0");
+  });
+
+  await test.step("an uploaded Tock app joins the running tasks", async () => {
+    const app = { name: "answer.tab", mimeType: "application/octet-stream", buffer: tockApp() };
+    await ide.replace("assert!(count == 0);", "LEDS[0].toggle();");
+    await page.locator("input[type=file]").setInputFiles(app);
+    await expect(ide.editor).toContainText("A Tock app");
+    await ide.button("Deploy").click();
+    await expect(ide.consoleLines(/LowLevelDebug.* prints 0x2a/)).toBeVisible();
+    await expect(task(page, "answer")).toContainText("up 0:0");
   });
 });
 

@@ -37,6 +37,10 @@ test("a handler is swapped under a 10 kHz signal, and no edge is lost or doubled
   await expect(panel.getByRole("region", { name: "Disassembly" })).toContainText(
     /LEVEL.set.*count.rs:10/,
   );
+  await expect(entry(panel, "Size")).toHaveText(/^[1-9].* of bytecode, [1-9].* compiled, /);
+  await expect(entry(panel, "Worst case")).toHaveText(
+    /^[1-9]\d* instructions, of a budget of [1-9]/,
+  );
   const edges = async () => JSON.parse(await entry(panel, "EDGES").innerText()) as [number, number];
   await ide.replace("EDGES[0]", "EDGES[1]");
 

@@ -86,6 +86,28 @@ fn one_task_is_replaced_while_the_other_counts_on_and_a_crashing_version_is_roll
 }
 
 #[test]
+fn a_task_is_added_and_another_removed_and_a_reboot_keeps_it_so() {
+    let project = |names: [&str; 2]| {
+        let project = Project::new("live-update");
+        project.write("Tussock.toml", "board = 'virtual-m4'");
+        fs::remove_dir_all(project.folder().join("tasks")).unwrap();
+        for name in names {
+            let body = format!("tussock::info!(\"{name}\");");
+            let task = format!("#![no_std]\n#![no_main]\n#[tussock::main]\nfn main() {{ {body} }}");
+            project.write(&format!("tasks/{name}.rs"), &task);
+        }
+        project
+    };
+    let (first, second) = (project(["kept", "old"]), project(["kept", "new"]));
+    let scenario = deploy("100ms", &second) + "[[step]]\nat = '4s'\npower-cut = '100ms'\n";
+    let events = follow(&first, &scenario, &["--for", "4500ms"]).expect(0).events();
+    assert_eq!(steps(&events), [("new", DeployStep::Added), ("old", DeployStep::Removed)]);
+    let is_boot = |event: &Event| matches!(event.detail, Detail::Boot { .. });
+    let runs: Vec<_> = events.split(is_boot).skip(1).map(messages).collect();
+    assert_eq!(runs, [&["kept", "old", "new"][..], &["kept", "new"]]);
+}
+
+#[test]
 fn a_project_whose_firmware_differs_is_not_deployed() {
     let project = Project::new("live-update");
     follow(&project, &deploy("1s", &Project::new("empty")), &[])

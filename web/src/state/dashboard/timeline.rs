@@ -301,6 +301,20 @@ mod tests {
     }
 
     #[test]
+    fn a_deploy_is_marked_where_a_task_changes() {
+        let deploy = |step| Detail::Deploy { step, counter: 2, message: String::new() };
+        let timeline = timeline([
+            (5, "kernel", deploy(DeployStep::Erasing)),
+            (10, "display", deploy(DeployStep::Replaced)),
+            (20, "display", deploy(DeployStep::RolledBack)),
+            (30, "display", deploy(DeployStep::Restored)),
+            (40, "kernel", deploy(DeployStep::Confirmed)),
+        ]);
+        let mark = |time| Mark { time, name: "display".into(), kind: MarkKind::Deploy };
+        assert_eq!(timeline.marks, [10_000, 30_000].map(mark));
+    }
+
+    #[test]
     fn a_long_run_drops_its_oldest_spans_and_says_since_when() {
         let count = SPAN_LIMIT as u64 + 101;
         let timeline = timeline((0..count).map(|t| (t, ["a", "b"][t as usize % 2], SWITCH)));
