@@ -77,9 +77,10 @@ impl CargoManifest {
                 .all(|key| !self.table.contains_key(*key))
     }
 
-    /// Whether it has a HAL or a register crate of ST's chips, with which the program may set the clocks.
-    pub fn has_stm32_crate(&self) -> bool {
-        self.dependencies.iter().any(|it| it.package.contains("stm32"))
+    /// Whether it has a HAL or a register crate, with which the program may set the clocks and use any device.
+    pub fn has_chip_crate(&self) -> bool {
+        let names = ["stm32", "nrf5", "embassy-nrf", "microbit"];
+        self.dependencies.iter().any(|it| names.iter().any(|name| it.package.contains(name)))
     }
 
     pub fn names_a_binary(&self) -> bool {

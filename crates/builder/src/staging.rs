@@ -181,7 +181,7 @@ impl Staged {
             variables.chain((part != Part::Firmware).then(|| ("TUSSOCK_LOADED", "1".to_owned())));
         let own_board = self.manifest.own_board.clone().map(|text| (WIRING_VARIABLE, text));
         let has_hal =
-            part == Part::Firmware && !self.has_stock_firmware && self.cargo.has_stm32_crate();
+            part == Part::Firmware && !self.has_stock_firmware && self.cargo.has_chip_crate();
         let variables =
             variables.chain(own_board).chain(has_hal.then(|| ("TUSSOCK_HAL", "1".to_owned())));
         variables.map(|(name, value)| (name.to_owned(), value)).collect()

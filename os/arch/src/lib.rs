@@ -8,6 +8,7 @@
 //! | `__tussock_boot(core) -> !` | After reset, with statics set up |
 //! | `__tussock_preempt() -> context` | The switch handler, at the lowest priority, with the task saved |
 //! | `__tussock_finish_blocking() -> context` | For [`Cpu::switch_now`], with the task saved |
+//! | `__tussock_sleep()` | On a real chip, for an idle task that nothing keeps awake, with interrupts masked |
 //! | `__tussock_fatal_exception(&Exception) -> !` | The processor refused an access or an instruction |
 //! | `__tussock_vectors[line]()` | An interrupt |
 

@@ -4,6 +4,7 @@ use core::time::Duration;
 
 use tussock_boards::{Hardware, TICK_HZ};
 use tussock_chips::Peripherals;
+use tussock_kernel::sleep::{self, Hold};
 use tussock_kernel::time::to_ticks;
 
 /// The timer behind `#[handler(TIMER)]`.
@@ -30,11 +31,13 @@ impl HardwareTimer {
             ticks <= u64::from(Hardware::LONGEST_TIMER_PERIOD),
             "the timer cannot count so long a period"
         );
+        sleep::hold(Hold::TIMER);
         Hardware::start_timer(ticks as u32);
     }
 
     /// Stops it.
     pub fn stop(&self) {
         Hardware::stop_timer();
+        sleep::release(Hold::TIMER);
     }
 }

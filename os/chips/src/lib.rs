@@ -17,6 +17,15 @@ pub mod virt;
 #[cfg(any(feature = "nrf51", feature = "nrf52", feature = "stm32f0", feature = "stm32f4"))]
 pub mod wiring;
 
+/// Whether the program has a HAL. That expects the clocks as a reset leaves them, and may change them at any time.
+#[inline(always)]
+pub fn shares_clocks() -> bool {
+    unsafe extern "Rust" {
+        safe static __TUSSOCK_SHARES_CLOCKS: bool;
+    }
+    __TUSSOCK_SHARES_CLOCKS
+}
+
 /// What the kernel needs of a chip.
 pub trait Chip {
     /// Starts the clocks and the counter. Each core calls it.
@@ -60,6 +69,46 @@ pub trait Chip {
 
     /// Ends the calling core's `DOORBELL` interrupt.
     fn acknowledge_ring() {}
+}
+
+/// How far a chip's devices let it sleep.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// Its fast clocks may stop.
+    Deep,
+    /// Some device needs them for now.
+    Light,
+    /// A probe needs them.
+    Probed,
+}
+
+/// What the kernel needs to stop a chip's fast clocks. After the start, interrupts are masked for each call.
+pub trait DeepSleep {
+    /// The most ticks that one of the slow clock's can last.
+    const LONGEST_SLOW_TICK: u32;
+    /// The slow clock's count wraps after this, which is one less than a power of two.
+    const LAST_SLOW_COUNT: u32;
+    /// The most ticks that it takes to fall asleep and to wake.
+    const WAKE_TICKS: u32;
+
+    /// Starts the slow clock.
+    fn start_slow_clock();
+
+    /// Its count, which goes up.
+    fn slow_count() -> u32;
+
+    /// The ticks until the `ALARM` interrupt, unless that is pending.
+    fn until_alarm() -> u32;
+
+    /// With `listens`, the console must be able to end a sleep.
+    fn depth(listens: bool) -> Depth;
+
+    /// Sleeps for that many slow ticks, which are more than 8, and says whether something ended it before: an
+    /// interrupt, a probe, or with `listens` a byte for the console. If it `is_deep`, the counter is then wrong, and that byte is lost.
+    fn doze(slow_ticks: u32, is_deep: bool, listens: bool) -> bool;
+
+    /// Adds to the counter, wrapping. The alarm must then be set again.
+    fn skip(ticks: u32);
 }
 
 /// A kind of input.

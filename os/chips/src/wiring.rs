@@ -30,6 +30,22 @@ pub trait Wiring {
 
 pub(crate) const BAUD: u32 = 115_200;
 
+/// The inputs that are buttons.
+#[cfg(any(feature = "nrf51", feature = "nrf52"))]
+#[inline(always)]
+pub(crate) fn buttons<W: Wiring>() -> impl Iterator<Item = u32> {
+    W::INPUTS.iter().take(W::INPUTS.len() - W::PINS.len()).map(|input| input.0)
+}
+
+/// Whether any part has that pin.
+#[cfg(any(feature = "nrf51", feature = "nrf52"))]
+#[inline(always)]
+pub(crate) fn names<W: Wiring>(pin: u32) -> bool {
+    W::LEDS.iter().any(|led| led.pin == pin || led.row == Some(pin))
+        || W::INPUTS.iter().any(|input| input.0 == pin)
+        || W::CONSOLE.is_some_and(|console| console.send == pin || console.receive == pin)
+}
+
 /// An input's place in [`Wiring::INPUTS`], and whether it is active while low.
 #[inline(always)]
 pub(crate) fn input<W: Wiring>(pin: u32) -> (usize, bool) {

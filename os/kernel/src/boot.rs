@@ -6,7 +6,7 @@ use tussock_chips::Chip;
 
 use crate::port::SCHEDULER;
 use crate::task::{Instance, declared};
-use crate::{fatal, handler, heap, registry, trace};
+use crate::{fatal, handler, heap, registry, sleep, trace};
 
 unsafe extern "Rust" {
     /// The `tussock` crate defines this.
@@ -32,7 +32,7 @@ unsafe extern "C" fn __tussock_boot(core: usize) -> ! {
     unsafe {
         Processor::set_context(Instance::context_pointer(kernel.current()));
         kernel.start_core();
-        Processor::become_idle(idle.stack_top())
+        sleep::become_idle(idle.stack_top())
     }
 }
 
@@ -53,6 +53,7 @@ unsafe fn start_system() {
     unsafe { Processor::set_context(Instance::context_pointer(kernel.running(0))) };
     kernel.unlock();
 
+    sleep::start();
     registry::open_linked();
     declared::start_all(after_fault.unwrap_or(0));
     handler::start_all();

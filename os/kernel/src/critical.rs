@@ -1,6 +1,6 @@
 //! Critical sections for crates that ask for one through `critical-section`.
 //!
-//! The kernel has none. The link script uses these unless the program brings its own, and the linker
+//! The kernel uses none of them. The link script uses these unless the program brings its own, and the linker
 //! drops them unless something calls them.
 
 use tussock_arch::{Cpu, Processor};

@@ -11,7 +11,7 @@ use tussock_runtime::{RESERVE_BYTES, Stack};
 use crate::context::{Context, without_checks};
 use crate::port::SCHEDULER;
 use crate::trace::{self, Meter, Recorder};
-use crate::{TRACES, critical};
+use crate::{TRACES, critical, sleep};
 
 /// What `#[handler]` declares.
 #[repr(C)]
@@ -90,6 +90,7 @@ pub(crate) fn start_all() {
         // SAFETY: a handler is a static.
         unsafe { trace::enrol(&kernel.key, &handler.meter, 0) };
         kernel.unlock();
+        sleep::serve_line(handler.line);
         Processor::enable(handler.line, handler.level);
     }
 }

@@ -48,6 +48,7 @@ in_firmware! {
     pub mod process;
     mod recovery;
     mod registry;
+    pub mod sleep;
     pub mod task;
     #[cfg_attr(not(feature = "trace"), path = "trace/off.rs")]
     pub mod trace;

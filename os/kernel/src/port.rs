@@ -10,7 +10,7 @@ use crate::context::Context;
 use crate::process;
 use crate::sync::{Refusal, Waited};
 use crate::task::Instance;
-use crate::{clock, recovery, trace};
+use crate::{clock, recovery, sleep, trace};
 
 pub(crate) struct Machine;
 
@@ -139,6 +139,7 @@ extern "C" fn __tussock_preempt() -> *const () {
         crate::bpf::dispatch::watch(kernel, now);
         recovery::supervise(kernel, now);
         trace::summarise(kernel, now);
+        sleep::watch(kernel, now);
     };
     SCHEDULER.preempt(on_alarm).map_or_else(Processor::context, resume)
 }

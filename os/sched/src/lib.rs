@@ -17,6 +17,7 @@ mod lock;
 mod mutex;
 mod outside;
 mod scheduler;
+mod slow_clock;
 mod thread;
 mod timers;
 mod wait;
@@ -26,6 +27,7 @@ pub use self::channel::{ByteRing, Ring, Turns};
 pub use self::lock::{Key, LockCell};
 pub use self::mutex::RawMutex;
 pub use self::scheduler::{Locked, MAX_CORES, NEVER, Port, Scheduler};
+pub use self::slow_clock::SlowClock;
 pub use self::thread::{Priority, Thread, ThreadRef};
 pub use self::wait::{Interruption, WaitQueue, Want};
 #[cfg(loom)]

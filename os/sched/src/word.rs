@@ -10,6 +10,7 @@ use loom::sync::atomic::AtomicUsize;
 
 /// A word that tasks, handlers and cores share. With one core it needs no barrier instructions, only
 /// that the compiler keeps the order.
+#[repr(transparent)]
 pub struct Word(AtomicUsize);
 
 #[inline(always)]

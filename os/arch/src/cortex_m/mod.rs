@@ -11,6 +11,7 @@ mod exception;
 #[cfg_attr(not(any(feature = "armv7-mpu", feature = "armv8-mpu")), path = "mpu/none.rs")]
 mod mpu;
 mod process;
+mod sleep;
 mod switch;
 
 use core::arch::asm;

@@ -2,7 +2,7 @@
 
 use tussock_boards::{BUTTON_LINES, BUTTON_PINS, Hardware};
 use tussock_chips::{Input, Peripherals};
-use tussock_kernel::handler;
+use tussock_kernel::{handler, sleep};
 use tussock_wire::handler::FIRST_BUTTON;
 use tussock_wire::trace::payload::Pin as Traced;
 
@@ -39,6 +39,9 @@ pub(super) fn interrupt(interrupt: &Interrupt) -> usize {
             interrupt.edge(FIRST_BUTTON + index as u32, pressed, skipped);
         };
         changed |= edges.add(new, pass_on) << index;
+    }
+    if changed != 0 {
+        sleep::stir();
     }
     changed
 }

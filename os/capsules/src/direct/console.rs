@@ -7,7 +7,7 @@ use core::time::Duration;
 use tussock_boards::{Hardware, kernel_lines};
 use tussock_chips::Peripherals;
 use tussock_kernel::sync::{Counter, Mutex};
-use tussock_kernel::{handler, time, trace};
+use tussock_kernel::{handler, sleep, time, trace};
 
 /// Input that no task has read yet. When it is full, the port is left to hold what it can, unless that
 /// would hold up the link: then further text is dropped.
@@ -85,6 +85,10 @@ pub(crate) fn take() -> u8 {
 
 /// Each byte goes to one of those who ask.
 pub(crate) fn try_take() -> Option<u8> {
+    if sleep::start_listening() {
+        // Some of that text may be the remains of a byte or a frame that woke the chip.
+        TAKEN.store(RECEIVED.get(), Release);
+    }
     let mut byte = None;
     let _none_waiting = TAKEN.fetch_update(AcqRel, Acquire, |taken| {
         byte = (RECEIVED.get() != taken).then(|| BUFFER[taken % BUFFER_BYTES].load(Relaxed));
@@ -100,6 +104,7 @@ pub fn interrupt(interrupt: &super::Interrupt) {
     let has_room = || RECEIVED.get().wrapping_sub(TAKEN.load(Acquire)) < BUFFER_BYTES;
     while HAS_LINK || IS_READ.load(Acquire) && has_room() {
         let Some(byte) = Hardware::try_receive() else { return };
+        sleep::stir();
         #[cfg(feature = "loader")]
         if tussock_kernel::loader::receive_from_serial(byte) {
             continue;

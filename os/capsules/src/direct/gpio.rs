@@ -5,6 +5,7 @@ use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
 use tussock_boards::{Hardware, PINS, kernel_lines};
 use tussock_chips::{Input, Peripherals};
+use tussock_kernel::sleep::{self, Hold};
 use tussock_kernel::{handler, trace};
 use tussock_wire::handler::FIRST_PIN;
 use tussock_wire::trace::payload::Pin as Traced;
@@ -37,6 +38,7 @@ pub fn drive(index: usize, high: bool) {
     #[cfg(feature = "handlers")]
     OUTPUTS.fetch_or(bit, Relaxed);
     if (mode.swap(0, Relaxed), before & bit != 0) != (0, high) {
+        sleep::release(Hold::pin(index));
         trace::pin(Traced::FIRST_PIN + index as u32, high);
         look();
     }
@@ -46,6 +48,7 @@ pub fn listen(index: usize, pull: Pull) {
     let Some(((mode, seen), &pin)) = MODES.iter().zip(&SEEN).zip(&PINS).nth(index) else { return };
     #[cfg(feature = "handlers")]
     OUTPUTS.fetch_and(!(1 << index), Relaxed);
+    sleep::hold(Hold::pin(index));
     Hardware::watch(pin, INPUTS[pull as usize]);
     seen.store(Hardware::edges(pin, INPUTS[pull as usize]), Relaxed);
     mode.store(1 + pull as u8, Relaxed);

@@ -11,14 +11,6 @@ const CACHE: Register = DEVICES.plus(0x1_e540);
 const WRITING: u32 = 1;
 const ERASING: u32 = 2;
 
-// SAFETY: the factory's and the user's configuration are here, and only `PROTECTION` is written.
-const FACTORY: Register = unsafe { Register::at(0x1000_0000) };
-const PART: Register = FACTORY.plus(0x100);
-const VARIANT: Register = FACTORY.plus(0x104);
-const PROTECTION: Register = FACTORY.plus(0x1208);
-const OPEN_DEBUG_PORT: Register = DEVICES.plus(0x558);
-const OPEN: u32 = 0x5a;
-
 /// The processor stands still until the flash is ready, since it runs from there.
 #[inline(always)]
 fn in_mode(mode: u32, change: impl FnOnce()) {
@@ -32,12 +24,9 @@ fn in_mode(mode: u32, change: impl FnOnce()) {
     Processor::publish();
 }
 
-/// # Safety
-/// Nothing runs from that word or relies on it.
 #[inline(always)]
-pub unsafe fn write(address: usize, word: u32) {
-    // SAFETY: the caller's promise.
-    in_mode(WRITING, || unsafe { Register::at(address) }.write(word));
+pub fn program(word: Register, value: u32) {
+    in_mode(WRITING, || word.write(value));
 }
 
 #[inline(always)]
@@ -48,16 +37,4 @@ pub fn erase(address: usize) {
 /// The chip empties it by itself whenever the flash changes.
 pub fn start_cache() {
     CACHE.write(1);
-}
-
-/// Later revisions of the nRF52 shut out the probe at each power-on, unless both the user's configuration
-/// and the firmware say otherwise. On earlier ones the same word would lock the chip.
-pub fn keep_debug_port_open() {
-    let first_that_locks = if PART.read() == 0x5_2833 { b'B' } else { b'F' };
-    if (first_that_locks..=b'Z').contains(&((VARIANT.read() >> 8) as u8)) {
-        if PROTECTION.read() == u32::MAX {
-            in_mode(WRITING, || PROTECTION.write(OPEN));
-        }
-        OPEN_DEBUG_PORT.write(PROTECTION.read());
-    }
 }

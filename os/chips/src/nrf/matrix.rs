@@ -15,6 +15,7 @@ const ROW_TICKS: u32 = 32_000;
 
 static LIT: AtomicU32 = AtomicU32::new(0);
 static HAS_CHANGED: AtomicBool = AtomicBool::new(false);
+static IS_SCANNING: AtomicBool = AtomicBool::new(false);
 /// The pin of the row that was last lit.
 static ROW: AtomicU8 = AtomicU8::new(0);
 
@@ -37,6 +38,11 @@ pub fn set<W: Wiring>(leds: Levels) {
         HAS_CHANGED.store(true, Relaxed);
         CLOCK.raise();
     }
+}
+
+#[inline(always)]
+pub fn is_scanning() -> bool {
+    IS_SCANNING.load(Relaxed)
 }
 
 #[inline(always)]
@@ -73,7 +79,6 @@ fn show<W: Wiring>(moves_on: bool) {
     pins::drive(row, true);
     ROW.store(row as u8, Relaxed);
     // A change leaves a running scan its pace, so that changes in a row cannot hold it still.
-    static IS_SCANNING: AtomicBool = AtomicBool::new(false);
     let is_needed = lit().any(|led| led.0 != row);
     if is_needed && (moves_on || !IS_SCANNING.load(Relaxed)) {
         CLOCK.ring_in(SCAN, ROW_TICKS);

@@ -3,6 +3,8 @@
 mod flash;
 mod matrix;
 mod pins;
+mod settings;
+mod sleep;
 mod timer;
 mod uart;
 
@@ -40,7 +42,7 @@ fn clear(event: Register) {
 impl<W: Wiring> Chip for Nrf<W> {
     fn start(_: usize) {
         if IS_NRF52 {
-            flash::keep_debug_port_open();
+            settings::apply::<W>();
             flash::start_cache();
         }
         // The chip changes over by itself once the crystal is steady.
@@ -50,7 +52,7 @@ impl<W: Wiring> Chip for Nrf<W> {
 
     #[inline(always)]
     fn counter() -> u32 {
-        CLOCK.count()
+        CLOCK.count().wrapping_add(sleep::skipped())
     }
 
     fn set_alarm(ticks: u32) {
@@ -65,7 +67,7 @@ impl<W: Wiring> Chip for Nrf<W> {
 
     unsafe fn write_flash(address: usize, word: u32) {
         // SAFETY: the caller's promise.
-        unsafe { flash::write(address, word) }
+        flash::program(unsafe { Register::at(address) }, word);
     }
 
     unsafe fn erase_flash(address: usize, _: usize) {

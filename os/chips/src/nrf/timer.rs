@@ -14,8 +14,9 @@ const CAPTURING: usize = 1;
 pub const SCAN: usize = 2;
 
 const START: usize = 0x000;
-const STOP: usize = 0x004;
 const CLEAR: usize = 0x00c;
+/// One that is only stopped goes on drawing current (an nRF52's anomaly 78). This loses the count.
+const SHUT_DOWN: usize = 0x010;
 const SHORTCUTS: usize = 0x200;
 const WIDTH: usize = 0x508;
 const PRESCALER: usize = 0x510;
@@ -70,6 +71,11 @@ impl Timer {
         }
     }
 
+    #[inline(always)]
+    pub fn until(self, channel: usize) -> u32 {
+        self.at(COMPARE + 4 * channel).read().wrapping_sub(self.count())
+    }
+
     /// It is 16 bits wide, so a period keeps its 16 leading bits.
     #[inline(always)]
     pub fn start_repeating(self, period: u32) {
@@ -85,7 +91,7 @@ impl Timer {
 
     #[inline(always)]
     pub fn stop(self) {
-        self.at(STOP).write(1);
+        self.at(SHUT_DOWN).write(1);
         clear(self.matched(0));
     }
 

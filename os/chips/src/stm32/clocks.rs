@@ -3,10 +3,10 @@
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::{DEVICES, IS_F4, Register, either, flash};
+use super::{DEBUG, DEVICES, IS_F4, Register, either, flash};
 use crate::wiring::Wiring;
 
-const RCC: Register = DEVICES.plus(either(0x2_1000, 0x2_3800));
+pub const RCC: Register = DEVICES.plus(either(0x2_1000, 0x2_3800));
 const CONTROL: Register = RCC;
 const CRYSTAL_ON: u32 = 1 << 16;
 const CRYSTAL_READY: u32 = 1 << 17;
@@ -26,7 +26,10 @@ pub const AHB: Register = RCC.plus(either(0x14, 0x30));
 pub const APB1: Register = RCC.plus(either(0x1c, 0x40));
 pub const APB2: Register = RCC.plus(either(0x18, 0x44));
 
-const POWER: Register = DEVICES.plus(0x7000);
+pub const POWER: Register = DEVICES.plus(0x7000);
+pub const POWER_BIT: u32 = 28;
+const DEBUG_CONFIGURATION: Register = DEBUG.plus(4);
+pub const F0_DEBUG_BIT: u32 = 22;
 const OSCILLATOR_HZ: u32 = either(8_000_000, 16_000_000);
 /// Looks at a crystal before it is given up, which takes over 100 ms.
 const CRYSTAL_PATIENCE: u32 = 400_000;
@@ -52,14 +55,14 @@ fn start_crystal<W: Wiring>() -> Option<u32> {
     has_started.then_some(hertz)
 }
 
-/// Runs the processor from the PLL.
-#[inline(always)]
-pub fn speed_up<W: Wiring>() {
-    let crystal = start_crystal::<W>();
+/// Runs the processor from the PLL, which is off.
+#[inline(never)]
+pub fn speed_up<W: Wiring>(tries_crystal: bool) {
+    let crystal = if tries_crystal { start_crystal::<W>() } else { None };
     let source = if crystal.is_some() { PLL_FROM_CRYSTAL } else { 0 };
     if IS_F4 {
         // The highest voltage, which an F411 or F412 needs above 84 MHz. It can be set only while the PLL is off.
-        enable(APB1, 28);
+        enable(APB1, POWER_BIT);
         let is_f407 = W::CORE_HZ > 100_000_000;
         POWER.modify(if is_f407 { 1 << 14 } else { 3 << 14 }, u32::MAX);
         // The oscillator runs at a multiple of 48 MHz, so that USB has its clock.
@@ -84,13 +87,39 @@ pub fn speed_up<W: Wiring>() {
     while CONFIGURATION.read() >> 2 & 3 != FROM_PLL {}
 }
 
-/// While an F4 sleeps, a probe reads rubbish from RAM unless another master of the bus has its clock. That
+/// Stop mode turns off the crystal and the PLL. This starts them again, if `sleep` has got that far.
+#[inline(always)]
+pub fn restoring<W: Wiring>(sleep: impl FnOnce()) {
+    let has_crystal = CONTROL.read() & CRYSTAL_ON != 0;
+    // An F0's manual has the firmware turn off the crystal itself.
+    if !IS_F4 && has_crystal {
+        CONFIGURATION.modify(3, 0);
+        while CONFIGURATION.read() >> 2 & 3 != 0 {}
+        CONTROL.modify(PLL_ON, 0);
+        while CONTROL.read() & PLL_READY != 0 {}
+        CONTROL.modify(CRYSTAL_ON, 0);
+    }
+    sleep();
+    if CONFIGURATION.read() >> 2 & 3 != FROM_PLL {
+        speed_up::<W>(has_crystal);
+    }
+}
+
+/// Whether a probe has asked to be served in sleep. That lasts until the power goes.
+#[inline(always)]
+pub fn has_probe() -> bool {
+    if !IS_F4 {
+        enable(APB2, F0_DEBUG_BIT);
+    }
+    DEBUG_CONFIGURATION.read() & 7 != 0
+}
+
+/// While the chip sleeps, a probe may read rubbish from RAM unless another master of the bus has its clock. That
 /// costs power, so it is done only for a probe that is there. One that comes later does it for itself.
 #[inline(always)]
 pub fn serve_probe() {
-    // SAFETY: this is an F4's debug configuration, in which a probe asks to be served in sleep. It is only read.
-    if IS_F4 && unsafe { Register::at(0xe004_2004) }.read() & 1 != 0 {
-        enable(AHB, 21);
+    if has_probe() {
+        enable(AHB, either(0, 21));
     }
 }
 

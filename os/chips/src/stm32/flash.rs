@@ -2,7 +2,7 @@
 
 use tussock_arch::Processor;
 
-use super::{DEVICES, IS_F4, Register, either};
+use super::{DEBUG, DEVICES, IS_F4, Register, either};
 
 const ORIGIN: usize = 0x0800_0000;
 
@@ -29,7 +29,11 @@ const ADDRESS: Register = ACCESS.plus(0x14);
 /// They hold only once they read back.
 #[inline(always)]
 pub fn set_wait_states(count: u32) {
-    ACCESS.write(count | PREFETCH | CACHES);
+    // The F407's revision A cannot prefetch. It may give itself out as an F2.
+    let is_first_f407 =
+        |identity: u32| identity & 0xfff == 0x411 || identity & 0xffff_0fff == 0x1000_0413;
+    let prefetch = if IS_F4 && is_first_f407(DEBUG.read()) { 0 } else { PREFETCH };
+    ACCESS.write(count | prefetch | CACHES);
     while ACCESS.read() & 7 != count {}
 }
 

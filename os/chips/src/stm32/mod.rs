@@ -3,6 +3,8 @@
 mod clocks;
 mod flash;
 mod pins;
+mod rtc;
+mod sleep;
 mod timer;
 mod usart;
 
@@ -12,17 +14,15 @@ use tussock_arch::Processor;
 
 use crate::register::Register;
 use crate::wiring::Wiring;
-use crate::{Chip, Input, Levels, Peripherals};
+use crate::{Chip, Input, Levels, Peripherals, shares_clocks};
 
 const IS_F4: bool = cfg!(feature = "stm32f4");
 
 // SAFETY: the devices' addresses from here are those of the reference manuals' memory maps.
 const DEVICES: Register = unsafe { Register::at(0x4000_0000) };
 
-unsafe extern "Rust" {
-    /// Whether the program has a HAL. That expects the clocks as a reset leaves them, and may change them at any time.
-    safe static __TUSSOCK_SHARES_CLOCKS: bool;
-}
+// SAFETY: the chip's identity is here, and then its debug configuration. They are only read.
+const DEBUG: Register = unsafe { Register::at(either(0x4001_5800, 0xe004_2000)) };
 
 /// Picks the value for this family.
 const fn either<T: Copy>(f0: T, f4: T) -> T {
@@ -36,7 +36,7 @@ impl<W: Wiring> Stm32<W> {
     /// Keeps the clock and the console at their rates when a HAL has changed what feeds them.
     #[inline(always)]
     fn follow_clocks() {
-        if __TUSSOCK_SHARES_CLOCKS && clocks::have_changed() {
+        if shares_clocks() && clocks::have_changed() {
             timer::set_rate::<W>();
             W::CONSOLE.inspect(usart::set_rate::<W>);
         }
@@ -45,8 +45,8 @@ impl<W: Wiring> Stm32<W> {
 
 impl<W: Wiring> Chip for Stm32<W> {
     fn start(_: usize) {
-        if !__TUSSOCK_SHARES_CLOCKS {
-            clocks::speed_up::<W>();
+        if !shares_clocks() {
+            clocks::speed_up::<W>(true);
         }
         clocks::serve_probe();
         timer::start_clock::<W>();

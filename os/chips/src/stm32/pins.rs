@@ -20,8 +20,10 @@ const DOWN: u32 = 2;
 
 /// Four bits for each line choose its port.
 const SOURCES: Register = DEVICES.plus(either(0x1_0008, 0x1_3808));
+pub const SOURCES_BIT: u32 = either(0, 14);
 const EXTI: Register = DEVICES.plus(either(0x1_0400, 0x1_3c00));
 const UNMASKED: Register = EXTI;
+const WAKING: Register = EXTI.plus(0x04);
 const ON_RISING: Register = EXTI.plus(0x08);
 const ON_FALLING: Register = EXTI.plus(0x0c);
 const PENDING: Register = EXTI.plus(0x14);
@@ -96,12 +98,26 @@ pub fn watch<W: Wiring>(pin: u32, input: Input) {
     };
     set_field(port(pin).plus(PULL), 2, pin, pull);
     set_field(port(pin).plus(MODE), 2, pin, AS_INPUT);
-    clocks::enable(clocks::APB2, either(0, 14));
+    connect(pin);
+    UNMASKED.modify(1 << (pin % 16), u32::MAX);
+}
+
+/// Gives a pin's line both of its edges, whatever the pin is lent to.
+#[inline(never)]
+pub fn connect(pin: u32) {
+    clocks::enable(clocks::APB2, SOURCES_BIT);
     // These registers have only their low halves.
     set_field(SOURCES.plus(pin as usize % 16 / 4 * 4), 4, pin % 4, pin / 16);
-    for register in [ON_RISING, ON_FALLING, UNMASKED] {
+    for register in [ON_RISING, ON_FALLING] {
         register.modify(1 << (pin % 16), u32::MAX);
     }
+}
+
+/// Has the rising edges of those lines, a bit each, end a `wfe` with no interrupt.
+#[inline(always)]
+pub fn wake_on(lines: u32) {
+    ON_RISING.write(ON_RISING.read() | lines);
+    WAKING.write(lines);
 }
 
 #[inline(always)]

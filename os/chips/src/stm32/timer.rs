@@ -9,8 +9,8 @@ use super::{DEVICES, Register, clocks, either};
 use crate::wiring::Wiring;
 
 /// TIM2 and TIM3, or TIM5 and TIM4. The number is a timer's bit on APB1, and gives its address.
-const CLOCK_NUMBER: u32 = either(0, 3);
-const PERIODIC_NUMBER: u32 = either(1, 2);
+pub const CLOCK_NUMBER: u32 = either(0, 3);
+pub const PERIODIC_NUMBER: u32 = either(1, 2);
 const CLOCK: Register = DEVICES.plus(0x400 * CLOCK_NUMBER as usize);
 const PERIODIC: Register = DEVICES.plus(0x400 * PERIODIC_NUMBER as usize);
 const ALARM_LINE: u8 = either(15, 50);
@@ -75,6 +75,16 @@ pub fn ring_in(ticks: u32) {
     if count().wrapping_sub(start) >= ticks {
         Processor::raise(ALARM_LINE);
     }
+}
+
+#[inline(always)]
+pub fn until_alarm() -> u32 {
+    CLOCK.plus(COMPARE).read().wrapping_sub(count())
+}
+
+#[inline(always)]
+pub fn skip(ticks: u32) {
+    CLOCK.plus(COUNT).write(count().wrapping_add(ticks));
 }
 
 #[inline(always)]

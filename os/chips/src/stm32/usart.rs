@@ -11,9 +11,11 @@ const INCOMING: usize = either(0x24, 0x04);
 const OUTGOING: usize = either(0x28, 0x04);
 
 const ON: u32 = either(1, 1 << 13);
-const SENDS_AND_RECEIVES: u32 = 3 << 2;
+const RECEIVES: u32 = 1 << 2;
+const SENDS: u32 = 1 << 3;
 /// In the status, and as an interrupt in the control.
 const HAS_BYTE: u32 = 1 << 5;
+const HAS_SENT: u32 = 1 << 6;
 const HAS_ROOM: u32 = 1 << 7;
 const OVERRUN: u32 = 1 << 3;
 const IGNORES_OVERRUN: u32 = 1 << 12;
@@ -23,20 +25,39 @@ fn at(console: &Console, offset: usize) -> Register {
     DEVICES.plus(offset + if console.usart == 1 { either(0x1_3800, 0x1_1000) } else { 0x4400 })
 }
 
+/// Whether it is on APB2, and its bit there or on APB1.
+#[inline(always)]
+pub const fn clock(console: &Console) -> (bool, u32) {
+    if console.usart == 1 { (true, either(14, 4)) } else { (false, 17) }
+}
+
 #[inline(always)]
 pub fn start<W: Wiring>(console: &Console) {
-    match console.usart {
-        1 => clocks::enable(clocks::APB2, either(14, 4)),
-        _ => clocks::enable(clocks::APB1, 17),
-    }
+    let (is_on_apb2, bit) = clock(console);
+    clocks::enable(if is_on_apb2 { clocks::APB2 } else { clocks::APB1 }, bit);
     set_rate::<W>(console);
     if !IS_F4 {
         // An F0 would otherwise take no more bytes until it was told to.
         at(console, THIRD_CONTROL).write(IGNORES_OVERRUN);
     }
-    at(console, CONTROL).write(ON | SENDS_AND_RECEIVES | HAS_BYTE);
+    at(console, CONTROL).write(ON | SENDS | RECEIVES | HAS_BYTE);
     pins::lend(console.send, console.function);
     pins::lend(console.receive, console.function);
+}
+
+/// Lets the last byte leave before `sleep`, and takes none in while the clocks are wrong.
+#[inline(always)]
+pub fn pausing(console: Option<Console>, sleep: impl FnOnce()) {
+    // One that has not been started has no clock, and reads as off.
+    let running = console.filter(|console| at(console, CONTROL).read() & ON != 0);
+    if let Some(console) = &running {
+        while at(console, STATUS).read() & HAS_SENT == 0 {}
+        at(console, CONTROL).write(at(console, CONTROL).read() & !RECEIVES);
+    }
+    sleep();
+    if let Some(console) = &running {
+        at(console, CONTROL).write(at(console, CONTROL).read() | RECEIVES);
+    }
 }
 
 /// An F0 takes a divisor only while the port is off.
@@ -65,7 +86,11 @@ pub fn acknowledge(console: &Console) {
 /// An F4 can have an overrun without a byte, which interrupts until the data register is read.
 #[inline(always)]
 pub fn try_receive(console: &Console) -> Option<u8> {
-    if at(console, STATUS).read() & (HAS_BYTE | either(0, OVERRUN)) == 0 {
+    let status = at(console, STATUS).read();
+    if status & HAS_BYTE == 0 {
+        if IS_F4 && status & OVERRUN != 0 {
+            at(console, INCOMING).read();
+        }
         at(console, CONTROL).write(at(console, CONTROL).read() | HAS_BYTE);
         return None;
     }

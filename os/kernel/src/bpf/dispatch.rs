@@ -19,6 +19,7 @@ use super::helpers::{__tussock_read_parts, __tussock_show_parts};
 use super::throttle::Throttle;
 use crate::loader::TASKS;
 use crate::port::{Kernel, SCHEDULER};
+use crate::sleep::{self, Hold};
 use crate::time::millis;
 use crate::{clock, handler, trace};
 
@@ -97,6 +98,10 @@ pub(crate) unsafe fn attach(index: usize, handler: Option<NonNull<Attached>>) {
             slot.count.set(0);
             slot.period.set(0);
             slot.owed.set(0);
+        }
+        // SAFETY: the caller's promise.
+        if unsafe { handler.as_ref() }.takes_bytes {
+            sleep::hold(Hold::CONSOLE);
         }
         slot.handler.store(handler.as_ptr().expose_provenance());
         OCCUPIED.set_bits(1 << index);
