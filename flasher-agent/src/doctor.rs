@@ -6,14 +6,14 @@ use anyhow::{Result, anyhow, ensure};
 use reqwest::Method;
 use tussock_api::Health;
 use tussock_api::probe::Contents;
-use tussock_link::{Probe, inspect};
+use tussock_link::{Probe, connect, inspect};
 use tussock_uplink::{Failure, Host, dial, send};
 
 use crate::debug_probe::{self, DebugProbe};
 use crate::host::Boards;
 use crate::pairing::{Pairing, REVOKED};
 use crate::serial::SerialPort;
-use crate::{Choice, Listers, harmless};
+use crate::{Choice, Listers, SystemClock, harmless};
 
 pub async fn examine(path: &Path, choice: &Choice, listers: Listers) -> Result<()> {
     let mut failed = 0;
@@ -67,7 +67,7 @@ async fn server(pairing: &Pairing) -> Result<String> {
 }
 
 async fn board(mut probe: impl Probe) -> Result<String> {
-    probe.connect().await?;
+    connect(&mut probe, &SystemClock).await?;
     let sight = inspect(&mut probe).await?;
     let contents = match sight.contents {
         Contents::Tussock { build_id, .. } => format!("runs Tussock's build {}", &build_id[..8]),

@@ -5,7 +5,7 @@
 
 use tussock_api::probe::{Contents, Firmware, Plan, Progress, Stage};
 
-use crate::inspect::{self, inspect};
+use crate::inspect::{self, connect, inspect};
 use crate::{Change, Clock, Error, Probe, Result, checksum, cortex_m, rtt, to_bytes};
 
 /// How long a firmware may take to report. A crystal that is missing takes some of that.
@@ -59,7 +59,7 @@ pub async fn flash(
 /// Halts the chip, if it is the right one and may be erased.
 async fn take_over(probe: &mut impl Probe, plan: &Plan, clock: &impl Clock) -> Result<()> {
     let look = async {
-        probe.connect().await?;
+        connect(probe, clock).await?;
         inspect(probe).await
     };
     let mut sight = match look.await {

@@ -5,6 +5,8 @@ use tussock_api::probe::Contents;
 
 use crate::{Clock, Error, Probe, Result, cortex_m, to_bytes};
 
+const WAKE_MS: u32 = 50;
+
 const PROCESSOR: u32 = 0xe000_ed00;
 const CORTEX_M0: u32 = 0xc20;
 const CORTEX_M4: u32 = 0xc24;
@@ -152,14 +154,14 @@ async fn contents(probe: &mut impl Probe, origin: u32) -> Result<Contents> {
     })
 }
 
-/// Keeps an STM32's debug port alive while it sleeps. An F4 also needs a DMA's clock, or RAM reads as rubbish.
+/// Keeps an STM32's debug port alive while it sleeps. It also needs a DMA's clock, or RAM may read as rubbish.
 pub(crate) async fn keep_awake(probe: &mut impl Probe, sight: &Sight) -> Result<()> {
     let set = match sight.chip.as_deref().unwrap_or_default() {
         chip if chip.starts_with("STM32F4") => {
             &[(F4_IDENTITY + 4, 0b111), (F4_CLOCKS, 1 << 21)][..]
         }
         // The configuration needs a clock of its own.
-        "STM32F072RB" => &[(0x4002_1018, 1 << 22), (F0_IDENTITY + 4, 0b110)],
+        "STM32F072RB" => &[(0x4002_1018, 1 << 22), (F0_IDENTITY + 4, 0b110), (0x4002_1014, 1)],
         _ => &[],
     };
     for &(address, bits) in set {
@@ -169,6 +171,18 @@ pub(crate) async fn keep_awake(probe: &mut impl Probe, sight: &Sight) -> Result<
         }
     }
     Ok(())
+}
+
+/// Tries twice, because the first try only wakes an STM32 that is in Stop mode.
+pub async fn connect(probe: &mut impl Probe, clock: &impl Clock) -> Result<()> {
+    match probe.connect().await {
+        Ok(()) => Ok(()),
+        Err(Error::Unplugged) => Err(Error::Unplugged),
+        Err(_) => {
+            clock.sleep(WAKE_MS).await;
+            probe.connect().await
+        }
+    }
 }
 
 /// Erases the whole of a locked nRF52, which opens it.

@@ -24,7 +24,7 @@ pub use self::cmsis_dap::CmsisDap;
 pub use self::desk::{Desk, Job, Note};
 pub use self::error::{Error, Result};
 pub use self::flash::flash;
-pub use self::inspect::{Sight, inspect};
+pub use self::inspect::{Sight, connect, inspect};
 pub use self::st_link::StLink;
 pub use self::station::attend;
 

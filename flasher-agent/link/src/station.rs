@@ -5,7 +5,7 @@ use tussock_api::agent::RunState;
 use tussock_api::probe::{Blink, Contents, Firmware, Plan, Poke, Progress};
 
 use crate::follow::Follower;
-use crate::inspect::{Sight, inspect};
+use crate::inspect::{Sight, connect, inspect};
 use crate::{Access, Clock, Error, Job, Note, Probe, Result, cortex_m, flash};
 
 const POLL_MS: u32 = 20;
@@ -155,7 +155,7 @@ impl<P: Probe, C: Clock, T: Fn(Note)> Station<'_, P, C, T> {
     async fn look(&mut self) -> Result<()> {
         self.next_look_ms = self.clock.now_ms() + INSPECT_MS;
         match &self.sight {
-            None => self.probe.connect().await?,
+            None => connect(self.probe, self.clock).await?,
             Some(Sight { contents: Contents::Tussock { .. }, .. }) => {}
             // Looking may stop other firmware for a moment, and that is replaced only with a reset.
             Some(_) if P::DEBUGS && !cortex_m::state(self.probe).await?.has_reset => return Ok(()),
@@ -171,6 +171,10 @@ impl<P: Probe, C: Clock, T: Fn(Note)> Station<'_, P, C, T> {
         }
         (self.tell)(Note::Seen(Ok(sight.clone())));
         self.sight = Some(sight);
+        // A run's count ends only with a poll.
+        if self.follower.is_none() {
+            self.failures = 0;
+        }
         Ok(())
     }
 
