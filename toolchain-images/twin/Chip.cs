@@ -7,6 +7,7 @@ using Antmicro.Renode.Peripherals.Bus;
 using Antmicro.Renode.Peripherals.CPU;
 using Antmicro.Renode.Peripherals.IRQControllers;
 using Antmicro.Renode.Peripherals.Memory;
+using Antmicro.Renode.Peripherals.Timers;
 using Antmicro.Renode.Peripherals.UART;
 using Antmicro.Renode.Time;
 
@@ -30,12 +31,15 @@ abstract class Chip
 
     readonly Emulation emulation = EmulationManager.Instance.CurrentEmulation;
     readonly MappedMemory ram;
+    readonly LimitTimer glance;
     readonly List<IUART> uarts = [];
     readonly List<byte> sent = [];
     readonly Dictionary<int, bool> inputs = [];
     int names;
     bool wantsReset;
     IManagedThread? spilling;
+    ulong deepBefore;
+    ulong? deepSince;
 
     public Spill? Spill { get; private set; }
     /// Why the chip cannot go on, or nothing.
@@ -44,6 +48,10 @@ abstract class Chip
     protected uint Baud = 115_200;
     /// The nanoseconds of the last run.
     public uint Elapsed { get; private set; }
+    /// Whether it sleeps with its fast clocks stopped.
+    public bool SleepsDeeply => deepSince != null;
+    /// For how long it has done so, in all.
+    public ulong DeepNanoseconds => deepBefore + (Now() - deepSince ?? 0);
 
     protected Chip(bool isM4, int priorityBits, uint flashOrigin, Sizes size)
     {
@@ -63,6 +71,8 @@ abstract class Chip
                 Complain($"The processor locked up at 0x{Cpu.PC.RawValue:x8}: it ran where there is no memory, or faulted where no fault handler could run.");
             }
         };
+        Cpu.AddHookAtWfiStateChange(Doze);
+        glance = new LimitTimer(Machine.ClockSource, 1_000_000, Nvic, "glance", 100, workMode: WorkMode.OneShot, eventEnabled: true);
         ram = Add(new MappedMemory(Machine, size.RamBytes), RamOrigin, size.RamBytes);
         var memory = Add(new MappedMemory(Machine, size.FlashBytes, (int)size.FlashBytes), flashOrigin, size.FlashBytes);
         if (flashOrigin != 0)
@@ -73,6 +83,10 @@ abstract class Chip
         // Renode would reset the machine from another thread, at a time of its own choosing.
         Machine.SystemBus.SetHookBeforePeripheralWrite<uint>(Nvic, (value, offset) =>
         {
+            if (offset == 0xd10 && value != 0)
+            {
+                ExpectSleep();
+            }
             if (offset != 0xd0c || (value & 0xffff_0004) != 0x05fa_0004)
             {
                 return value;
@@ -80,6 +94,9 @@ abstract class Chip
             Cpu.IsHalted = wantsReset = true;
             return value & ~4u;
         });
+        // When nothing is pending, Renode names the first line.
+        Machine.SystemBus.SetHookAfterPeripheralRead<uint>(Nvic, (value, offset) =>
+            offset == 0xd04 && (value >> 12 & 0x1ff) == 16 && (Nvic.ReadDoubleWord(0x200) & 1) == 0 ? value & ~0x1f_f000u : value);
     }
 
     protected T Add<T>(T device, uint address, uint bytes) where T : IBusPeripheral
@@ -119,6 +136,44 @@ abstract class Chip
     /// An instruction is taken to last a cycle and a half.
     protected void SetSpeed(uint hertz) => Cpu.PerformanceInMips = Math.Max(1, hertz / 1_500_000);
 
+    protected ulong Now()
+    {
+        if (Machine.SystemBus.TryGetCurrentCPU(out var processor))
+        {
+            processor.SyncTime();
+        }
+        return Machine.ClockSource.CurrentValue.TotalNanoseconds;
+    }
+
+    /// Renode tells of a sleep, or finds that a `wfe` has its event, only when a timer next rings. This one does in 100 µs.
+    protected void ExpectSleep()
+    {
+        Now();
+        glance.Value = glance.Limit;
+        glance.Enabled = true;
+    }
+
+    void Doze(bool isAsleep)
+    {
+        if (isAsleep && !SleepsDeeply && TryStopClocks())
+        {
+            deepSince = Now();
+        }
+        else if (!isAsleep && SleepsDeeply)
+        {
+            (deepBefore, deepSince) = (DeepNanoseconds, null);
+            StartClocks();
+        }
+    }
+
+    /// The processor has fallen asleep. Says whether the fast clocks stop.
+    protected abstract bool TryStopClocks();
+
+    protected virtual void StartClocks() { }
+
+    /// The pins on which serial ports receive.
+    protected abstract IEnumerable<int> ReceivingPins { get; }
+
     protected abstract void Drive(int pin, bool high);
 
     public abstract bool IsDrivenHigh(int pin);
@@ -138,7 +193,12 @@ abstract class Chip
 
     public byte[] Exchange(byte[] typed)
     {
-        foreach (var value in typed)
+        // In deep sleep, a byte is only some edges.
+        foreach (var pin in SleepsDeeply && typed.Length > 0 ? ReceivingPins : [])
+        {
+            Array.ForEach([true, false, true], high => Drive(pin, high));
+        }
+        foreach (var value in SleepsDeeply ? [] : typed)
         {
             uarts.ForEach(uart => uart.WriteChar(value));
         }
@@ -158,6 +218,7 @@ abstract class Chip
 
     public virtual void Reset()
     {
+        Doze(false);
         Machine.Reset();
         (wantsReset, Complaint) = (false, "");
         Cpu.IsHalted = true;

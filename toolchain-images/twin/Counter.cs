@@ -32,7 +32,7 @@ abstract class Counter : Device
         };
     }
 
-    protected abstract bool Runs { get; }
+    public abstract bool Runs { get; }
 
     protected abstract bool Interrupts { get; }
 

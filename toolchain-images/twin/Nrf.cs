@@ -1,9 +1,9 @@
 using System;
 using System.Collections.Generic;
+using System.Linq;
 using Antmicro.Renode.Core;
 using Antmicro.Renode.Peripherals.GPIOPort;
 using Antmicro.Renode.Peripherals.Miscellaneous;
-using Antmicro.Renode.Peripherals.Timers;
 using Antmicro.Renode.Peripherals.UART;
 
 namespace Tussock;
@@ -15,6 +15,11 @@ sealed class Nrf : Chip
     const uint UserConfiguration = 0x1000_1000;
 
     readonly NRF52840_GPIO[] ports;
+    readonly NRF52840_UART uart;
+    readonly NRF52840_GPIOTasksEvents edges;
+    readonly List<NrfTimer> timers = [];
+    bool hasCrystal, hasSlowClock;
+    uint receivingPin;
 
     public Nrf(bool is52, string part, Sizes size) : base(is52, is52 ? 3 : 2, 0, size)
     {
@@ -29,7 +34,7 @@ sealed class Nrf : Chip
         }
         Add(new Registers(factory), 0x1000_0000, 0x1000);
         var user = Add(new Antmicro.Renode.Peripherals.Memory.ArrayMemory(0x1000), UserConfiguration, 0x1000);
-        void EraseUser() => user.WriteBytes(0, [.. System.Linq.Enumerable.Repeat((byte)0xff, 0x1000)], 0, 0x1000);
+        void EraseUser() => user.WriteBytes(0, [.. Enumerable.Repeat((byte)0xff, 0x1000)], 0, 0x1000);
         EraseUser();
         Registers? controller = null;
         controller = At(30, new Registers(new() { [0x400] = 1, [0x408] = 1 }, (offset, value) =>
@@ -50,20 +55,34 @@ sealed class Nrf : Chip
             return value;
         }));
 
-        Wire(0, At(0, new NRF_CLOCK(Machine)).IRQ);
-        var uart = At(2, new NRF52840_UART(Machine));
+        var clocks = Own(new NRF_CLOCK(Machine));
+        Wire(0, clocks.IRQ);
+        At(0, new Watched(clocks, (offset, value) =>
+        {
+            hasCrystal = value == 1 && offset is 0 or 4 ? offset == 0 : hasCrystal;
+            hasSlowClock = value == 1 && offset is 8 or 12 ? offset == 8 : hasSlowClock;
+            if ((offset, value) == (4, 1))
+            {
+                ExpectSleep();
+            }
+        }));
+        uart = At(2, new NRF52840_UART(Machine));
         Wire(2, uart.IRQ);
         AddSerial(uart);
+        // Renode's own does not keep that.
+        Machine.SystemBus.SetHookBeforePeripheralWrite<uint>(uart, (value, offset) => offset == 0x514 ? receivingPin = value : value);
         ports = [Add(new NRF52840_GPIO(Machine), 0x5000_0500, 0x300), Add(new NRF52840_GPIO(Machine), 0x5000_0800, 0x300)];
-        Wire(6, At(6, new NRF52840_GPIOTasksEvents(Machine, ports[0], ports[1])).IRQ);
+        edges = At(6, new NRF52840_GPIOTasksEvents(Machine, ports[0], ports[1]));
+        Wire(6, edges.IRQ);
         Wire(13, At(13, new NRF52840_RNG(Machine)).IRQ);
         foreach (var id in is52 ? [8, 9, 10, 26, 27] : new[] { 8, 9, 10 })
         {
-            Wire(id, At(id, new NrfTimer(Machine, id < 26 ? 4 : 6)).IRQ);
+            timers.Add(At(id, new NrfTimer(Machine, id < 26 ? 4 : 6)));
+            Wire(id, timers[^1].IRQ);
         }
         foreach (var id in is52 ? [11, 17, 36] : new[] { 11, 17 })
         {
-            Wire(id, At(id, new NRF52840_RTC(Machine, 4)).IRQ);
+            Wire(id, At(id, new NrfRtc(Machine, () => hasSlowClock)).IRQ);
         }
         if (is52)
         {
@@ -75,6 +94,19 @@ sealed class Nrf : Chip
     T At<T>(int id, T device) where T : Antmicro.Renode.Peripherals.Bus.IBusPeripheral => Add(device, Devices + 0x1000 * (uint)id, 0x1000);
 
     void Wire(int id, GPIO line) => line.Connect(Nvic, id);
+
+    public override void Reset()
+    {
+        (hasCrystal, hasSlowClock, receivingPin) = (false, false, uint.MaxValue);
+        base.Reset();
+    }
+
+    /// The chip stops them by itself, unless the crystal, a timer, the serial port or a channel for edges is on.
+    protected override bool TryStopClocks() =>
+        !hasCrystal && !timers.Any(timer => timer.IsPowered) && uart.ReadDoubleWord(0x500) == 0
+        && Enumerable.Range(0, 8).All(channel => (edges.ReadDoubleWord(0x510 + 4 * channel) & 3) != 1);
+
+    protected override IEnumerable<int> ReceivingPins => receivingPin < 64 ? [(int)receivingPin] : [];
 
     protected override void Drive(int pin, bool high) => ports[pin / 32].OnGPIO(pin % 32, high);
 

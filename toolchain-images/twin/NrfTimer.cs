@@ -10,7 +10,10 @@ sealed class NrfTimer(Machine machine, int channels) : Counter(machine, 16_000_0
     readonly Registers words = new(new() { [Prescaler] = 4 });
     bool runs;
 
-    protected override bool Runs => runs;
+    /// It asks for the fast clock until it is shut down.
+    public bool IsPowered { get; private set; }
+
+    public override bool Runs => runs;
 
     protected override bool Interrupts => Enumerable.Range(0, channels).Any(at => words[Matched + 4 * at] != 0 && (words[Enabled] >> (16 + at) & 1) != 0);
 
@@ -35,8 +38,9 @@ sealed class NrfTimer(Machine machine, int channels) : Counter(machine, 16_000_0
     {
         switch (offset)
         {
-            case 0x00: (runs, Divider) = (true, 1ul << (int)(words[Prescaler] & 15)); break;
-            case 0x04 or 0x10: runs = false; break;
+            case 0x00: (runs, IsPowered, Divider) = (true, true, 1ul << (int)(words[Prescaler] & 15)); break;
+            case 0x04: runs = false; break;
+            case 0x10: (runs, IsPowered, Count) = (false, false, 0); break;
             case 0x0c: Count = 0; break;
             case >= 0x40 and < 0x58: words[Compare + offset - 0x40] = (uint)(Count & Mask); return false;
             case Enabled: words[Enabled] |= value; break;
@@ -49,7 +53,7 @@ sealed class NrfTimer(Machine machine, int channels) : Counter(machine, 16_000_0
     public override void Reset()
     {
         words.Reset();
-        runs = false;
+        (runs, IsPowered) = (false, false);
         base.Reset();
     }
 }

@@ -51,6 +51,7 @@ byte[]? Obey(char order, uint first, uint second, byte[] bytes)
         case 'i': chip.SetInput((int)first, second != 0); break;
         case 'o': return [chip.IsDrivenHigh((int)first) ? (byte)1 : (byte)0];
         case 'u': return chip.Exchange(bytes);
+        case 'z': return [chip.SleepsDeeply ? (byte)1 : (byte)0, .. BitConverter.GetBytes(chip.DeepNanoseconds)];
         case 'k': chip.Guard(first); break;
         case 'd': return chip.Spill?.Take(first) ?? [];
         default: return null;

@@ -58,3 +58,19 @@ sealed class Gate(IDoubleWordPeripheral device, Func<bool> hasClock) : Device
         }
     }
 }
+
+/// Tells of each access before the device has it. A read has no value.
+sealed class Watched(IDoubleWordPeripheral device, Action<long, uint?> before) : Device
+{
+    public override uint ReadDoubleWord(long offset)
+    {
+        before(offset, null);
+        return device.ReadDoubleWord(offset);
+    }
+
+    public override void WriteDoubleWord(long offset, uint value)
+    {
+        before(offset, value);
+        device.WriteDoubleWord(offset, value);
+    }
+}

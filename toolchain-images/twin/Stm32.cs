@@ -4,7 +4,6 @@ using System.Linq;
 using Antmicro.Renode.Core;
 using Antmicro.Renode.Peripherals.Bus;
 using Antmicro.Renode.Peripherals.GPIOPort;
-using Antmicro.Renode.Peripherals.IRQControllers;
 using Antmicro.Renode.Peripherals.Memory;
 using Antmicro.Renode.Peripherals.Miscellaneous;
 using Antmicro.Renode.Peripherals.UART;
@@ -20,7 +19,8 @@ sealed class Stm32 : Chip
     readonly bool isF4;
     readonly Stm32Clocks clocks;
     readonly STM32_GPIOPort[] ports;
-    readonly STM32F4_EXTI edges;
+    readonly Stm32Edges edges;
+    readonly Registers power;
     readonly Registers sources = new([]);
     readonly Registers debug;
     readonly List<(Stm32Timer Timer, int Bus)> timers = [];
@@ -30,9 +30,9 @@ sealed class Stm32 : Chip
         this.isF4 = isF4;
         Flash.WritesHalvesOnce = !isF4;
         var controller = Add(new Stm32Flash(isF4, Flash), Devices + Either(0x2_2000u, 0x2_3c00u), 0x400);
-        var power = new Registers(new() { [0] = Either(0u, part.StartsWith("STM32F407") ? 0x4000u : 0x8000u), [4] = Either(0u, 0x4000u) });
-        clocks = new Stm32Clocks(isF4, part, size.CrystalHz, () => controller.WaitStates, () => power[0], FollowClocks, Complain);
-        Add(clocks.Registers, Devices + Either(0x2_1000u, 0x2_3800u), 0x400);
+        power = new Registers(new() { [0] = Either(0u, part.StartsWith("STM32F407") ? 0x4000u : 0x8000u), [4] = Either(0u, 0x4000u) });
+        clocks = new Stm32Clocks(isF4, part, size.CrystalHz, () => controller.WaitStates, () => power[0], Now, FollowClocks, Complain);
+        Add(new Watched(Own(clocks.Registers), (_, _) => clocks.CatchUp()), Devices + Either(0x2_1000u, 0x2_3800u), 0x400);
         Gated(power, 0x7000, Stm32Clocks.Apb1, 28);
         Gated(sources, Either(0x1_0000u, 0x1_3800u), Stm32Clocks.Apb2, Either(0, 14));
 
@@ -43,14 +43,14 @@ sealed class Stm32 : Chip
         var kibibytes = size.FlashBytes >> 10;
         Add(new Registers(new() { [Either(0x7cc, 0xa20)] = Either(kibibytes, kibibytes << 16) }), Either(0x1fff_f000u, 0x1fff_7000u), 0x1000);
 
-        edges = Add(new STM32F4_EXTI(Machine, 16), Devices + Either(0x1_0400u, 0x1_3c00u), 0x400);
         int[] lines = isF4 ? [6, 7, 8, 9, 10, 23, 23, 23, 23, 23, 40, 40, 40, 40, 40, 40] : [5, 5, 6, 6, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7];
-        foreach (var group in Enumerable.Range(0, 16).GroupBy(line => lines[line]))
-        {
-            var any = Own(new CombinedInput(16));
-            any.OutputLine.Connect(Nvic, group.Key);
-            group.ToList().ForEach(line => edges.Connections[line].Connect(any, line));
-        }
+        var groups = Enumerable.Range(0, 16).GroupBy(line => lines[line], line => 1 << line).Select(group => (Mask: group.Sum(), Any: new GPIO(), Line: group.Key)).ToList();
+        groups.ForEach(group => group.Any.Connect(Nvic, group.Line));
+        void ShowPending(uint pending) => groups.ForEach(group => group.Any.Set((pending & group.Mask) != 0));
+        edges = Add(new Stm32Edges(ShowPending, () => Cpu.SetEventFlag(true)), Devices + Either(0x1_0400u, 0x1_3c00u), 0x400);
+        // The LSI is well off its nominal 40 or 32 kHz, and within its data sheet.
+        var rtc = Add(new Stm32Rtc(Machine, Either(33_311u, 27_311u), () => clocks.FeedsRtc, () => (power[0] & 1 << 8) != 0), Devices + 0x2800, 0x400);
+        rtc.IRQ.AddStateChangedHook(high => edges.Edge(Either(20, 22), high));
         ports = [.. Enumerable.Range(0, Either(6, 8)).Select(port =>
             Gated(new STM32_GPIOPort(Machine), Either(0x800_0000u, 0x2_0000u) + 0x400 * (uint)port, Stm32Clocks.Ahb, Either(17, 0) + port))];
 
@@ -100,6 +100,29 @@ sealed class Stm32 : Chip
         timers.ForEach(it => it.Timer.SetRate(clocks.TimerHz(it.Bus)));
     }
 
+    /// Stop mode. The chip wakes on its own oscillator.
+    protected override bool TryStopClocks()
+    {
+        if ((Nvic.ReadDoubleWord(0xd10) & 4) == 0)
+        {
+            return false;
+        }
+        if ((power[0] & 2) != 0)
+        {
+            Complain("The firmware has entered Standby mode, which the twin does not have.");
+        }
+        clocks.Stop();
+        timers.ForEach(it => it.Timer.SetRate(0));
+        return true;
+    }
+
+    protected override void StartClocks() => FollowClocks();
+
+    /// Of PA3, PA10, PB7 and PD6, those that are lent to a device.
+    protected override IEnumerable<int> ReceivingPins => new[] { 3, 10, 23, 54 }.Where(pin => Mode(pin) == 2);
+
+    uint Mode(int pin) => ports[pin / 16].ReadDoubleWord(0x00) >> (pin % 16 * 2) & 3;
+
     public override void PowerOn()
     {
         debug.Reset();
@@ -119,10 +142,9 @@ sealed class Stm32 : Chip
         ports[port].OnGPIO(line, high);
         if (before != high && (sources[8 + line / 4 * 4] >> (line % 4 * 4) & 15) == port)
         {
-            edges.OnGPIO(line, high);
+            edges.Edge(line, high);
         }
     }
 
-    public override bool IsDrivenHigh(int pin) =>
-        (ports[pin / 16].ReadDoubleWord(0x00) >> (pin % 16 * 2) & 3) == 1 && (ports[pin / 16].ReadDoubleWord(0x14) >> (pin % 16) & 1) != 0;
+    public override bool IsDrivenHigh(int pin) => Mode(pin) == 1 && (ports[pin / 16].ReadDoubleWord(0x14) >> (pin % 16) & 1) != 0;
 }

@@ -6,14 +6,17 @@ namespace Tussock;
 sealed class Stm32Clocks
 {
     public const int Ahb = 0, Apb1 = 1, Apb2 = 2;
+    const uint CrystalOn = 1 << 16, CrystalReady = 1 << 17, CrystalBypass = 1 << 18;
 
     public readonly Registers Registers;
     readonly bool isF4;
     readonly uint crystalHz;
+    readonly Func<ulong> now;
+    ulong crystalSteadyAt;
 
-    public Stm32Clocks(bool isF4, string part, uint crystalHz, Func<uint> waitStates, Func<uint> power, Action changed, Action<string> complain)
+    public Stm32Clocks(bool isF4, string part, uint crystalHz, Func<uint> waitStates, Func<uint> power, Func<ulong> now, Action changed, Action<string> complain)
     {
-        (this.isF4, this.crystalHz) = (isF4, crystalHz);
+        (this.isF4, this.crystalHz, this.now) = (isF4, crystalHz, now);
         Registers = new(isF4 ? new() { [0] = 0x83, [4] = 0x2400_3010 } : new() { [0] = 0x83, [0x14] = 0x14 }, Change, () =>
         {
             var (core, isF407) = (BusHz(Ahb), part.StartsWith("STM32F407"));
@@ -32,14 +35,41 @@ sealed class Stm32Clocks
 
     long Configuration => isF4 ? 8 : 4;
 
+    long Lsi => isF4 ? 0x74 : 0x24;
+
+    public bool FeedsRtc => (Registers[Lsi] & 1) != 0 && (Registers[Lsi - 4] & 0x1_8300) == 0x8200;
+
+    /// A crystal is ready a while after it is turned on. A missing one never is.
+    public void CatchUp()
+    {
+        if ((Registers[0] & (CrystalOn | CrystalReady)) == CrystalOn && crystalHz != 0 && now() >= crystalSteadyAt)
+        {
+            Registers[0] |= CrystalReady;
+        }
+    }
+
+    /// Turns off the crystal and the PLLs, and chooses the chip's own oscillator.
+    public void Stop()
+    {
+        Registers[0] &= ~0x3f03_0000u;
+        Registers[Configuration] &= ~15u;
+    }
+
     uint Change(long offset, uint value)
     {
         var control = Registers[0];
         if (offset == 0)
         {
-            // Each source is ready at once, and its flag is the bit above its switch. A missing crystal never is.
-            var sources = value & (crystalHz == 0 ? 0x1500_0001u : 0x1501_0001u);
-            return value & ~0x2a02_0002u | sources << 1;
+            if ((value & ~control & CrystalOn) != 0)
+            {
+                crystalSteadyAt = now() + ((value & CrystalBypass) != 0 ? 0u : 2_000_000u);
+            }
+            // The other sources are ready at once. A flag is the bit above its switch.
+            return value & ~0x2a02_0002u | (value & 0x1500_0001u) << 1 | control & value << 1 & CrystalReady;
+        }
+        if (offset == Lsi)
+        {
+            return value & ~2u | (value & 1) << 1;
         }
         var pllRuns = (control & 1 << 24) != 0;
         if (offset == Configuration)

@@ -7,6 +7,7 @@ use std::io::{BufReader, Read, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::thread::JoinHandle;
+use std::time::Duration;
 
 use tussock_board_spec::{Board, Wiring};
 
@@ -167,6 +168,15 @@ impl Twin {
     /// Whether the chip itself drives that pin high.
     pub fn drives_high(&mut self, pin: u32) -> Result<bool> {
         Ok(self.order(b'o', pin, 0, &[])? == [1])
+    }
+
+    /// Whether it sleeps with its fast clocks stopped, and for how long it has done so in all.
+    pub fn deep_sleep(&mut self) -> Result<(bool, Duration)> {
+        let answer = self.order(b'z', 0, 0, &[])?;
+        let &[is_deep, ref nanos @ ..] = answer
+            .first_chunk::<9>()
+            .ok_or_else(|| Error::service("Renode's answer is cut short"))?;
+        Ok((is_deep == 1, Duration::from_nanos(u64::from_le_bytes(*nanos))))
     }
 
     /// Sends bytes to the serial port, and gives those that it has sent.

@@ -22,6 +22,8 @@ const PROGRAM_COUNTER: u32 = 15;
 const STEP_NANOS: u32 = 400;
 const STEP_TRIES: u32 = 100;
 const CALL_NANOS: u32 = 2_000_000_000;
+/// An STM32's PA13 and PA14.
+const DEBUG_PINS: [u32; 2] = [13, 14];
 const ALIVE: &str = "the twin is alive";
 
 pub struct Chip {
@@ -41,6 +43,7 @@ pub struct Chip {
     call: Option<u32>,
     is_halted: bool,
     is_held: bool,
+    is_stopped: bool,
     has_reset: bool,
 }
 
@@ -58,6 +61,7 @@ impl Chip {
             call: None,
             is_halted: false,
             is_held: false,
+            is_stopped: false,
             has_reset: false,
         }
     }
@@ -70,7 +74,15 @@ impl Chip {
         matches!(self.family(), Family::Nrf51 | Family::Stm32F0)
     }
 
-    pub(crate) fn answers(&self) -> bool {
+    /// An STM32 in Stop mode does not, and sees only edges on its debug pins.
+    pub(crate) fn answers(&mut self) -> bool {
+        if self.is_stopped {
+            for (pin, is_high) in DEBUG_PINS.into_iter().flat_map(|pin| [(pin, true), (pin, false)])
+            {
+                self.twin.set_pin(pin, is_high).expect(ALIVE);
+            }
+            return false;
+        }
         !self.takes_pins || self.is_held || self.is_halted
     }
 
@@ -92,12 +104,13 @@ impl Chip {
     pub(crate) fn cycle_power(&mut self) {
         self.twin.cycle_power().expect(ALIVE);
         self.kept.clear();
-        self.call = None;
+        (self.call, self.is_stopped) = (None, false);
         (self.control, self.is_halted, self.is_held, self.complaint) = (0, false, false, None);
     }
 
     pub fn reset(&mut self) {
         self.twin.reset().expect(ALIVE);
+        self.is_stopped = false;
         (self.has_reset, self.complaint, self.is_halted, self.call) = (true, None, false, None);
         if self.control & self.kept(CATCHES) & 1 != 0 {
             self.halt(8);
@@ -115,9 +128,10 @@ impl Chip {
     }
 
     /// Lets that much time pass.
-    pub(crate) fn advance(&mut self, nanos: u32) {
+    pub fn advance(&mut self, nanos: u32) {
         if !self.is_halted && !self.is_held && self.complaint.is_none() {
             self.run(nanos, None);
+            self.is_stopped = self.family().is_stm32() && self.twin.deep_sleep().expect(ALIVE).0;
         }
     }
 

@@ -1,6 +1,7 @@
 //! Flashing a twin as the page does, with no server.
 
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use tussock_agent::SystemClock;
@@ -30,8 +31,13 @@ pub fn live_update(board: &str, version: u8) -> Result<Image> {
         fs::read_to_string(&display)?.replace("version 1", &format!("version {version}")),
     )?;
     run("build", &[])?;
+    built(&project, board, version)
+}
+
+/// What `tussock build` has left in that project, with the identity of that number.
+pub fn built(project: &Path, board: &str, number: u8) -> Result<Image> {
     let identity = Identity {
-        id: Uuid::from_bytes([version; 16]),
+        id: Uuid::from_bytes([number; 16]),
         key: SigningKey::from_seed(&[7; 32]).public(),
     };
     let build = fs::read(project.join(format!("target/{board}/firmware.elf")))?;

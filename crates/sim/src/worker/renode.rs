@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use tussock_board_spec::Family;
 use tussock_image::Image;
 use tussock_link::rtt::Ring;
 
@@ -14,6 +15,7 @@ use crate::twin::{Stop, Twin};
 
 pub struct Renode {
     twin: Twin,
+    family: Option<Family>,
     inputs: Inputs,
     reader: Reader,
     /// The control block, until the twin has been told to guard it.
@@ -29,10 +31,13 @@ impl Renode {
         let mut twin = Twin::start(Path::new("/"), board, &image.wiring)?;
         twin.load(board.flash.origin, &image.flash)?;
         twin.reset()?;
+        let family = board.hardware.as_ref().map(|hardware| hardware.family);
+        attach(&mut twin, family)?;
         let (inputs, reader) =
             (Inputs::new(&image.wiring, false), Reader::new(image.rtt, &board.ram));
         Ok(Renode {
             twin,
+            family,
             inputs,
             reader,
             unguarded: image.rtt,
@@ -41,6 +46,16 @@ impl Renode {
             booted: 0,
         })
     }
+}
+
+/// The trace is read as a probe would read it, so an STM32 is told of one, and stays out of Stop mode.
+fn attach(twin: &mut Twin, family: Option<Family>) -> Result<()> {
+    let (configuration, bits): (u32, u32) = match family {
+        Some(Family::Stm32F4) => (0xe004_2004, 0b111),
+        Some(Family::Stm32F0) => (0x4001_5804, 0b110),
+        _ => return Ok(()),
+    };
+    twin.write(configuration, &bits.to_le_bytes()).map(drop)
 }
 
 impl Memory for Twin {
@@ -89,7 +104,8 @@ impl Engine for Renode {
         self.now = self.now.saturating_add(nanos);
         self.booted = self.now;
         self.reader.after_power_cut(self.now);
-        self.twin.cycle_power()
+        self.twin.cycle_power()?;
+        attach(&mut self.twin, self.family)
     }
 
     fn run(&mut self, nanos: u64, last_words: &mut Sink) -> Result<()> {

@@ -3,6 +3,7 @@
 mod agent;
 mod flashing;
 mod lab;
+mod sleep;
 mod trace;
 mod twins;
 
