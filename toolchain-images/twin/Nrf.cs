@@ -74,6 +74,9 @@ sealed class Nrf : Chip
         ports = [Add(new NRF52840_GPIO(Machine), 0x5000_0500, 0x300), Add(new NRF52840_GPIO(Machine), 0x5000_0800, 0x300)];
         edges = At(6, new NRF52840_GPIOTasksEvents(Machine, ports[0], ports[1]));
         Wire(6, edges.IRQ);
+        // Renode takes the level that a channel's first edge leaves from a bit that is meant for outputs.
+        Machine.SystemBus.SetHookBeforePeripheralWrite<uint>(edges, (value, offset) =>
+            offset is >= 0x510 and < 0x530 && (value & 3) == 1 && ports[value >> 13 & 1].Pins[value >> 8 & 31].InputValue ? value | 1 << 20 : value);
         Wire(13, At(13, new NRF52840_RNG(Machine)).IRQ);
         foreach (var id in is52 ? [8, 9, 10, 26, 27] : new[] { 8, 9, 10 })
         {

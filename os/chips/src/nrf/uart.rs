@@ -48,7 +48,9 @@ pub fn resume() {
 pub fn suspend() -> bool {
     let was_on = ENABLE.read() == ON;
     if was_on {
-        while IS_SENDING.load(Relaxed) && SENT.read() == 0 {}
+        if IS_SENDING.load(Relaxed) {
+            while SENT.read() == 0 {}
+        }
         IS_SENDING.store(false, Relaxed);
         STOP_SENDING.write(1);
         STOP_RECEIVING.write(1);

@@ -35,6 +35,9 @@ fn the_self_test_passes_on_every_board() {
             event.name.starts_with("led") && event.detail == Detail::Pin { high: true }
         });
         assert_eq!(lit.count(), board.wiring.leds.len() + 1);
+        let edges = events.iter().filter(|event| event.name == "button0");
+        let millis = Vec::from_iter(edges.map(|event| (event.t_us + 5000) / 10_000 * 10));
+        assert_eq!(millis, [3500, 3600], "{}", board.name);
     }
 }
 
