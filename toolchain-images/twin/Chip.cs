@@ -136,19 +136,25 @@ abstract class Chip
     /// An instruction is taken to last a cycle and a half.
     protected void SetSpeed(uint hertz) => Cpu.PerformanceInMips = Math.Max(1, hertz / 1_500_000);
 
-    protected ulong Now()
+    /// Brings the machine's clock up to the instruction that is running, if one is.
+    public static void SyncTime(Machine machine)
     {
-        if (Machine.SystemBus.TryGetCurrentCPU(out var processor))
+        if (machine.SystemBus.TryGetCurrentCPU(out var processor))
         {
             processor.SyncTime();
         }
+    }
+
+    protected ulong Now()
+    {
+        SyncTime(Machine);
         return Machine.ClockSource.CurrentValue.TotalNanoseconds;
     }
 
     /// Renode tells of a sleep, or finds that a `wfe` has its event, only when a timer next rings. This one does in 100 µs.
     protected void ExpectSleep()
     {
-        Now();
+        SyncTime(Machine);
         glance.Value = glance.Limit;
         glance.Enabled = true;
     }

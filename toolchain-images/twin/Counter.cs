@@ -32,7 +32,7 @@ abstract class Counter : Device
         };
     }
 
-    public abstract bool Runs { get; }
+    protected abstract bool Runs { get; }
 
     protected abstract bool Interrupts { get; }
 
@@ -78,10 +78,7 @@ abstract class Counter : Device
 
     void Sync()
     {
-        if (machine.SystemBus.TryGetCurrentCPU(out var processor))
-        {
-            processor.SyncTime();
-        }
+        Chip.SyncTime(machine);
         CatchUp();
     }
 

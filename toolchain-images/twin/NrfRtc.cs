@@ -13,7 +13,7 @@ sealed class NrfRtc(Machine machine, Func<bool> hasClock) : Counter(machine, 33_
     readonly Registers words = new([]);
     bool runs;
 
-    public override bool Runs => runs && hasClock();
+    protected override bool Runs => runs && hasClock();
 
     protected override bool Interrupts => Enumerable.Range(0, 20).Any(bit => (words[Enabled] >> bit & 1) != 0 && words[Ticked + 4 * bit] != 0);
 

@@ -13,7 +13,7 @@ sealed class NrfTimer(Machine machine, int channels) : Counter(machine, 16_000_0
     /// It asks for the fast clock until it is shut down.
     public bool IsPowered { get; private set; }
 
-    public override bool Runs => runs;
+    protected override bool Runs => runs;
 
     protected override bool Interrupts => Enumerable.Range(0, channels).Any(at => words[Matched + 4 * at] != 0 && (words[Enabled] >> (16 + at) & 1) != 0);
 

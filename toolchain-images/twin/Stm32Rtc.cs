@@ -13,7 +13,7 @@ sealed class Stm32Rtc(Machine machine, uint lsiHz, Func<bool> hasClock, Func<boo
     ulong started, due;
     uint keys;
 
-    public override bool Runs => hasClock();
+    protected override bool Runs => hasClock();
 
     protected override bool Interrupts => (words[Status] & HasWoken) != 0 && (words[Control] & PassesOn) != 0;
 

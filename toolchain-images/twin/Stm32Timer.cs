@@ -12,7 +12,7 @@ sealed class Stm32Timer(Machine machine, uint most) : Counter(machine, 1)
     readonly Registers words = new(new() { [Reload] = most });
     readonly uint most = most;
 
-    public override bool Runs => (words[Control] & 1) != 0 && words[Reload] != 0;
+    protected override bool Runs => (words[Control] & 1) != 0 && words[Reload] != 0;
 
     protected override bool Interrupts => (words[Status] & words[Enabled] & 0x1f) != 0;
 

@@ -16,6 +16,7 @@ const F4_IDENTITY: u32 = 0xe004_2000;
 const F4_FLASH: u32 = 0x1fff_7a20;
 const F4_CLOCKS: u32 = 0x4002_3830;
 const F0_IDENTITY: u32 = 0x4001_5800;
+const F0_CLOCKS: u32 = 0x4002_1014;
 const F0_FLASH: u32 = 0x1fff_f7cc;
 const STM32_ORIGIN: u32 = 0x0800_0000;
 /// A Nordic chip's page size and number of pages, and an nRF52's part number.
@@ -161,7 +162,7 @@ pub(crate) async fn keep_awake(probe: &mut impl Probe, sight: &Sight) -> Result<
             &[(F4_IDENTITY + 4, 0b111), (F4_CLOCKS, 1 << 21)][..]
         }
         // The configuration needs a clock of its own.
-        "STM32F072RB" => &[(0x4002_1018, 1 << 22), (F0_IDENTITY + 4, 0b110), (0x4002_1014, 1)],
+        "STM32F072RB" => &[(F0_CLOCKS + 4, 1 << 22), (F0_IDENTITY + 4, 0b110), (F0_CLOCKS, 1)],
         _ => &[],
     };
     for &(address, bits) in set {
