@@ -146,6 +146,21 @@ async fn only_its_own_user_sees_an_agents_boards_and_can_revoke_it() {
     assert_eq!(lab.client.get::<Vec<Board>>("/boards").await.unwrap(), []);
 }
 
+#[tokio::test]
+async fn the_unit_runs_this_agent_and_gives_up_unpaired_and_the_rules_name_each_maker() {
+    let lab = Lab::new().await;
+    let unit = run(&mut lab.command(&["systemd-unit"])).expect(0).stdout;
+    let value = |key: &str| unit.lines().find_map(|line| line.strip_prefix(key)).unwrap();
+    let mut start = lab.command(&["run"]);
+    assert_eq!(value("ExecStart="), format!("{:?} run", start.get_program()));
+    run(&mut start).expect(value("RestartPreventExitStatus=").parse().unwrap());
+
+    let rules = run(&mut lab.command(&["udev-rules"])).expect(0).stdout;
+    for maker in ["0d28", "0483", "1366"] {
+        assert!(rules.contains(&format!("ATTRS{{idVendor}}==\"{maker}\"")), "{rules}");
+    }
+}
+
 /// Passes whatever it is sent on to that address, while the flag is set.
 async fn proxy(to: String) -> (String, Arc<AtomicBool>) {
     let (listener, is_up) =
