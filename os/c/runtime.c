@@ -7,7 +7,7 @@
 
 enum { YIELD, SUBSCRIBE, COMMAND, ALLOW_READ_WRITE, ALLOW_READ_ONLY, MEMOP, EXIT };
 enum { CONSOLE = 1, LED, BUTTON, GPIO };
-enum { NOW = 1, SLEEP_UNTIL, PASS_TURN, SET_PRIORITY, LOG, FAULT, MISSED, BUFFER, ATTACH = 10, TRANSFER = 0x100 };
+enum { NOW = 1, SLEEP_UNTIL, PASS_TURN, SET_PRIORITY, LOG, FAULT, MISSED, BUFFER, ATTACH = 10, SETTING, TRANSFER = 0x100 };
 enum { WAIT_FOR = 2, SUCCESS = 128, FIRST_PIECE = 1, LAST_PIECE = 2, NO_WAIT = 0, FOR_EVER = 1 };
 #define KERNEL 0x80000000u
 #define TICKS_PER_MS (TUSSOCK_TICK_HZ / 1000)
@@ -160,6 +160,15 @@ int tussock_bpf_attach(unsigned pin, enum tussock_edge edge, const void *program
 }
 
 void tussock_bpf_detach(void) { command(KERNEL, ATTACH, 0, 0); }
+
+bool tussock_setting(const char *name, char *value, size_t bytes) {
+    if (!bytes) return false;
+    uintptr_t request[] = {(uintptr_t)name, strlen(name), (uintptr_t)value, bytes - 1};
+    struct tussock_words result = tussock_system_call(COMMAND, KERNEL, SETTING, request, 0);
+    if (result.word[0] < SUCCESS) return false;
+    value[result.word[1]] = 0;
+    return true;
+}
 
 void tussock_transfer(unsigned port, const void *value) {
     command(KERNEL, TRANSFER + port, (uintptr_t)value, FOR_EVER);

@@ -6,6 +6,7 @@ use tussock_update::host::{Bundle, provision};
 use tussock_update::{Installer, MAX_TASKS};
 use tussock_wire::order::Order;
 use tussock_wire::package::Package;
+use tussock_wire::settings;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(order) = Order::parse(bytes) {
@@ -16,6 +17,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     let Ok(package) = Package::parse(bytes) else { return };
     assert_eq!(package.image().len(), package.header.fields.image_bytes as usize);
+
+    assert!(settings::entries(package.image()).count() <= settings::MAX_SETTINGS);
 
     let mut layout = tussock_update::Layout::from(&tussock_board_spec::all()[0]);
     // Otherwise it takes long to hit on the board's name.

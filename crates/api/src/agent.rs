@@ -156,6 +156,21 @@ pub enum Input {
     Console(#[serde(with = "serde_bytes")] Vec<u8>),
     /// Starts or ends the signal generator.
     Signal(Option<Signal>),
+    /// Only a virtual board has a switch.
+    Power(Power),
+}
+
+/// What is done to a virtual board's power. Without it, RAM is lost and flash is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum Power {
+    /// Takes it away until `on`. The run goes on, and says nothing.
+    Off,
+    /// Gives it back.
+    On,
+    /// Cuts it once, briefly, while the next update is being written.
+    CutInUpdate,
 }
 
 /// Why a message could not be read.

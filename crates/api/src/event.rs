@@ -113,7 +113,13 @@ pub struct Installed {
     pub standing: Standing,
     /// The key that it trusts.
     pub key_id: u32,
-    /// In order of name.
+    /// Why it went back, if it has rolled back.
+    pub retreat: Option<Retreat>,
+    /// The newest version of the system calls that its kernel offers.
+    pub abi: u32,
+    /// The SHA-256 of the package of its settings, in lower-case hexadecimal, if it has one.
+    pub settings: Option<String>,
+    /// In order of name. The settings are not among them.
     pub tasks: Vec<LoadedTask>,
 }
 
@@ -188,6 +194,9 @@ names! {
     DeployStep { Added, Replaced, Removed, Moved, Stopped, Confirmed, RolledBack, Restored, Refused, Erasing }
     /// What became of an order.
     Standing { Confirmed, OnTrial, RolledBack }
+    /// Why a board went back: a task on trial failed, no confirmation came, it reset during the trial, its
+    /// kernel had no memory, or its verifier refused a handler.
+    Retreat { Fault, Unconfirmed, Reset, NoMemory, Unverified }
     /// What a loaded task was written in. `tock` is any of Tock's apps, and `bpf` is a handler.
     Language { Rust, C, Tock, Bpf }
     /// Whether a loaded task runs, has ended by itself, or was ordered to stop.

@@ -4,8 +4,6 @@ use std::sync::Arc;
 
 use tussock_api::event::{Detail, Event, Reset};
 use tussock_board_spec::Board;
-use tussock_ebpf::Built;
-use tussock_update::host::Bundle;
 use tussock_wire::rtt::Channel;
 use tussock_wire::trace::payload::{
     self, Component, Identity, Installed, LogPiece, Lost, Missed, Pin, Restart, Usage,
@@ -20,7 +18,7 @@ use crate::handlers::Handlers;
 use crate::merge::{Merge, Next};
 use crate::pieces::{Joined, MAX_LOG_BYTES, Pieces};
 use crate::roster::Roster;
-use crate::symbols::{self, MAX_BUILD_ID_BYTES, Symbols, SymbolsError};
+use crate::symbols::{BuildSymbols, MAX_BUILD_ID_BYTES, Symbols, SymbolsError};
 use crate::{backtrace, deploy, latency};
 
 /// How many ELF files [`Decoder::add_build`] keeps: those of three builds with every task changed.
@@ -86,19 +84,26 @@ impl Decoder {
     /// The same for a run that gets build after build. It parses only the files that it lacks, and forgets
     /// those that were added longest ago.
     pub fn add_build(&mut self, build: &[u8]) -> Result<(), SymbolsError> {
-        let bundle = Bundle::parse(build).map_err(|_| SymbolsError::Bundle)?;
-        Built::all(&bundle).into_iter().for_each(|handler| self.handlers.learn(Arc::new(handler)));
+        let symbols = self.read_build(build)?;
+        self.learn(&symbols);
+        symbols.problem.map_or(Ok(()), Err)
+    }
+
+    /// Parses the files of a build that this decoder lacks, for any number of decoders to [`Self::learn`]. An ELF
+    /// file that cannot be read is left out, and is the [`BuildSymbols::problem`]; the rest still serves.
+    pub fn read_build(&self, build: &[u8]) -> Result<BuildSymbols, SymbolsError> {
+        BuildSymbols::read(build, &self.library)
+    }
+
+    /// Does what [`Self::add_build`] does, with a build that is already parsed. It copies nothing.
+    pub fn learn(&mut self, build: &BuildSymbols) {
+        build.handlers.iter().cloned().for_each(|handler| self.handlers.learn(handler));
         self.handlers.forget_all_but(LIBRARY_FILES);
-        for elf in symbols::task_files(&bundle).chain([bundle.firmware]) {
-            let id = symbols::build_id(elf)?;
-            let symbols = match self.library.iter().position(|known| known.build_id() == id) {
-                Some(index) => self.library.remove(index),
-                None => Arc::new(Symbols::of_one(elf)?),
-            };
-            self.library.push(symbols);
+        for file in &build.files {
+            self.library.retain(|known| known.build_id() != file.build_id());
+            self.library.push(file.clone());
         }
         self.library.drain(..self.library.len().saturating_sub(LIBRARY_FILES));
-        Ok(())
     }
 
     /// Takes one poll of the rings, indexed by [`Channel`], and returns its events in order of time.
@@ -111,6 +116,7 @@ impl Decoder {
             self.clock.anticipate(self.clock.ticks_of(identity));
         }
         while !self.merge.must_wait(self.build_id.as_ref().map(|_| &self.clock)) && self.step() {}
+        self.merge.shrink();
         std::mem::take(&mut self.events)
     }
 
@@ -285,7 +291,8 @@ impl Decoder {
                 self.events.push(self.event(name, detail));
             }
             Kind::Installed => {
-                if let Some(installed) = self.roster.begin(Installed::parse(payload)?.0) {
+                let (head, tail) = Installed::parse(payload)?;
+                if let Some(installed) = self.roster.begin(head, tail) {
                     self.emit(Origin::KERNEL, Detail::Installed(installed));
                 }
             }
@@ -303,6 +310,7 @@ impl Decoder {
             Kind::HandlerTrace => {
                 self.handlers.log(origin, payload).map(|log| self.emit(origin, log))?
             }
+            Kind::Withheld => {}
             Kind::Switch => self.emit(origin, Detail::Switch { core, ns }),
             Kind::HandlerEnter => self.emit(origin, Detail::HandlerEnter { core, ns }),
             Kind::HandlerExit => self.emit(origin, Detail::HandlerExit { core, ns }),

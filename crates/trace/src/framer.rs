@@ -3,12 +3,16 @@
 use std::collections::VecDeque;
 
 use tussock_wire::handler::Event;
+use tussock_wire::package::Hash;
 use tussock_wire::rtt::Channel;
 use tussock_wire::trace::payload::{
     Component, Deploy, Fault, Handler, HandlerFault, HandlerTrace, Identity, Installed, Latency,
-    LogPiece, Lost, Missed, Pin, Restart, Usage, Variables,
+    LogPiece, Lost, Missed, Pin, Restart, Usage, Variables, Withheld,
 };
 use tussock_wire::trace::{HEADER_BYTES, Header, Kind, SEQUENCE_MODULUS};
+
+/// The room that is kept between polls. A server has thousands of decoders, and one burst must not swell them for good.
+const IDLE_BYTES: usize = 1024;
 
 pub struct Record {
     pub header: Header,
@@ -94,6 +98,7 @@ impl Framer {
             }
         }
         self.pending.drain(..start);
+        self.pending.shrink_to(IDLE_BYTES);
     }
 
     /// Records have no checksum. A header is believed if it continues the sequence, if it starts one
@@ -140,7 +145,10 @@ impl Framer {
             Kind::Exit => (Channel::Control, exactly(0)),
             Kind::Component => (Channel::Control, at_least(Component::WORDS)),
             Kind::Deploy => (Channel::Control, at_least(Deploy::WORDS)),
-            Kind::Installed => (Channel::Control, exactly(Installed::WORDS)),
+            Kind::Installed => {
+                let with_settings = Installed::WORDS + size_of::<Hash>() / 4;
+                (Channel::Control, exactly(Installed::WORDS) || exactly(with_settings))
+            }
             Kind::Handler => (Channel::Control, exactly(Handler::WORDS + Event::WORDS)),
             Kind::Variables => (Channel::Control, at_least(Variables::WORDS)),
             Kind::HandlerFault => (Channel::Control, exactly(HandlerFault::WORDS + Event::WORDS)),
@@ -149,6 +157,7 @@ impl Framer {
             Kind::Missed => (Channel::Log, exactly(Missed::WORDS)),
             Kind::Console => (Channel::Log, true),
             Kind::Pin => (Channel::Log, exactly(Pin::WORDS)),
+            Kind::Withheld => (Channel::Timeline, exactly(Withheld::WORDS)),
             Kind::Switch | Kind::HandlerEnter | Kind::HandlerExit => {
                 (Channel::Timeline, exactly(0))
             }

@@ -18,7 +18,7 @@ mod roster;
 mod symbols;
 
 pub use decoder::Decoder;
-pub use symbols::{Symbols, SymbolsError, build_id};
+pub use symbols::{BuildSymbols, Symbols, SymbolsError, build_id};
 
 /// The longest text in an event, in bytes. Longer text is cut and ends in an ellipsis.
 const MAX_TEXT_BYTES: usize = 8192;

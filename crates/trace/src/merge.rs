@@ -12,6 +12,9 @@ use crate::framer::{Framer, Item, Record, next_sequence};
 /// How many records may wait for the rest of one that was cut in two.
 const MAX_WAITING_RECORDS: usize = 16_384;
 
+/// The room for records that a lane keeps when it is empty.
+const IDLE_RECORDS: usize = 32;
+
 /// Within one tick, a task is named before it is switched to, and runs before it logs.
 const TIE_ORDER: [Channel; 3] = [Channel::Control, Channel::Timeline, Channel::Log];
 
@@ -64,6 +67,13 @@ impl Merge {
         self.lanes.iter().any(|lane| lane.items.is_empty() && lane.framer.is_cut())
             && self.lanes.iter().map(|lane| lane.items.len()).sum::<usize>() < MAX_WAITING_RECORDS
             && !self.lanes.iter().any(far_ahead)
+    }
+
+    /// Gives back the room that a burst took.
+    pub fn shrink(&mut self) {
+        for lane in self.lanes.iter_mut().filter(|lane| lane.items.is_empty()) {
+            lane.items.shrink_to(IDLE_RECORDS);
+        }
     }
 
     /// The first boot or heartbeat that waits.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tussock_api::event::{Activity, Installed, Language, LoadedTask, Standing};
+use tussock_api::event::{Activity, Installed, Language, LoadedTask, Retreat, Standing};
 use tussock_update::MAX_TASKS;
 use tussock_wire::package::{Hash, Kind};
 use tussock_wire::trace::Origin;
@@ -12,15 +12,23 @@ use crate::contexts::Contexts;
 
 #[derive(Default)]
 pub struct Roster {
-    /// The list that is under way, and the tasks of it that have come.
-    open: Option<(payload::Installed, BTreeMap<u8, LoadedTask>)>,
+    open: Option<List>,
     last: Option<Installed>,
+}
+
+/// The list that is under way.
+struct List {
+    head: payload::Installed,
+    settings: Option<Hash>,
+    /// Those that have come, by component.
+    tasks: BTreeMap<u8, LoadedTask>,
 }
 
 impl Roster {
     /// Starts a list. Gives it at once if it is empty and that is news.
-    pub fn begin(&mut self, head: payload::Installed) -> Option<Installed> {
-        self.open = (head.components as usize <= MAX_TASKS).then(|| (head, BTreeMap::new()));
+    pub fn begin(&mut self, head: payload::Installed, tail: &[u8]) -> Option<Installed> {
+        let list = List { head, settings: tail.first_chunk().copied(), tasks: BTreeMap::new() };
+        self.open = (head.components as usize <= MAX_TASKS).then_some(list);
         self.finish()
     }
 
@@ -45,6 +53,7 @@ impl Roster {
                 Kind::C => Language::C,
                 Kind::Tock => Language::Tock,
                 Kind::Handler => Language::Bpf,
+                Kind::Settings => return None,
             },
             activity: match payload::Activity::from_code(component.activity)? {
                 payload::Activity::Running => Activity::Running,
@@ -55,13 +64,13 @@ impl Roster {
             ram_bytes: component.ram_bytes,
             since_us: contexts.loaded(origin)?.since_us,
         };
-        self.open.as_mut()?.1.insert(origin.component(), task);
+        self.open.as_mut()?.tasks.insert(origin.component(), task);
         self.finish()
     }
 
     fn finish(&mut self) -> Option<Installed> {
-        let (head, tasks) =
-            self.open.take_if(|(head, tasks)| tasks.len() == head.components as usize)?;
+        let List { head, settings, tasks } =
+            self.open.take_if(|list| list.tasks.len() == list.head.components as usize)?;
         let standing = match payload::Standing::from_code(head.standing)? {
             payload::Standing::Confirmed => Standing::Confirmed,
             payload::Standing::OnTrial => Standing::OnTrial,
@@ -69,7 +78,22 @@ impl Roster {
         };
         let mut tasks: Vec<_> = tasks.into_values().collect();
         tasks.sort_by(|a, b| a.name.cmp(&b.name));
-        let installed = Installed { counter: head.counter, standing, key_id: head.key_id, tasks };
+        let retreat = payload::Retreat::from_code(head.retreat).map(|why| match why {
+            payload::Retreat::Fault => Retreat::Fault,
+            payload::Retreat::Unconfirmed => Retreat::Unconfirmed,
+            payload::Retreat::Reset => Retreat::Reset,
+            payload::Retreat::NoMemory => Retreat::NoMemory,
+            payload::Retreat::Unverified => Retreat::Unverified,
+        });
+        let installed = Installed {
+            counter: head.counter,
+            standing,
+            key_id: head.key_id,
+            retreat: retreat.filter(|_| standing == Standing::RolledBack),
+            abi: head.abi,
+            settings: settings.map(hex::encode),
+            tasks,
+        };
         (self.last.as_ref() != Some(&installed)).then(|| self.last.insert(installed).clone())
     }
 }

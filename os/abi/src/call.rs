@@ -141,6 +141,10 @@ pub mod kernel {
     pub const ATTACH: usize = 10;
     /// The most instructions for [`ATTACH`].
     pub const MAX_ATTACHED_INSTRUCTIONS: usize = 256;
+    /// Copies the value of one of the board's settings, and gives its length. The argument is the address of four
+    /// words: the name's address and length, and those of a buffer. If there is no such setting or the value does
+    /// not fit, the buffer stays as it is, and that is [`super::Error::Fail`].
+    pub const SETTING: usize = 11;
     /// Plus a port, sends or receives the value at an address. The second argument is [`NO_WAIT`],
     /// [`FOR_EVER`], or the address of the tick at which to give up. Giving up is [`super::Error::Busy`].
     pub const TRANSFER: usize = 0x100;

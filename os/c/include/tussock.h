@@ -39,6 +39,11 @@ void tussock_yield(void);
 /* It goes no higher than the manifest's. */
 void tussock_set_priority(uint8_t priority);
 
+/* Copies the present value of one of the board's settings, with a zero behind it. If there is no such setting
+ * or it does not fit, this gives false and `value` stays as it is. Every one fits TUSSOCK_SETTING_BYTES. */
+#define TUSSOCK_SETTING_BYTES 129
+bool tussock_setting(const char *name, char *value, size_t bytes);
+
 void tussock_led_set(unsigned led, bool lit);
 void tussock_led_toggle(unsigned led);
 bool tussock_button_is_pressed(unsigned button);

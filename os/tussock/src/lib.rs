@@ -74,6 +74,18 @@ pub mod heap {
     pub use tussock_kernel::heap::{size, used};
 }
 
+/// The settings that the board's owner has given it. Each read gives the present value, so a task follows a
+/// change without restarting.
+///
+/// ```ignore
+/// let period = tussock::settings::parse("period_ms").unwrap_or(100);
+/// ```
+///
+/// They arrive as an update does, so a firmware that loads nothing has none. A handler cannot read them.
+pub mod settings {
+    pub use tussock_kernel::settings::{MAX_VALUE_BYTES, get, parse};
+}
+
 /// Synchronisation between tasks, and from handlers to tasks.
 ///
 /// The most urgent waiter is served first, and equals in the order in which they came. A handler may

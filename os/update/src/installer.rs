@@ -2,7 +2,7 @@
 
 use tussock_wire::link::{Refusal, Refused, Reply, Request, Status};
 use tussock_wire::order::{self, Order, PublicKey};
-use tussock_wire::package::{ABI, HEADER_BYTES, Hash, Header, MAX_BYTES, Package};
+use tussock_wire::package::{ABI, HEADER_BYTES, Hash, Header, Kind, MAX_BYTES, Package};
 use tussock_wire::trace::payload::{Retreat, Standing};
 
 use crate::journal::Journal;
@@ -24,6 +24,13 @@ pub struct Task<'a> {
     pub ram: Span,
     /// Whether it is to stay stopped.
     pub is_stopped: bool,
+}
+
+impl Task<'_> {
+    /// Whether it is the board's settings, and so nothing that runs.
+    pub fn is_settings(&self) -> bool {
+        self.package.header.fields.kind == Kind::Settings as u32
+    }
 }
 
 /// An order that has been accepted, and is waiting for its packages.

@@ -10,5 +10,6 @@ pub mod link;
 pub mod order;
 pub mod package;
 pub mod rtt;
+pub mod settings;
 pub mod trace;
 pub mod words;

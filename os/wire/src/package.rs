@@ -69,6 +69,8 @@ codes! {
         Tock = 3,
         /// It is no task, but an eBPF handler: see [`crate::handler`].
         Handler = 4,
+        /// It is no task, but what tasks can read: see [`crate::settings`].
+        Settings = 5,
     }
 }
 
@@ -173,7 +175,7 @@ impl Fields {
             && self.stack_bytes <= self.statics_offset
             && self.statics_offset <= self.ram_bytes
             && self.statics_offset.is_multiple_of(ALIGNMENT)
-            && self.ram_bytes >= 256
+            && (self.ram_bytes >= 256 || self.kind == Kind::Settings as u32)
     }
 }
 

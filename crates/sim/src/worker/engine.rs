@@ -51,6 +51,8 @@ pub trait Engine {
     fn apply(&mut self, input: Input) -> Result<()> {
         let now = self.now();
         match input {
+            // The switch is not on the board.
+            Input::Power(_) => {}
             Input::Reset => self.reset()?,
             Input::Signal(signal) => self.inputs().set_signal(signal, now)?,
             Input::Console(bytes) => self.inputs().type_bytes(bytes),

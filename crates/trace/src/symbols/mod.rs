@@ -1,5 +1,6 @@
 //! What an ELF says about a trace: its build ID, its log formats and its source lines.
 
+mod build;
 mod debug_info;
 mod formats;
 mod metered;
@@ -16,6 +17,7 @@ use tussock_ebpf::Built;
 use tussock_update::host::{Bundle, BundledTask};
 use tussock_wire::package::{Header, Kind};
 
+pub use self::build::BuildSymbols;
 use self::debug_info::DebugInfo;
 use self::formats::Formats;
 use crate::{MAX_TEXT_BYTES, shorten, text};

@@ -8,7 +8,7 @@ use tussock_arch::system_call;
 /// A command of the kernel's own that writes no memory. Gives its two values.
 #[inline(always)]
 pub(crate) fn private(number: usize, a: usize, b: usize) -> [usize; 2] {
-    // SAFETY: only `TRANSFER` writes memory, and nobody asks for that here.
+    // SAFETY: only `TRANSFER` and `SETTING` write memory, and nobody asks for those here.
     let [_, one, two, _] =
         unsafe { system_call::<{ class::COMMAND }>([driver::KERNEL, number, a, b]) };
     [one, two]
@@ -33,6 +33,17 @@ pub fn attach(
 /// Takes that away.
 pub fn detach() {
     private(kernel::ATTACH, 0, 0);
+}
+
+/// Copies a setting's value if there is one and it fits, and gives its length.
+#[inline]
+pub(crate) fn read_setting(name: &[u8], buffer: &mut [u8]) -> Option<usize> {
+    let (from, to) = (name.as_ptr().expose_provenance(), buffer.as_mut_ptr().expose_provenance());
+    let request = [from, name.len(), to, buffer.len()];
+    let call = [driver::KERNEL, kernel::SETTING, request.as_ptr().expose_provenance(), 0];
+    // SAFETY: the kernel writes only to the buffer, and is done with it when this returns.
+    let [variant, length, ..] = unsafe { system_call::<{ class::COMMAND }>(call) };
+    (variant >= variant::SUCCESS).then_some(length)
 }
 
 /// Gives a driver a command, and gives the first value of its success.

@@ -9,6 +9,7 @@ mod handlers;
 mod link;
 mod news;
 mod roster;
+pub(crate) mod settings;
 mod window;
 
 use tussock_abi::check::fixed_slack_bytes;

@@ -1,15 +1,16 @@
 //! The processes and handlers that exist, which follow what the installer says should.
 
 use core::cell::UnsafeCell;
-use core::ptr::NonNull;
+use core::ptr::{self, NonNull};
 
 use tussock_update::Task;
-
+use tussock_wire::link::Status;
+use tussock_wire::package::Hash;
 use tussock_wire::trace::payload::{Activity, Installed, Retreat, Standing, Step};
 
 use super::handlers::{self, Handlers, is_handler};
 use super::news::{Gone, News};
-use super::{Installer, TASKS};
+use super::{Installer, TASKS, settings};
 use crate::process::Isolated;
 use crate::trace::loading;
 use crate::{registry, task};
@@ -39,6 +40,15 @@ fn each(members: &Members) -> impl Iterator<Item = &Isolated> {
 fn is_for(process: &Isolated, task: &Task) -> bool {
     let is_stopped = process.activity.load() == Activity::Stopped as usize;
     process.package == task.flash.start as usize && is_stopped == task.is_stopped
+}
+
+/// The image and the hash of the settings that the installer has.
+#[inline(never)]
+fn settings_of(installer: &Installer) -> Option<(&'static [u8], &'static Hash)> {
+    let task = installer.tasks().find(Task::is_settings)?;
+    // SAFETY: the installer keeps a package's flash while that is in its set. Once it is not, both are
+    // replaced before the installer runs again.
+    Some(unsafe { (&*ptr::from_ref(task.package.image()), &*ptr::from_ref(task.hash)) })
 }
 
 /// What a switch will do, with all the memory that it needs.
@@ -99,7 +109,8 @@ impl Roster {
         let handlers = self.handlers.plan(installer);
         let mut plan = Plan { leaving: 0, coming: 0, spare: [None; _], is_whole: true, handlers };
         let mut staying = 0;
-        for (index, task) in installer.tasks().enumerate().filter(|(_, task)| !is_handler(task)) {
+        let is_process = |task: &Task| !is_handler(task) && !task.is_settings();
+        for (index, task) in installer.tasks().enumerate().filter(|(_, task)| is_process(task)) {
             let is_it = |member: &Option<NonNull<_>>| {
                 // SAFETY: it is in the list.
                 member.is_some_and(|it| is_for(unsafe { it.as_ref() }, &task))
@@ -171,6 +182,8 @@ impl Roster {
             }
             *room = Some(leaver);
         }
+        // No task that leaves sees the new settings, and none that comes sees the old.
+        settings::replace(settings_of(installer).map(|(image, _)| image));
         let ((counter, standing), mut taken) = (installer.standing(), [0; 8]);
         for component in each(&self.members).map(Isolated::component) {
             taken[usize::from(component / 32)] |= 1 << (component % 32);
@@ -216,14 +229,10 @@ impl Roster {
 
     #[inline(never)]
     fn report(&self, installer: &Installer) {
-        let status = installer.status();
         let components = (each(&self.members).count() + self.handlers.count()) as u32;
-        loading::set_installed(Installed {
-            counter: status.counter,
-            standing: status.standing,
-            components,
-            key_id: status.key_id,
-        });
+        let Status { counter, standing, key_id, abi, retreat, .. } = installer.status();
+        let installed = Installed { counter, standing, components, key_id, abi, retreat };
+        loading::set_installed(installed, settings_of(installer).map(|(_, hash)| hash));
         for process in each(&self.members) {
             process.is_on_trial.store(installer.is_on_trial(process.hash).into());
             loading::send(process.meter());

@@ -77,6 +77,7 @@ impl Isolated {
                         }
                         Err(misuse) => Some(self.stop_for(misuse)),
                     },
+                    _ if registers[1] == command::SETTING => self.read_setting(registers),
                     _ => self.private_command(registers),
                 };
             }

@@ -47,7 +47,8 @@ impl Isolated {
     pub unsafe fn create(this: NonNull<Isolated>, seat: usize, task: &Task<'static>) -> Option<()> {
         let (header, image) = (task.package.header, task.package.image().as_ptr_range());
         let (fields, image) = (header.fields, image.start.addr()..image.end.addr());
-        let kind = Kind::from_code(fields.kind).filter(|&kind| kind != Kind::Handler)?;
+        let kind = Kind::from_code(fields.kind)
+            .filter(|kind| matches!(kind, Kind::Rust | Kind::C | Kind::Tock))?;
         let tbf =
             (kind == Kind::Tock).then(|| Tbf::parse(task.package.image())).transpose().ok()?;
         let ram = task.ram.start as usize..task.ram.end as usize;

@@ -11,6 +11,7 @@ mod failure;
 mod handler;
 mod life;
 pub mod news;
+mod setting;
 mod transfer;
 
 use core::cell::{Cell, UnsafeCell};

@@ -2,6 +2,7 @@
 
 use tussock_boards::{TRACE_BYTES, loader::TASKS};
 use tussock_sched::{Key, LockCell};
+use tussock_wire::package::Hash;
 use tussock_wire::rtt::Channel;
 use tussock_wire::trace::payload::{Component, Deploy, Fault, Installed, Outcome, Step};
 use tussock_wire::trace::{HEADER_BYTES, Kind, Origin};
@@ -18,7 +19,8 @@ const CONTROL: Ring = Ring(Channel::Control);
 /// Once the log is half full, each process has an equal share of half of the rest.
 const QUOTA: usize = TRACE_BYTES[Channel::Log as usize] / 4 / TASKS as usize;
 
-static INSTALLED: LockCell<Option<Installed>> = LockCell::new(None);
+/// With the hash of the settings.
+static INSTALLED: LockCell<Option<(Installed, Option<&Hash>)>> = LockCell::new(None);
 
 /// Whether the caller may write that much. One process's flood then leaves room for the others.
 #[inline(always)]
@@ -61,17 +63,18 @@ pub(super) fn component(meter: &Meter) {
 }
 
 pub(super) fn installed(key: &Key) {
-    if let Some(installed) = INSTALLED.get(key) {
-        CONTROL.write(Kind::Installed, Origin::KERNEL, ticks(), [&installed.to_words(), &[]], &[]);
+    if let Some((installed, settings)) = INSTALLED.get(key) {
+        let (words, tail) = (installed.to_words(), settings.map_or(&[][..], |hash| hash));
+        CONTROL.write(Kind::Installed, Origin::KERNEL, ticks(), [&words, &[]], &[tail]);
     }
 }
 
 /// The meters of all processes are to follow, by [`send`].
 #[inline(never)]
 #[unsafe(link_section = ".tussock.blocking")]
-pub(crate) fn set_installed(state: Installed) {
+pub(crate) fn set_installed(state: Installed, settings: Option<&'static Hash>) {
     let kernel = SCHEDULER.lock();
-    INSTALLED.set(&kernel.key, Some(state));
+    INSTALLED.set(&kernel.key, Some((state, settings)));
     installed(&kernel.key);
     kernel.unlock();
 }

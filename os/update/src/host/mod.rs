@@ -4,6 +4,7 @@ mod bundle;
 mod memory;
 mod orders;
 mod sender;
+mod settings;
 mod words;
 
 use tussock_board_spec::Board;
@@ -15,6 +16,7 @@ pub use self::bundle::{Bundle, BundledTask};
 pub use self::memory::MemoryFlash;
 pub use self::orders::{Draft, SigningKey};
 pub use self::sender::{Outcome, Sender, Update};
+pub use self::settings::settings;
 pub use self::words::{explain, explain_retreat};
 use crate::{Installer, Layout, MAX_TASKS, Span, identity};
 

@@ -4,4 +4,5 @@ mod formats;
 mod power;
 mod refusals;
 mod rig;
+mod settings;
 mod space;

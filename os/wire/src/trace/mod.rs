@@ -79,6 +79,10 @@ codes! {
         HandlerFault = 21,
         /// Log: the origin, an eBPF handler, has traced. [`payload::HandlerTrace`].
         HandlerTrace = 22,
+        /// Timeline: an agent writes this, and no kernel. The records that follow were held back, so they may be
+        /// older than what the other channels have said. It has the time of the first of them, and the sequence
+        /// number before that one's. [`payload::Withheld`].
+        Withheld = 23,
     }
 }
 

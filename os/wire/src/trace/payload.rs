@@ -12,6 +12,14 @@ payloads! {
         ticks_high,
     }
 
+    /// What an agent has left out of the timeline, because nobody watched.
+    Withheld {
+        /// How many records, since the last that it sent.
+        records,
+        /// 1 if the board has been powered on since then.
+        is_after_power_on,
+    }
+
     /// Says what runs. The tail is the firmware's GNU build ID.
     Identity {
         /// [`super::VERSION`].
@@ -127,16 +135,20 @@ payloads! {
         offered,
     }
 
-    /// The state of updates.
+    /// The state of updates. The tail is the hash of the settings' package, if the board has one.
     Installed {
         /// The counter of the last order that was carried out.
         counter,
         /// A [`Standing`].
         standing,
-        /// How many tasks are loaded.
+        /// How many tasks and handlers are loaded. The settings are neither.
         components,
         /// The first word of the SHA-256 of the key that the board trusts.
         key_id,
+        /// The kernel's [`crate::package::ABI`].
+        abi,
+        /// A [`Retreat`], which means something only with [`Standing::RolledBack`].
+        retreat,
     }
 
     /// The totals of an eBPF handler. The tail is the [`crate::handler::Event`] of its last run.

@@ -47,6 +47,8 @@ impl Tracer {
             standing: status.standing,
             components,
             key_id: status.key_id,
+            abi: status.abi,
+            retreat: status.retreat,
         };
         self.record(Channel::Control, Kind::Installed, Origin::KERNEL, &head.to_words(), &[]);
         for (number, task) in (1..).zip(installer.tasks()) {
