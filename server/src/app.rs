@@ -9,6 +9,7 @@ use uuid::Uuid;
 
 use crate::Config;
 use crate::accounts::Meters;
+use crate::agents::{Ledger, Library};
 use crate::artifacts::Artifacts;
 use crate::error::{Error, Result};
 use crate::hub::Hub;
@@ -20,6 +21,8 @@ pub struct Shared {
     pub db: PgPool,
     pub artifacts: Artifacts,
     pub hub: Hub,
+    pub ledger: Ledger,
+    pub library: Library,
     pub meters: Meters,
     pub cookie_name: String,
     pub runner_token: String,
@@ -36,7 +39,7 @@ impl Shared {
         sqlx::query!("select id from workspaces where id = $1 for no key update", workspace)
             .fetch_optional(&mut *tx)
             .await?
-            // Only a guest's workspace goes away, when the guest signs in.
+            // A guest's workspace goes away when the guest signs in.
             .ok_or_else(|| Error::unavailable("The workspace has just moved. Try again."))?;
         Ok(tx)
     }

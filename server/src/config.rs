@@ -30,6 +30,8 @@ pub struct Config {
     pub board_idle: Duration,
     /// How long a board's updates are kept for slow viewers, beyond the size that is always kept.
     pub trace_grace: Duration,
+    /// Whether webhooks may be at private, loopback and other addresses that are not on the internet.
+    pub private_webhooks: bool,
 }
 
 impl Config {
@@ -44,11 +46,12 @@ impl Config {
             public_url: None,
             board_idle: Duration::from_secs(300),
             trace_grace: Duration::from_secs(15),
+            private_webhooks: false,
         }
     }
 
-    /// The defaults, changed by `DATABASE_URL`, `TUSSOCK_RUNNER_TOKEN`, `TUSSOCK_PUBLIC_URL` and
-    /// `TUSSOCK_BOARD_IDLE_SECONDS`.
+    /// The defaults, changed by `DATABASE_URL`, `TUSSOCK_RUNNER_TOKEN`, `TUSSOCK_PUBLIC_URL`,
+    /// `TUSSOCK_BOARD_IDLE_SECONDS` and `TUSSOCK_PRIVATE_WEBHOOKS`.
     pub fn from_env(data: impl Into<PathBuf>) -> anyhow::Result<Self> {
         let mut config = Config {
             database_url: variable("DATABASE_URL")?,
@@ -62,6 +65,11 @@ impl Config {
             };
             config.board_idle = Duration::from_secs(seconds.into());
         }
+        config.private_webhooks = match variable("TUSSOCK_PRIVATE_WEBHOOKS")?.as_deref() {
+            None | Some("false") => false,
+            Some("true") => true,
+            Some(text) => bail!("TUSSOCK_PRIVATE_WEBHOOKS is `{text}`. Give true or false."),
+        };
         Ok(config)
     }
 

@@ -27,8 +27,12 @@ pub enum Topic {
     Build(Uuid),
     /// The board has new updates.
     Board(Uuid),
-    /// The boards that agents should run have changed.
-    Agents,
+    /// The virtual boards that runners should hold have changed.
+    Runners,
+    /// What that agent should do with its real boards has changed.
+    Agent(Uuid),
+    /// A board or a rollout of some fleet needs attention.
+    Fleets,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -53,6 +57,22 @@ enum Notice {
 /// Inside a transaction, the notice goes out when that commits.
 pub async fn notify(db: impl PgExecutor<'_>, topic: Topic) -> Result<()> {
     send(db, &Notice::Changed(topic)).await
+}
+
+pub async fn notify_all(
+    db: impl PgExecutor<'_>,
+    topics: impl IntoIterator<Item = Topic>,
+) -> Result<()> {
+    let payloads = topics.into_iter().map(|topic| serde_json::to_string(&Notice::Changed(topic)));
+    let payloads: Vec<_> = payloads.collect::<Result<_, _>>()?;
+    sqlx::query!(
+        "select pg_notify($1, payload) from unnest($2::text[]) as payload",
+        CHANNEL,
+        &payloads
+    )
+    .execute(db)
+    .await?;
+    Ok(())
 }
 
 /// Passes a small order to whichever replica holds its agent.

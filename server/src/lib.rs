@@ -1,10 +1,11 @@
-//! The Tussock service: accounts, projects, the build queue, boards and their traces.
+//! The Tussock service: accounts, projects, the build queue, boards and their traces, and fleets.
 //!
 //! Postgres is the state. A process holds only connections, so it can be killed at any moment and any
 //! replica can answer any request. Nothing here runs a user's code: runners and agents do.
 
 mod accounts;
 mod agents;
+mod alerts;
 mod app;
 mod artifacts;
 mod boards;
@@ -12,12 +13,18 @@ mod builds;
 mod config;
 mod deploys;
 mod error;
+mod fleet;
 mod http;
 mod hub;
 mod postgres;
 mod projects;
+mod releases;
+mod rollouts;
 mod server;
+mod telemetry;
 mod upkeep;
+mod words;
+mod workspaces;
 
 pub use config::Config;
 pub use server::Server;

@@ -14,11 +14,12 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::accounts::{Meters, cookie_name, secret};
+use crate::agents::{Ledger, Library};
 use crate::app::{App, Shared};
 use crate::artifacts::Artifacts;
 use crate::hub::Hub;
 use crate::postgres::PrivatePostgres;
-use crate::{Config, http, upkeep};
+use crate::{Config, fleet, http, upkeep};
 
 const DATABASE_CONNECTIONS: u32 = 20;
 /// How long requests that are under way may take to finish.
@@ -64,6 +65,8 @@ impl Server {
             db,
             artifacts,
             hub: Hub::new(),
+            ledger: Ledger::new(),
+            library: Library::default(),
             meters: Meters::default(),
             first_claim: SetOnce::new(),
             first_agent: SetOnce::new(),
@@ -74,7 +77,14 @@ impl Server {
         tasks.spawn({
             let app = app.clone();
             async move {
-                let work = async { tokio::join!(app.hub.run(&app.db, notices), upkeep::run(&app)) };
+                let work = async {
+                    tokio::join!(
+                        app.hub.run(&app.db, notices),
+                        app.ledger.run(&app.db),
+                        fleet::engine::run(&app),
+                        upkeep::run(&app)
+                    )
+                };
                 app.closing.run_until_cancelled(work).await;
             }
         });

@@ -6,7 +6,7 @@ use tokio::time::sleep;
 
 use crate::app::App;
 use crate::error::Result;
-use crate::{accounts, agents, boards, builds};
+use crate::{accounts, agents, alerts, boards, builds, telemetry, workspaces};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -19,6 +19,12 @@ pub async fn run(app: &App) {
         repeat(Duration::ZERO, SECOND, || boards::sweep::stop_idle(app)),
         repeat(Duration::ZERO, SECOND, || boards::sweep::make_room(app)),
         repeat(Duration::ZERO, 2 * SECOND, || boards::updates::trim(app)),
+        repeat(Duration::ZERO, SECOND, || alerts::deliver(app)),
+        repeat(Duration::ZERO, 10 * SECOND, || telemetry::samples::roll_up(&app.db)),
+        repeat(Duration::ZERO, 10 * SECOND, || async {
+            app.library.forget_unused();
+            Ok(())
+        }),
         repeat(Duration::ZERO, 600 * SECOND, || forget(app)),
     );
 }
@@ -41,6 +47,9 @@ async fn forget(app: &App) -> Result<()> {
     app.meters.forget_idle_accounts();
     accounts::forget_expired(&app.db).await?;
     boards::updates::forget_old(&app.db).await?;
+    telemetry::samples::forget_old(&app.db).await?;
+    telemetry::faults::forget_old(&app.db).await?;
+    workspaces::audit::forget_old(&app.db).await?;
     sqlx::query!(
         "with lost as (delete from agents where seen_at < now() - interval '1 day')
          delete from runners where seen_at < now() - interval '30 days'"

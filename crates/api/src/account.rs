@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::workspace::Role;
 use crate::{Timestamp, Uuid};
 
 /// Who the caller is.
@@ -22,7 +23,7 @@ pub struct Account {
 ///
 /// - `POST /accounts` signs up. A guest becomes the new account.
 /// - `POST /session` signs in. A guest's projects join the account.
-/// - `DELETE /session`, with no body, signs out.
+/// - `DELETE /session`, with no body, signs out, or revokes the token that it is sent with.
 #[derive(Clone, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Credentials {
@@ -40,10 +41,20 @@ pub struct PasswordChange {
 }
 
 /// `POST /tokens`, which answers an [`IssuedToken`]. It needs a session: a token makes no tokens.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(deny_unknown_fields)]
 pub struct NewToken {
     pub name: String,
+    /// The only workspace that it reaches. By default it reaches all of the account's.
+    #[serde(default)]
+    pub workspace: Option<Uuid>,
+    /// The most that it may do. It can never do more than its account.
+    #[serde(default)]
+    pub role: Option<Role>,
+    /// How long it works. By default, until it is revoked.
+    #[serde(default)]
+    pub days: Option<u16>,
 }
 
 /// An item of `GET /tokens`. `DELETE /tokens/{token}` revokes it.
@@ -54,6 +65,9 @@ pub struct Token {
     pub name: String,
     pub created_ms: Timestamp,
     pub last_used_ms: Option<Timestamp>,
+    pub workspace: Option<Uuid>,
+    pub role: Option<Role>,
+    pub expires_ms: Option<Timestamp>,
 }
 
 /// A new token.

@@ -108,7 +108,8 @@ pub enum ToAgent {
         run: Uuid,
         input: Input,
     },
-    /// Whether anyone follows the run, sent when that changes. The server itself stops idle runs.
+    /// Whether anyone follows the run, sent when that changes. The server itself stops idle runs. While nobody
+    /// does, the agent sends only that part of the timeline which leads up to a fault.
     Watched {
         run: Uuid,
         watched: bool,

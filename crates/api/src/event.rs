@@ -5,11 +5,15 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::handler::HandlerInput;
 
+/// The reason of a [`Detail::Gap`] at which nothing has gone wrong. Only switches and handlers' runs are missing.
+pub const WITHHELD: &str = "nobody was watching, so the timeline was not sent";
+
 /// One thing that a board reported. All its text comes from the board and is not to be trusted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Event {
-    /// Board time in microseconds since the run began. It goes on through resets.
+    /// Board time in microseconds since the run began. It goes on through resets. It never goes back, except
+    /// that a timeline that was withheld, and the gap before it, come late with the times that they had.
     pub t_us: u64,
     /// The task, handler, pin or LED. `kernel` for what concerns the whole board; `idle` for a
     /// core with no task to run.

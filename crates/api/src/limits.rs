@@ -60,3 +60,45 @@ pub const PAIRINGS: usize = 1000;
 pub const PAIRING_SECONDS: u32 = 600;
 /// Pairing codes that one network address may try in a minute.
 pub const PAIRING_ATTEMPTS: u32 = 60;
+/// Organisations that one account is in.
+pub const ORGANISATIONS: usize = 50;
+/// Members of an organisation, with its open invitations.
+pub const MEMBERS: usize = 1000;
+/// Days for which an invitation works.
+pub const INVITATION_DAYS: u32 = 7;
+/// Entries that a workspace's audit log keeps. The oldest go.
+pub const AUDIT_ENTRIES: usize = 100_000;
+/// Virtual boards in a workspace's fleet.
+pub const FLEET_VIRTUAL_BOARDS: usize = 25;
+/// Tags of a board.
+pub const TAGS: usize = 32;
+/// Settings of a board.
+pub const SETTINGS: usize = 32;
+/// Bytes in a setting's name.
+pub const SETTING_NAME_BYTES: usize = 32;
+/// Bytes in a setting's value.
+pub const SETTING_VALUE_BYTES: usize = 128;
+/// Boards or targets in one page. Without `limit`, a page has 100.
+pub const PAGE_ITEMS: u32 = 1000;
+/// Seconds of silence after which a board counts as offline.
+pub const OFFLINE_SECONDS: u32 = 15;
+/// Releases of a workspace.
+pub const RELEASES: usize = 2000;
+/// Characters in a release's notes.
+pub const NOTES_CHARACTERS: usize = 10_000;
+/// Rollouts that a workspace keeps. The oldest that are over go.
+pub const ROLLOUTS: usize = 200;
+/// Waves that a rollout names.
+pub const WAVES: usize = 20;
+/// The longest soak time, and the longest silence that a gate allows.
+pub const SOAK_SECONDS: u32 = 7 * 24 * 3600;
+/// Orders that a board is sent for one change before the server gives up.
+pub const UPDATE_ATTEMPTS: u32 = 5;
+/// Groups of faults that are kept for one board. The least recent go.
+pub const FAULT_GROUPS: usize = 20;
+/// Days for which a fault is kept after it last happened.
+pub const FAULT_DAYS: u32 = 30;
+/// Bytes of trace a second that a fleet's board may send while nobody follows it. Then it waits.
+pub const UNWATCHED_BYTES_PER_SECOND: u32 = 64 << 10;
+/// Alerts that wait for a workspace's webhook. Further ones are dropped.
+pub const WAITING_ALERTS: usize = 100;

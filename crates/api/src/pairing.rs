@@ -30,7 +30,7 @@ pub struct NewPairing {
 pub struct Paired {
     /// It opens `GET /agents/connect`, and no other route.
     pub secret: String,
-    /// The name of the account whose boards it now serves. A guest has none.
+    /// The name of the account or organisation whose boards it now serves. A guest has none.
     pub account: Option<String>,
 }
 

@@ -33,7 +33,7 @@ pub enum ProblemCode {
     NotFound,
     /// The project has changed since the version that the save was made from.
     StaleSave,
-    /// Another account has that name.
+    /// Another account or release has that name.
     NameTaken,
     /// The thing is not in a state that allows this, such as a board that is not running.
     WrongState,

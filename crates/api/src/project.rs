@@ -53,6 +53,7 @@ pub struct ProjectSummary {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Project {
     pub id: Uuid,
+    pub workspace: Uuid,
     pub name: String,
     pub template: Option<String>,
     /// The version that `files` is.

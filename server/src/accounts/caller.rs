@@ -11,9 +11,11 @@ use tussock_api::ProblemCode;
 use tussock_api::account::Account;
 use uuid::Uuid;
 
-use super::secret;
+use super::{access, secret};
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::words::from_word;
+use tussock_api::workspace::Role;
 
 /// A session ends after this long without use.
 pub const SESSION_IDLE_DAYS: i32 = 180;
@@ -28,10 +30,15 @@ pub async fn cookie_name(db: &PgPool) -> sqlx::Result<String> {
 /// A signed-in user or a guest. A handler that takes one refuses everyone else.
 pub struct Caller {
     pub account: Uuid,
+    /// The one that the request acts in, where the caller has the role that the route takes.
     pub workspace: Uuid,
-    pub(super) name: Option<String>,
+    pub name: Option<String>,
     pub credential: Uuid,
-    is_session: bool,
+    /// The name of its token. A session has none.
+    pub token: Option<String>,
+    /// The only workspace that its token reaches, and the most that it may do.
+    pub scope: Option<Uuid>,
+    pub most: Role,
     turn: Option<OwnedSemaphorePermit>,
 }
 
@@ -39,10 +46,7 @@ impl FromRequestParts<App> for Caller {
     type Rejection = Error;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let caller = match bearer(&parts.headers) {
-            Some(token) => Self::find(app, token, false).await?,
-            None => Self::from_cookie(app, &parts.headers).await?,
-        };
+        let caller = Self::from_headers(app, &parts.headers).await?;
         let mut caller = caller.ok_or_else(|| {
             let message =
                 "You are not signed in, or your session or token has ended. Sign in again.";
@@ -52,11 +56,19 @@ impl FromRequestParts<App> for Caller {
         if !parts.method.is_safe() {
             caller.turn = Some(app.meters.take_turn(caller.account).await);
         }
+        access::admit(&app.db, &mut caller, parts).await?;
         Ok(caller)
     }
 }
 
 impl Caller {
+    pub(super) async fn from_headers(app: &App, headers: &HeaderMap) -> Result<Option<Self>> {
+        match bearer(headers) {
+            Some(token) => Self::find(app, token, false).await,
+            None => Self::from_cookie(app, headers).await,
+        }
+    }
+
     pub(super) async fn from_cookie(app: &App, headers: &HeaderMap) -> Result<Option<Self>> {
         // Another program on this host may have set a cookie that is not ASCII.
         let session = (headers.get_all(header::COOKIE).iter())
@@ -71,10 +83,10 @@ impl Caller {
 
     async fn find(app: &App, secret: &str, is_session: bool) -> Result<Option<Self>> {
         let found = sqlx::query!(
-            r#"select credentials.id, account_id, workspace_id, name,
+            r#"select credentials.id, account_id, workspace_id, name, token_name, scope_id, role,
                       used_at is null or used_at < now() - interval '1 minute' as "unmarked!"
                from credentials join accounts on accounts.id = account_id
-               where secret_hash = $1 and (token_name is null) = $2
+               where secret_hash = $1 and (token_name is null) = $2 and coalesce(expires_at > now(), true)
                  and (not $2 or coalesce(used_at, created_at) > now() - make_interval(days => $3))"#,
             secret::hash(secret),
             is_session,
@@ -94,7 +106,9 @@ impl Caller {
             workspace,
             name: row.name,
             credential: row.id,
-            is_session,
+            token: row.token_name,
+            scope: row.scope_id,
+            most: row.role.map_or(Ok(Role::Owner), from_word)?,
             turn: None,
         }))
     }
@@ -103,15 +117,28 @@ impl Caller {
         Account { id: self.account, name: self.name.clone(), workspace: self.workspace }
     }
 
-    /// A token that has leaked must not be able to make itself permanent.
-    pub fn require_session(&self) -> Result<()> {
-        let message =
-            "A token cannot manage tokens, passwords, keys or agents. Sign in to do this.";
-        self.is_session.then_some(()).ok_or_else(|| Error::new(ProblemCode::Forbidden, message))
+    /// What the audit log calls it.
+    pub fn actor(&self) -> &str {
+        self.name.as_deref().unwrap_or("a guest")
     }
 
+    /// A token that has leaked must not be able to make itself permanent.
+    pub fn require_session(&self) -> Result<()> {
+        let message = "A token cannot manage tokens, passwords, keys, agents, members or the webhook. Sign in to do this.";
+        self.token
+            .is_none()
+            .then_some(())
+            .ok_or_else(|| Error::new(ProblemCode::Forbidden, message))
+    }
+
+    /// Whether it may still read the workspace.
     pub async fn is_still_valid(&self, app: &App) -> bool {
-        let query = sqlx::query!("select id from credentials where id = $1", self.credential);
+        let query = sqlx::query!(
+            "select id from credentials join memberships using (account_id)
+             where id = $1 and workspace_id = $2 and coalesce(expires_at > now(), true)",
+            self.credential,
+            self.workspace
+        );
         query.fetch_optional(&app.db).await.is_ok_and(|row| row.is_some())
     }
 }

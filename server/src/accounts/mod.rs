@@ -1,5 +1,6 @@
 //! Guests, accounts, sessions and API tokens.
 
+mod access;
 mod caller;
 mod password;
 pub mod secret;
@@ -10,6 +11,7 @@ mod tokens;
 use sqlx::PgPool;
 use utoipa_axum::routes;
 
+pub use self::access::Audience;
 pub use self::caller::{Caller, bearer, cookie_name, runner_only};
 pub use self::throttle::{Meters, Throttle};
 use crate::error::Result;
@@ -35,7 +37,8 @@ pub async fn forget_expired(db: &PgPool) -> Result<()> {
     sqlx::query!(
         "with reset as (delete from throttles where resets_at < now())
          delete from credentials
-         where token_name is null and coalesce(used_at, created_at) < now() - make_interval(days => $1)",
+         where expires_at < now()
+            or token_name is null and coalesce(used_at, created_at) < now() - make_interval(days => $1)",
         caller::SESSION_IDLE_DAYS
     )
     .execute(db)

@@ -107,10 +107,10 @@ pub async fn sign_in(
     start_session(&app, tx, account, before).await
 }
 
-/// Signs out
+/// Signs out, or revokes the token that it is sent with
 #[utoipa::path(delete, path = "/session", responses((status = 204)))]
 pub async fn sign_out(State(app): State<App>, headers: HeaderMap) -> Result<Response> {
-    if let Some(caller) = Caller::from_cookie(&app, &headers).await? {
+    if let Some(caller) = Caller::from_headers(&app, &headers).await? {
         end_session(&mut *app.db.acquire().await?, &caller).await?;
     }
     Ok((StatusCode::NO_CONTENT, cookie(&app, "", 0)).into_response())
@@ -197,6 +197,13 @@ async fn absorb(db: &mut PgConnection, guest: &Caller, account: &Account) -> Res
         "with moved as (update projects set workspace_id = $2 where workspace_id = $1),
               boards as (update boards set workspace_id = $2 where workspace_id = $1),
               pairings as (update pairings set workspace_id = $2 where workspace_id = $1),
+              releases as (update releases as guests set workspace_id = $2, name = case
+                               when exists (select from releases where workspace_id = $2 and name = guests.name)
+                               then name || ' (' || left(id::text, 8) || ')' else name end
+                           where workspace_id = $1),
+              rollouts as (update rollouts set workspace_id = $2, request = null where workspace_id = $1),
+              samples as (update fleet_samples set workspace_id = $2 where workspace_id = $1),
+              audit as (update audit set workspace_id = $2 where workspace_id = $1),
               -- The guest's boards trust these, and the account's own key stays the newest.
               keys as (update signing_keys set workspace_id = $2, created_at = to_timestamp(0)
                        where workspace_id = $1)

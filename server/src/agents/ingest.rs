@@ -2,6 +2,7 @@
 //!
 //! Each run has its own task and its own window, so a board that floods its trace slows only itself.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
@@ -9,20 +10,29 @@ use tokio::task::spawn_blocking;
 use tokio::time::{Instant, timeout_at};
 use tussock_api::agent::{BATCH_BYTES, RunState, ToAgent, TraceBatch, WINDOW};
 use tussock_api::board::BoardState;
+use tussock_api::build::BuildStatus;
+use tussock_api::limits::UNWATCHED_BYTES_PER_SECOND;
 use tussock_trace::Decoder;
-use tussock_update::host::Bundle;
 use uuid::Uuid;
 
-use super::{one_line, probes};
+use super::allowance::Allowance;
+use super::decoding::{Decoded, Decoding, Wishes};
+use super::ledger::{self, Entry};
+use super::library::Stock;
+use super::{orders, probes};
 use crate::app::App;
-use crate::boards::updates::{self, Update};
-use crate::boards::{runs, sweep};
+use crate::boards::{parse, runs, sweep};
 use crate::deploys::keys;
 use crate::deploys::reports::Reports;
 use crate::error::{Error, Result};
+use crate::telemetry::Recorder;
+use crate::telemetry::faults::{self, Fault};
+use crate::words::one_line;
 
 /// A run commits no more often than this, unless half of its window is waiting.
 const COMMIT_PERIOD: Duration = Duration::from_millis(25);
+/// What a transaction of its own costs a board that nobody follows, as bytes of its allowance.
+const TRANSACTION_BYTES: usize = 8 << 10;
 
 pub enum Report {
     State(RunState),
@@ -38,11 +48,10 @@ pub struct Ingest {
     pub outbox: mpsc::Sender<ToAgent>,
 }
 
-/// A run's decoder, and how far it has come.
-struct Progress {
-    decoder: Decoder,
-    batch: u64,
-    board_time_us: u64,
+/// The builds that a run uses, which stay in the library while it holds them.
+struct Shelf {
+    workspace: Uuid,
+    stocks: Vec<Arc<Stock>>,
 }
 
 impl Ingest {
@@ -51,20 +60,25 @@ impl Ingest {
         self,
         start: bool,
         mut reports: mpsc::Receiver<Report>,
-        mut orders: watch::Receiver<i64>,
+        mut wishes: watch::Receiver<Wishes>,
     ) -> Result<()> {
-        let Some(mut progress) = self.prepare(start).await? else { return Ok(()) };
-        let mut next_commit = Instant::now();
+        let Some((mut decoding, mut shelf)) = self.prepare(start).await? else { return Ok(()) };
+        let (mut next_commit, mut ordered) = (Instant::now(), 1);
+        let mut allowance = Allowance::per_second(UNWATCHED_BYTES_PER_SECOND);
         loop {
-            let first = tokio::select! {
-                Ok(()) = orders.changed() => {
-                    progress.decoder = self.send_order(progress.decoder).await?;
-                    continue;
+            let wished = *wishes.borrow_and_update();
+            if std::mem::replace(&mut ordered, wished.ordered) != wished.ordered {
+                if let Some(order) = orders::newest(&self.app, self.run).await? {
+                    self.outbox.send(order).await.ok();
                 }
+                decoding.decoder = self.teach(decoding.decoder, &mut shelf).await?;
+            }
+            let first = tokio::select! {
+                Ok(()) = wishes.changed() => continue,
                 first = reports.recv() => first,
             };
             let Some(first) = first else { return Ok(()) };
-            let (batches, other) = gather(first, &mut reports, next_commit).await;
+            let (batches, bytes, other) = gather(first, &mut reports, next_commit).await;
             let (state, failed_deploy) = match other {
                 Some(Report::State(state)) => (Some(state), None),
                 Some(Report::DeployFailed(counter, reason)) => {
@@ -74,114 +88,115 @@ impl Ingest {
             };
             next_commit = Instant::now() + COMMIT_PERIOD;
             let is_last = matches!(state, Some(RunState::Stopped { .. } | RunState::Failed { .. }));
-            let (stored, acknowledge) = (progress.batch, !batches.is_empty());
+            let (after, acknowledge) = (decoding.batch, !batches.is_empty());
 
-            let decode = move || (progress.decode(batches, is_last), progress);
-            let Ok(((updates, mut said), advanced)) = spawn_blocking(decode).await else {
+            let decode = move || (decoding.decode(batches, is_last, wished), decoding);
+            let Ok((decoded, advanced)) = spawn_blocking(decode).await else {
                 return self.fail("The board's trace could not be decoded.").await;
             };
-            progress = advanced;
+            decoding = advanced;
+            let Decoded { is_heard, updates, mut said, findings } = decoded;
             said.setback = failed_deploy.or(said.setback);
-            if !self.store(stored, &progress, updates, said, state).await? {
+            let (run, agent, samples) = (self.run, self.agent, findings.samples);
+            let Decoding { batch, board_time_us, .. } = decoding;
+            let entry = Arc::new(Entry {
+                run,
+                agent,
+                after,
+                batch,
+                board_time_us,
+                is_heard,
+                updates,
+                samples,
+            });
+
+            let is_background = decoding.recorder.is_some() && !wished.watched;
+            let is_plain = said.is_empty() && findings.faults.is_empty() && state.is_none();
+            let is_shared =
+                is_background && is_plain && self.app.ledger.share(entry.clone()).await?;
+            if !is_shared && !self.store(&entry, said, findings.faults, state).await? {
                 return Ok(());
             }
+            if is_background {
+                allowance.spend(bytes + if is_shared { 0 } else { TRANSACTION_BYTES }).await;
+            }
             if acknowledge {
-                let ack = ToAgent::Ack { run: self.run, sequence: progress.batch };
-                self.outbox.send(ack).await.ok();
+                self.outbox.send(ToAgent::Ack { run, sequence: batch }).await.ok();
             }
         }
     }
 
     /// `None` if the run is over already, or cannot begin.
-    async fn prepare(&self, start: bool) -> Result<Option<Progress>> {
+    async fn prepare(&self, start: bool) -> Result<Option<(Decoding, Shelf)>> {
         let found = sqlx::query!(
-            r#"select board_type as "board_type!", firmware as "firmware!", batch, board_time_us, workspace_id,
-                      serial is not null as "is_real!"
+            r#"select board_type as "board_type!", firmware as "firmware!", result, batch, board_time_us, workspace_id,
+                      serial is not null as "is_real!", boards.project_id is null as "is_fleets!"
                from boards join builds on builds.id = build_id where run_id = $1 and active"#,
             self.run
         );
         let Some(row) = found.fetch_optional(&self.app.db).await? else { return Ok(None) };
-        let firmware = self.app.artifacts.get(&row.firmware).await;
-        let (Some(board), Ok(firmware)) = (tussock_board_spec::find(&row.board_type), firmware)
+        let is_there = self.app.artifacts.has(&row.firmware).await;
+        let (Some(board), Some(BuildStatus::Succeeded { report, .. }), true) =
+            (tussock_board_spec::find(&row.board_type), parse(row.result)?, is_there)
         else {
             self.fail("The firmware could not be loaded. Press Run to build it again.").await?;
             return Ok(None);
         };
+        let workspace = row.workspace_id;
+        let stock = self.app.library.get(workspace, row.firmware.clone());
         if start && row.is_real {
-            let Some(order) = probes::follow(&self.app, row.workspace_id, self.run).await? else {
+            let Some(order) = probes::follow(&self.app, self.run, &stock, board).await? else {
                 return Ok(None);
             };
             self.outbox.send(order).await.ok();
         } else if start {
-            let mut tx = self.app.begin_in(row.workspace_id).await?;
-            let key = keys::newest(&mut tx, row.workspace_id).await?.secret.public().to_vec();
+            let firmware = self.app.artifacts.get(&row.firmware).await?.to_vec();
+            let mut tx = self.app.begin_in(workspace).await?;
+            let key = keys::newest(&mut tx, workspace).await?.secret.public().to_vec();
             tx.commit().await?;
-            let (run, board_type, firmware) = (self.run, row.board_type, firmware.to_vec());
+            let (run, board_type) = (self.run, row.board_type);
             self.outbox.send(ToAgent::Start { run, board_type, firmware, key }).await.ok();
         }
 
         let (batch, board_time_us) = (row.batch as u64, row.board_time_us as u64);
         let decoder =
             if batch == 0 { Decoder::new(board) } else { Decoder::resume(board, board_time_us) };
-        Ok(Some(Progress { decoder: teach(decoder, vec![firmware]).await?, batch, board_time_us }))
+        let mut shelf = Shelf { workspace, stocks: vec![stock] };
+        let decoder = self.teach(decoder, &mut shelf).await?;
+        let recorder = row.is_fleets.then(|| Recorder::new(one_line(&report.build_id)));
+        Ok(Some((Decoding { decoder, batch, board_time_us, recorder }, shelf)))
     }
 
-    /// Sends the newest order. The decoder learns its build, and those that the board may go back to.
-    async fn send_order(&self, decoder: Decoder) -> Result<Decoder> {
-        let deploys = sqlx::query!(
-            r#"select counter, signed_order, firmware as "firmware!"
-               from boards join deploys on board_id = boards.id join builds on builds.id = deploys.build_id
-               where run_id = $1 and counter in (
-                   running_counter,
-                   (select previous from deploys where board_id = boards.id and counter = running_counter),
-                   (select max(counter) from deploys where board_id = boards.id))
-               order by counter"#,
-            self.run
-        );
-        let (mut builds, mut order) = (Vec::new(), None);
-        for deploy in deploys.fetch_all(&self.app.db).await? {
-            // A build that is lost leaves the board to say which package it lacks.
-            let build = self.app.artifacts.get(&deploy.firmware).await.unwrap_or_default();
-            let packages = Bundle::parse(&build).map_or(Vec::new(), |bundle| bundle.packages());
-            let (run, counter, packages) =
-                (self.run, deploy.counter as u32, packages.into_iter().map(Vec::from).collect());
-            order =
-                deploy.signed_order.map(|order| ToAgent::Deploy { run, counter, order, packages });
-            builds.push(build);
+    async fn teach(&self, mut decoder: Decoder, shelf: &mut Shelf) -> Result<Decoder> {
+        let digests = orders::builds(&self.app, self.run).await?.into_iter();
+        shelf.stocks =
+            digests.map(|digest| self.app.library.get(shelf.workspace, digest)).collect();
+        for stock in &shelf.stocks {
+            decoder = stock.teach(&self.app, decoder).await?;
         }
-        if let Some(order) = order {
-            self.outbox.send(order).await.ok();
-        }
-        teach(decoder, builds).await
+        Ok(decoder)
     }
 
-    /// Stores what follows the batch `stored`, and says whether the run was still this agent's.
+    /// Says whether the run was still this agent's.
     async fn store(
         &self,
-        stored: u64,
-        progress: &Progress,
-        updates: Vec<Update>,
+        entry: &Entry,
         said: Reports,
+        faults: Vec<Fault>,
         state: Option<RunState>,
     ) -> Result<bool> {
         let mut tx = self.app.db.begin().await?;
-        let board = sqlx::query!(
-            "with board as (
-                 select id, batch from boards where run_id = $1 and agent_id = $2 and active
-                 for no key update)
-             update boards set batch = $3, board_time_us = $4 from board where boards.id = board.id
-             returning board.id, board.batch as before",
+        let board = sqlx::query_scalar!(
+            "select id from boards where run_id = $1 and agent_id = $2 and active for no key update",
             self.run,
-            self.agent,
-            progress.batch as i64,
-            progress.board_time_us as i64
+            self.agent
         );
         let Some(board) = board.fetch_optional(&mut *tx).await? else { return Ok(false) };
-        if board.before as u64 != stored {
+        if ledger::write(&mut tx, &[entry]).await? != [true] {
             return Err(Error::unavailable("Another connection has stored part of this run."));
         }
-        updates::append(&mut tx, board.id, updates).await?;
-        said.store(&mut tx, board.id).await?;
+        said.store(&mut tx, board).await?;
+        faults::store(&mut tx, board, faults).await?;
         if let Some(state) = state {
             let (state, reason) = match state {
                 RunState::Running => (BoardState::Running, None),
@@ -199,28 +214,17 @@ impl Ingest {
     }
 }
 
-/// The decoder uses a build's symbols only while the board reports their build ID, and says so otherwise.
-async fn teach(mut decoder: Decoder, builds: Vec<bytes::Bytes>) -> Result<Decoder> {
-    let learn = move || {
-        for error in builds.iter().filter_map(|build| decoder.add_build(build).err()) {
-            tracing::debug!("a build has no usable symbols: {error}");
-        }
-        decoder
-    };
-    Ok(spawn_blocking(learn).await?)
-}
-
-/// Takes the batches that come until `deadline`, or until a report of another kind.
+/// Takes the batches that come until `deadline`, or until a report of another kind, and counts their bytes.
 async fn gather(
     first: Report,
     reports: &mut mpsc::Receiver<Report>,
     deadline: Instant,
-) -> (Vec<TraceBatch>, Option<Report>) {
+) -> (Vec<TraceBatch>, usize, Option<Report>) {
     let (mut batches, mut bytes) = (Vec::new(), 0);
     let mut next = Some(first);
     while let Some(report) = next {
         match report {
-            Report::State(_) | Report::DeployFailed(..) => return (batches, Some(report)),
+            Report::State(_) | Report::DeployFailed(..) => return (batches, bytes, Some(report)),
             Report::Trace(batch) => {
                 bytes += batch.control.len() + batch.log.len() + batch.timeline.len();
                 batches.push(batch);
@@ -231,27 +235,5 @@ async fn gather(
         }
         next = timeout_at(deadline, reports.recv()).await.ok().flatten();
     }
-    (batches, None)
-}
-
-impl Progress {
-    fn decode(&mut self, batches: Vec<TraceBatch>, is_last: bool) -> (Vec<Update>, Reports) {
-        let mut events = Vec::new();
-        for batch in batches {
-            if batch.sequence <= self.batch {
-                continue;
-            }
-            if batch.sequence > self.batch + 1 {
-                events.push(self.decoder.gap("part of the trace did not reach the server"));
-            }
-            self.batch = batch.sequence;
-            events.extend(self.decoder.feed([&batch.control, &batch.log, &batch.timeline]));
-        }
-        if is_last {
-            events.extend(self.decoder.finish());
-        }
-        self.board_time_us =
-            events.iter().map(|event| event.t_us).fold(self.board_time_us, u64::max);
-        (updates::pack(&events), Reports::of(&events))
-    }
+    (batches, bytes, None)
 }

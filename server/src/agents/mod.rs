@@ -3,7 +3,12 @@
 //! Whatever goes wrong, the connection is closed with the reason. The agent dials again and repeats
 //! what was not acknowledged, so that is also how a database outage loses nothing.
 
+mod allowance;
+mod decoding;
 mod ingest;
+mod ledger;
+mod library;
+mod orders;
 mod pairings;
 mod probes;
 mod session;
@@ -22,6 +27,9 @@ use tokio::time::{MissedTickBehavior, interval, timeout};
 use tussock_api::agent::{FROM_AGENT_BYTES, FromAgent, ToAgent};
 use utoipa_axum::routes;
 
+use self::allowance::Allowance;
+pub use self::ledger::Ledger;
+pub use self::library::Library;
 use self::pairings::Holder;
 use self::session::Session;
 use crate::app::App;
@@ -33,7 +41,8 @@ pub const SILENCE: Duration = Duration::from_secs(15);
 const PING: Duration = Duration::from_secs(3);
 /// What a WebSocket's closing frame has room for.
 const CLOSE_REASON_BYTES: usize = 123;
-const TEXT_CHARACTERS: usize = 500;
+/// What an agent may say of its probes and their progress, each of which takes a transaction.
+const CHANGES_PER_SECOND: u32 = 100;
 
 type Incoming = SplitStream<WebSocket>;
 type Outgoing = SplitSink<WebSocket, Message>;
@@ -47,7 +56,10 @@ pub fn routes() -> Routes {
         .routes(routes!(pairings::create_code))
         .routes(routes!(pairings::list_pairings))
         .routes(routes!(pairings::revoke_pairing))
-        .routes(routes!(connect_holder))
+}
+
+pub fn developer_routes() -> Routes {
+    Routes::new().routes(routes!(connect_holder))
 }
 
 pub fn runner_routes() -> Routes {
@@ -108,13 +120,23 @@ async fn converse(
     let listen = async {
         session.open(runs).await?;
         let read = async {
+            let mut allowance = Allowance::per_second(CHANGES_PER_SECOND);
             loop {
-                session.accept(receive(incoming).await?).await?;
+                let message = receive(incoming).await?;
+                allowance
+                    .spend(match &message {
+                        FromAgent::Probes(all) => 1 + all.len() / 16,
+                        FromAgent::Progress { .. } => 1,
+                        _ => 0,
+                    })
+                    .await;
+                session.accept(message).await?;
             }
         };
         tokio::select! {
             ended = read => ended,
             ended = session.keep_in_step() => ended,
+            ended = session.retry_contested() => ended,
             ended = session.forward_input() => ended,
         }
     };
@@ -152,10 +174,4 @@ async fn write(outgoing: &mut Outgoing, mut queued: mpsc::Receiver<ToAgent>) -> 
         let sent = timeout(SILENCE, outgoing.send(message)).await;
         sent.map_err(|_| Error::invalid("The agent stopped reading."))?.map_err(Error::invalid)?;
     }
-}
-
-/// An agent's text, fit to store and to show.
-fn one_line(text: &str) -> String {
-    let printable = |character: char| if character.is_control() { ' ' } else { character };
-    text.chars().take(TEXT_CHARACTERS).map(printable).collect()
 }

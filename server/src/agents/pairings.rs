@@ -15,6 +15,7 @@ use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::{Path, Payload, checked_name};
 use crate::hub::{self, Topic};
+use crate::workspaces::audit;
 
 /// Lets people and secret scanners tell what a secret is for.
 const PREFIX: &str = "tussock_agent_";
@@ -75,6 +76,7 @@ pub async fn create_code(State(app): State<App>, caller: Caller) -> Result<Json<
         secret::random::<8>().map(|byte| char::from(SYMBOLS[usize::from(byte % 32)])),
     );
     code.insert(4, '-');
+    let mut tx = app.db.begin().await?;
     sqlx::query!(
         "insert into pairing_codes (workspace_id, code_hash, expires_at)
          select $1, $2, now() + make_interval(secs => $3)
@@ -86,14 +88,16 @@ pub async fn create_code(State(app): State<App>, caller: Caller) -> Result<Json<
         f64::from(limits::PAIRING_SECONDS),
         limits::PAIRINGS as i64
     )
-    .fetch_optional(&app.db)
+    .fetch_optional(&mut *tx)
     .await?
     .ok_or_else(|| {
         Error::new(
             ProblemCode::Quota,
-            format!("An account has at most {} agents. Revoke one.", limits::PAIRINGS),
+            format!("A workspace has at most {} agents. Revoke one.", limits::PAIRINGS),
         )
     })?;
+    audit::record(&mut *tx, &caller, "agent.code", "a pairing code", "").await?;
+    tx.commit().await?;
     Ok(Json(PairingCode { code, seconds: limits::PAIRING_SECONDS }))
 }
 
@@ -107,10 +111,12 @@ pub async fn pair(
     let name = checked_name(&new.name)?;
     Throttle::pairings(peer.ip()).count(&app.db).await?;
     let secret = format!("{PREFIX}{}", secret::generate());
-    let account = sqlx::query_scalar!(
+    let mut tx = app.db.begin().await?;
+    let paired = sqlx::query!(
         "with used as (delete from pairing_codes where code_hash = $1 and expires_at > now() returning workspace_id),
               paired as (insert into pairings (workspace_id, name, secret_hash) select workspace_id, $2, $3 from used)
-         select name from accounts join used using (workspace_id)",
+         select workspace_id, coalesce(workspaces.name, accounts.name) as name
+         from used join workspaces on workspaces.id = workspace_id left join accounts using (workspace_id)",
         code_hash(&new.code),
         name,
         secret::hash(&secret)
@@ -118,7 +124,10 @@ pub async fn pair(
     let wrong = || {
         Error::invalid("That code is wrong, used or too old. Get a new one from Boards in the IDE.")
     };
-    Ok(Json(Paired { account: account.fetch_optional(&app.db).await?.ok_or_else(wrong)?, secret }))
+    let paired = paired.fetch_optional(&mut *tx).await?.ok_or_else(wrong)?;
+    audit::record_own(&mut *tx, paired.workspace_id, "agent.pair", name, "").await?;
+    tx.commit().await?;
+    Ok(Json(Paired { account: paired.name, secret }))
 }
 
 /// Lists the workspace's paired agents
@@ -144,14 +153,17 @@ pub async fn revoke_pairing(
     Path(id): Path<Uuid>,
 ) -> Result<StatusCode> {
     let mut tx = app.db.begin().await?;
+    caller.require_session()?;
     let deleted = sqlx::query!(
-        "delete from pairings where id = $1 and workspace_id = $2 returning id",
+        r#"delete from pairings where id = $1 and workspace_id = $2
+           returning name, array(select id from agents where pairing_id = $1) as "agents!""#,
         id,
         caller.workspace
     );
-    deleted.fetch_optional(&mut *tx).await?.ok_or_else(|| Error::not_found("agent"))?;
-    caller.require_session()?;
+    let deleted =
+        deleted.fetch_optional(&mut *tx).await?.ok_or_else(|| Error::not_found("agent"))?;
+    audit::record(&mut *tx, &caller, "agent.revoke", &deleted.name, "").await?;
+    hub::notify_all(&mut *tx, deleted.agents.into_iter().map(Topic::Agent)).await?;
     tx.commit().await?;
-    hub::notify(&app.db, Topic::Agents).await?;
     Ok(StatusCode::NO_CONTENT)
 }

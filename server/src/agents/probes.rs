@@ -5,18 +5,23 @@ use tussock_api::agent::ToAgent;
 use tussock_api::board::BoardState;
 use tussock_api::build::BuildStatus;
 use tussock_api::event::Installed;
-use tussock_api::probe::{Contents, Probe, Progress};
+use tussock_api::probe::{Contents, Firmware, Probe, Progress};
 use tussock_api::{ProblemCode, limits};
+use tussock_board_spec::Board;
 use uuid::Uuid;
 
-use super::one_line;
+use super::library::Stock;
 use crate::app::App;
 use crate::boards::runs::{self, Real};
-use crate::boards::{images, parse};
+use crate::boards::{images, parse, sweep};
 use crate::error::{Error, Result};
+use crate::fleet::desired;
+use crate::words::one_line;
 
-/// Takes the list of all that an agent has.
-pub async fn report(app: &App, agent: Uuid, probes: Vec<Probe>) -> Result<()> {
+const IMPOSTOR: &str = "It claims the identity of a board that is running elsewhere. Flash it, which gives it its own.";
+
+/// Takes the list of all that an agent has, and says whether any of it is another's.
+pub async fn report(app: &App, agent: Uuid, probes: &[Probe]) -> Result<bool> {
     if probes.len() > limits::PROBES {
         return Err(Error::invalid(format!("An agent has at most {} probes.", limits::PROBES)));
     }
@@ -29,15 +34,16 @@ pub async fn report(app: &App, agent: Uuid, probes: Vec<Probe>) -> Result<()> {
         .await?
         .ok_or_else(|| Error::invalid("Only a paired agent has probes."))?;
     let mut tx = app.begin_in(holder.workspace).await?;
-    let mut serials = Vec::new();
-    for probe in probes.into_iter().filter_map(fit_to_store) {
+    let (mut serials, mut is_contested) = (Vec::new(), false);
+    for probe in probes.iter().cloned().filter_map(fit_to_store) {
         // Every computer has ports of the same names.
-        serials.push(if probe.can_flash {
+        let serial = if probe.can_flash {
             probe.serial.clone()
         } else {
             format!("{} on {}", probe.serial, holder.name)
-        });
-        store(&mut tx, holder.workspace, agent, &serials[serials.len() - 1], &probe).await?;
+        };
+        is_contested |= store(&mut tx, holder.workspace, agent, &serial, &probe).await?;
+        serials.push(serial);
     }
     let gone = sqlx::query_scalar!(
         "select id from boards where agent_id = $1 and serial <> all($2) for no key update",
@@ -52,7 +58,8 @@ pub async fn report(app: &App, agent: Uuid, probes: Vec<Probe>) -> Result<()> {
         )
         .await?;
     }
-    Ok(tx.commit().await?)
+    tx.commit().await?;
+    Ok(is_contested)
 }
 
 fn fit_to_store(probe: Probe) -> Option<Probe> {
@@ -72,35 +79,55 @@ fn fit_to_store(probe: Probe) -> Option<Probe> {
     })
 }
 
+/// Says whether the probe claims the serial number or the identity of a board that is still being heard elsewhere.
 async fn store(
     db: &mut PgConnection,
     workspace: Uuid,
     agent: Uuid,
     serial: &str,
     probe: &Probe,
-) -> Result<()> {
-    sqlx::query!(
-        "insert into boards (workspace_id, serial) select $1, $2
-         where (select count(serial) from boards where workspace_id = $1) < $3 on conflict do nothing",
-        workspace,
-        serial,
-        limits::REAL_BOARDS as i64
-    )
-    .execute(&mut *db)
-    .await?;
-    let found = sqlx::query!(
-        "select id, agent_id, probe, contents, replaces from boards where workspace_id = $1 and serial = $2 for no key update",
-        workspace,
-        serial
-    );
-    let Some(board) = found.fetch_optional(&mut *db).await? else { return Ok(()) };
+) -> Result<bool> {
+    let find = async |db: &mut PgConnection| {
+        let found = sqlx::query!(
+            r#"select id, agent_id, probe, contents, replaces, is_live(boards) as "is_live!"
+               from boards where workspace_id = $1 and serial = $2 for no key update"#,
+            workspace,
+            serial
+        );
+        found.fetch_optional(db).await
+    };
+    let mut found = find(db).await?;
+    if found.is_none() {
+        sqlx::query!(
+            "insert into boards (workspace_id, serial, name) select $1, $2, $2
+             where (select count(serial) from boards where workspace_id = $1) < $3",
+            workspace,
+            serial,
+            limits::REAL_BOARDS as i64
+        )
+        .execute(&mut *db)
+        .await?;
+        found = find(db).await?;
+    }
+    let Some(board) = found else { return Ok(false) };
     let (text, seen) = (serde_json::to_string(probe)?, serde_json::to_string(&probe.contents)?);
     let is_anothers = board.agent_id.is_some_and(|holder| holder != agent);
     // An agent lists a probe that a tab has open too, and finds it busy.
     if is_anothers && probe.trouble.is_some()
         || (board.agent_id, board.probe.as_ref()) == (Some(agent), Some(&text))
     {
-        return Ok(());
+        return Ok(false);
+    } else if is_anothers && board.is_live {
+        return Ok(true);
+    }
+    let is_news = board.replaces.is_none() && board.contents.as_ref() != Some(&seen);
+    if is_news && is_impostor(db, workspace, agent, &probe.contents).await? {
+        let probe = Probe {
+            contents: Contents::Foreign,
+            trouble: Some(IMPOSTOR.to_owned()),
+            ..probe.clone()
+        };
+        return Box::pin(store(db, workspace, agent, serial, &probe)).await.map(|_| true);
     } else if is_anothers {
         runs::lose_holder(db, board.id, "The board was handed over.").await?;
     }
@@ -113,10 +140,29 @@ async fn store(
     )
     .execute(&mut *db)
     .await?;
-    if board.replaces.is_none() && board.contents != Some(seen) {
+    if is_news {
         adopt(db, workspace, board.id, &probe.contents).await?;
     }
-    runs::announce(db, board.id).await
+    runs::announce(db, board.id).await?;
+    Ok(false)
+}
+
+/// Boards that were flashed from one download share its build's ID as their identity, and are no impostors.
+async fn is_impostor(
+    db: &mut PgConnection,
+    workspace: Uuid,
+    agent: Uuid,
+    contents: &Contents,
+) -> Result<bool> {
+    let Contents::Tussock { identity: Some(identity), .. } = contents else { return Ok(false) };
+    let found = sqlx::query_scalar!(
+        r#"select exists (select from boards where identity = $1 and workspace_id = $2 and agent_id <> $3 and is_live(boards))
+                  and not exists (select from builds where id = $1) as "is_taken!""#,
+        identity,
+        workspace,
+        agent
+    );
+    Ok(found.fetch_one(db).await?)
 }
 
 /// Follows a firmware that got there some other way, if it is one of the workspace's builds. A download's identity is its build.
@@ -139,6 +185,7 @@ async fn adopt(
     );
     let Some(build) = found.fetch_optional(&mut *db).await? else { return Ok(()) };
     let Some(BuildStatus::Succeeded { report, .. }) = parse(build.result)? else { return Ok(()) };
+    desired::forsake(db, board, "The board came with other firmware.").await?;
     runs::begin(
         db,
         board,
@@ -203,38 +250,42 @@ pub async fn progress(app: &App, agent: Uuid, run: Uuid, progress: Progress) -> 
 }
 
 /// The order that starts a run or goes on with it. Nothing if the run is over, or cannot begin.
-pub async fn follow(app: &App, workspace: Uuid, run: Uuid) -> Result<Option<ToAgent>> {
-    let mut tx = app.begin_in(workspace).await?;
+pub async fn follow(
+    app: &App,
+    run: Uuid,
+    stock: &Stock,
+    board: &'static Board,
+) -> Result<Option<ToAgent>> {
     let found = sqlx::query!(
-        r#"select build_id as "build!", probe, contents, identity, replaces, batch, installed,
+        r#"select workspace_id, build_id as "build!", probe, contents, identity, replaces, batch, installed,
                   (select max(counter) from deploys where board_id = id and message is not null) as failed
            from boards where run_id = $1 and active and build_id is not null"#,
         run
     );
-    let Some(row) = found.fetch_optional(&mut *tx).await? else { return Ok(None) };
+    let Some(row) = found.fetch_optional(&app.db).await? else { return Ok(None) };
     let (Some(Probe { serial, .. }), Some(contents)) = (parse(row.probe)?, parse(row.contents)?)
     else {
         return Ok(None);
     };
-    let image =
-        match images::read(app, &mut tx, workspace, row.build, row.identity.unwrap_or(run)).await {
-            Err(error) if error.code() != ProblemCode::Unavailable => {
-                runs::change(&mut tx, run, BoardState::Failed, Some(error.message())).await?;
-                return Ok(tx.commit().await.map(|()| None)?);
-            }
-            image => image?,
-        };
-    tx.commit().await?;
-    let firmware = tussock_api::probe::Firmware { contents, ..image.firmware() };
-    let plan = match row.replaces {
-        Some(replace) => {
-            let plan =
-                tokio::task::spawn_blocking(move || tussock_plan::plan(&image, replace)).await?;
-            Some(Box::new(
-                plan.ok_or_else(|| Error::internal("a real board has no flash algorithm"))?,
-            ))
+    let prepare = async {
+        let firmware = Firmware { contents, ..stock.firmware(app, board).await?.clone() };
+        let Some(replace) = row.replaces else { return Ok((firmware, None)) };
+        let mut tx = app.begin_in(row.workspace_id).await?;
+        let image =
+            images::read(app, &mut tx, row.workspace_id, row.build, row.identity.unwrap_or(run))
+                .await?;
+        tx.commit().await?;
+        let plan = tokio::task::spawn_blocking(move || tussock_plan::plan(&image, replace)).await?;
+        let plan = plan.ok_or_else(|| Error::internal("a real board has no flash algorithm"))?;
+        Ok::<_, Error>((firmware, Some(Box::new(plan))))
+    };
+    let (firmware, plan) = match prepare.await {
+        Err(error) if error.code() != ProblemCode::Unavailable => {
+            return sweep::change_each(app, vec![run], BoardState::Failed, error.message())
+                .await
+                .map(|()| None);
         }
-        None => None,
+        prepared => prepared?,
     };
     let installed = parse(row.installed)?.map_or(1, |installed: Installed| installed.counter);
     let counter = installed.max(row.failed.unwrap_or(0) as u32);

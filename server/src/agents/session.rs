@@ -7,13 +7,15 @@ use std::time::Duration;
 
 use tokio::sync::broadcast::error::RecvError;
 use tokio::sync::{mpsc, watch};
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tussock_api::agent::{FromAgent, ToAgent, WINDOW};
 use tussock_api::limits;
+use tussock_api::probe::Probe;
 use uuid::Uuid;
 
+use super::decoding::Wishes;
 use super::ingest::{Ingest, Report};
 use super::pairings::Holder;
 use super::probes;
@@ -33,6 +35,8 @@ pub struct Session {
     capacity: u32,
     outbox: mpsc::Sender<ToAgent>,
     runs: Mutex<HashMap<Uuid, Held>>,
+    /// Its last list of probes, if another agent had one of them. It is tried again until that lets go.
+    contested: tokio::sync::Mutex<Option<Vec<Probe>>>,
     /// Set by a run that could not store its trace.
     failed: CancellationToken,
 }
@@ -43,14 +47,14 @@ struct Held {
     task: AbortOnDropHandle<()>,
     /// What the agent was last told, if that is known.
     watched: Option<bool>,
-    /// The counter of the newest order.
-    ordered: watch::Sender<i64>,
+    wishes: watch::Sender<Wishes>,
 }
 
 /// A run that the agent should hold.
 struct Assigned {
     run: Uuid,
     watched: bool,
+    sample_seconds: i32,
     ordered: i64,
 }
 
@@ -65,7 +69,17 @@ impl Session {
         let (connection, runs, failed) =
             (Uuid::new_v4(), Mutex::default(), CancellationToken::new());
         let capacity = if holder.is_some() { 0 } else { capacity };
-        Session { app, agent, holder, connection, capacity, outbox, runs, failed }
+        Session {
+            app,
+            agent,
+            holder,
+            connection,
+            capacity,
+            outbox,
+            runs,
+            contested: Default::default(),
+            failed,
+        }
     }
 
     /// Takes over from any earlier connection, and settles which of the agent's runs go on.
@@ -77,7 +91,7 @@ impl Session {
              where (select count(*) from agents where workspace_id = $3 and id <> $1
                     and connection is not null and seen_at > now() - make_interval(secs => $8)) < $7
              on conflict (id) do update set connection = $2, seen_at = now(), pairing_id = $4, credential_id = $5
-             where old.workspace_id is not distinct from $3
+             where old.workspace_id is not distinct from $3 and old.pairing_id is not distinct from $4
              returning id",
             self.agent,
             self.connection,
@@ -131,7 +145,7 @@ impl Session {
     pub async fn accept(&self, message: FromAgent) -> Result<()> {
         let (run, report) = match message {
             FromAgent::Hello { .. } => return Err(Error::invalid("The agent said hello twice.")),
-            FromAgent::Probes(all) => return probes::report(&self.app, self.agent, all).await,
+            FromAgent::Probes(all) => return self.report(Some(all)).await,
             FromAgent::Progress { run, progress } => {
                 return probes::progress(&self.app, self.agent, run, progress).await;
             }
@@ -152,8 +166,18 @@ impl Session {
         Ok(())
     }
 
+    /// Stores a new list of probes, or tries a contested one again.
+    async fn report(&self, new: Option<Vec<Probe>>) -> Result<()> {
+        let mut contested = self.contested.lock().await;
+        if let Some(all) = new.or(contested.take()) {
+            *contested = probes::report(&self.app, self.agent, &all).await?.then_some(all);
+        }
+        Ok(())
+    }
+
     pub async fn keep_in_step(&self) -> Result<Infallible> {
-        let mut changes = self.app.hub.subscribe(Topic::Agents);
+        let topic = if self.holder.is_some() { Topic::Agent(self.agent) } else { Topic::Runners };
+        let mut changes = self.app.hub.subscribe(topic);
         loop {
             self.reconcile().await?;
             tokio::select! {
@@ -162,6 +186,13 @@ impl Session {
                     return Err(Error::unavailable("A trace could not be stored. Connect again."));
                 }
             }
+        }
+    }
+
+    pub async fn retry_contested(&self) -> Result<Infallible> {
+        loop {
+            sleep(HEARTBEAT / 2).await;
+            self.report(None).await?;
         }
     }
 
@@ -193,17 +224,16 @@ impl Session {
         .fetch_optional(&self.app.db)
         .await?
         .ok_or_else(|| Error::invalid("The agent was revoked, or has made a newer connection."))?;
-        sqlx::query!(
+        if self.capacity > 0 {
+            sqlx::query!(
             "with taken as materialized (
                  select id from boards where active and serial is null and agent_id is null order by started_at
                  limit greatest(0, $2 - (select count(*) from boards where active and agent_id = $1))
                  for no key update skip locked)
              update boards set agent_id = $1 from taken where boards.id = taken.id",
             self.agent,
-            i64::from(self.capacity)
-        )
-        .execute(&self.app.db)
-        .await?;
+            i64::from(self.capacity)).execute(&self.app.db).await?;
+        }
         let assigned = self.assigned().await?;
 
         // Stops go first, so that the agent has room for the starts.
@@ -220,9 +250,10 @@ impl Session {
             let held = Vec::from_iter(self.runs.lock().unwrap().keys().copied());
             probes::resume(&self.app, self.agent, &held).await?;
         }
-        for Assigned { run, watched, ordered } in assigned {
+        for Assigned { run, watched, sample_seconds, ordered } in assigned {
+            let wishes = Wishes { ordered, watched, sample_seconds };
             let told = self.runs.lock().unwrap().get_mut(&run).map(|held| {
-                held.ordered.send_if_modified(|known| std::mem::replace(known, ordered) != ordered);
+                held.wishes.send_if_modified(|known| std::mem::replace(known, wishes) != wishes);
                 held.watched.replace(watched)
             });
             match told {
@@ -240,7 +271,9 @@ impl Session {
         let runs = sqlx::query_as!(
             Assigned,
             r#"select run_id as "run!", watched_at > now() - make_interval(secs => $2) as "watched!",
-                      (select coalesce(max(counter), 1) from deploys where board_id = id) as "ordered!"
+                      (select coalesce(max(counter), 1) from deploys where board_id = id) as "ordered!",
+                      (select coalesce(min(sample_seconds(soak_seconds)), 60) from targets join rollouts on rollouts.id = rollout_id
+                       where board_id = boards.id and targets.state in ('updating', 'soaking')) as "sample_seconds!"
                from boards where active and agent_id = $1 order by started_at"#,
             self.agent,
             sweep::watched_seconds(&self.app)
@@ -252,17 +285,18 @@ impl Session {
         let (reports, received) = mpsc::channel(2 * WINDOW as usize);
         let ingest =
             Ingest { app: self.app.clone(), agent: self.agent, run, outbox: self.outbox.clone() };
-        let (ordered, orders) = watch::channel(1);
+        let (wishes, wished) =
+            watch::channel(Wishes { ordered: 1, watched: true, sample_seconds: 60 });
         let failed = self.failed.clone();
         let task = AbortOnDropHandle::new(tokio::spawn(async move {
-            if ingest.run(start, received, orders).await.is_err() {
+            if ingest.run(start, received, wished).await.is_err() {
                 failed.cancel();
             }
         }));
         self.runs
             .lock()
             .unwrap()
-            .insert(run, Held { reports, task, watched: start.then_some(true), ordered });
+            .insert(run, Held { reports, task, watched: start.then_some(true), wishes });
     }
 
     async fn send(&self, message: ToAgent) {

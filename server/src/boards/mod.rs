@@ -2,6 +2,8 @@
 //!
 //! A board's row says what should run. Agents are told by whichever replica holds their connection.
 
+mod export;
+mod history;
 pub mod images;
 mod real;
 pub mod runs;
@@ -30,6 +32,7 @@ use crate::deploys;
 use crate::error::{Error, Result};
 use crate::http::{Path, Payload, Routes};
 use crate::hub::{self, Delivery, Recipient};
+use crate::words::from_word;
 
 pub fn public_routes() -> Routes {
     Routes::new().routes(routes!(list_board_types))
@@ -48,6 +51,8 @@ pub fn routes() -> Routes {
         .routes(routes!(start_signal, end_signal))
         .routes(routes!(send_to_console))
         .routes(routes!(stream::follow_board))
+        .routes(routes!(history::get_history))
+        .routes(routes!(history::export_history))
 }
 
 /// A board, and where its stream stood at that moment.
@@ -124,7 +129,7 @@ async fn load_all(db: impl PgExecutor<'_>, ids: &[Uuid]) -> Result<Vec<Snapshot>
             let board_type = real::type_of(&probe).map(|board| board.name.clone());
             Hardware { probe, board_type, holder: row.holder, progress }
         });
-        let state = serde_json::from_value(row.state.into())?;
+        let state = from_word(row.state)?;
         let board =
             Board { id: row.id, project: row.project, hardware, state, reason: row.reason, run };
         Ok(Snapshot {

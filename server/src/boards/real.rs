@@ -15,6 +15,7 @@ use super::runs::{self, Real};
 use crate::accounts::Caller;
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::fleet::{self, desired};
 use crate::http::{Path, Payload};
 use crate::hub::{self, Delivery, Recipient, Topic};
 
@@ -110,7 +111,9 @@ pub async fn flash_board(
         identity: Some(identity),
         replaces: Some(replace),
     };
+    desired::forsake(&mut tx, id, "The board was flashed.").await?;
     runs::begin(&mut tx, id, build, name, Some(real)).await?;
+    fleet::audit_board(&mut tx, &caller, id, "board.flash", &format!("build {build}")).await?;
     tx.commit().await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -168,7 +171,7 @@ pub async fn release_board(
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Forgets a real board that is not connected, with its trace
+/// Forgets a real board that is not connected, or removes a fleet's virtual one, with its trace
 #[utoipa::path(delete, path = "/boards/{board}", responses((status = 204)))]
 pub async fn forget_board(
     State(app): State<App>,
@@ -176,14 +179,17 @@ pub async fn forget_board(
     Path(id): Path<Uuid>,
 ) -> Result<StatusCode> {
     let mut tx = app.begin_in(caller.workspace).await?;
-    match super::find(&mut *tx, &caller, id).await?.board.hardware {
-        None => return refuse("A virtual board goes with its project."),
-        Some(Hardware { holder: Some(holder), .. }) => {
-            return refuse(format!("The board is connected to {holder}. Unplug it first."));
-        }
-        Some(_) => sqlx::query!("delete from boards where id = $1", id).execute(&mut *tx).await?,
-    };
-    hub::notify(&mut *tx, Topic::Board(id)).await?;
+    if let Some(holder) =
+        super::find(&mut *tx, &caller, id).await?.board.hardware.and_then(|it| it.holder)
+    {
+        return refuse(format!("The board is connected to {holder}. Unplug it first."));
+    }
+    fleet::audit_board(&mut tx, &caller, id, "board.remove", "").await?;
+    let deleted = sqlx::query!("delete from boards where id = $1 and project_id is null", id);
+    if deleted.execute(&mut *tx).await?.rows_affected() == 0 {
+        return refuse("This virtual board goes with its project.");
+    }
+    hub::notify_all(&mut *tx, [Topic::Board(id), Topic::Runners]).await?;
     tx.commit().await?;
     Ok(StatusCode::NO_CONTENT)
 }

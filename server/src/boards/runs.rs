@@ -9,6 +9,7 @@ use uuid::Uuid;
 use super::updates::{self, Lane, Update};
 use crate::error::Result;
 use crate::hub::{self, Topic};
+use crate::words::word;
 
 /// Starts a new run on the project's board, in place of any other. The workspace must be locked.
 pub async fn start(
@@ -58,6 +59,7 @@ pub async fn begin(
              build_id = $2, board_type = $3, agent_id = case when serial is not null then agent_id end,
              started_at = clock_timestamp(), watched_at = now(), batch = 0, board_time_us = 0,
              run_cursor = cursor + 1, installed = null, running_counter = 1,
+             appended_at = case when run_id is not null then now() end, reported = null, attempts = 0,
              contents = $4, identity = $5, replaces = $6, progress = null, follows = serial is not null
          where id = $1",
         board,
@@ -87,14 +89,13 @@ pub async fn change(
     state: BoardState,
     reason: Option<&str>,
 ) -> Result<()> {
-    let state = serde_json::to_value(state)?;
     let changed = sqlx::query_scalar!(
         "update boards set state = $2, reason = $3, replaces = null, progress = null
          where run_id = $1 and active and (state, reason) is distinct from ($2, $3)
            and (state = 'starting' or $2 <> 'starting')
          returning id",
         run,
-        state.as_str(),
+        word(state),
         reason
     );
     match changed.fetch_optional(&mut *db).await? {
@@ -105,6 +106,10 @@ pub async fn change(
 
 /// For a real board that its agent no longer has. The board's row must be locked.
 pub async fn lose_holder(db: &mut PgConnection, board: Uuid, reason: &str) -> Result<()> {
+    let holder = sqlx::query_scalar!("select agent_id from boards where id = $1", board)
+        .fetch_one(&mut *db)
+        .await?;
+    hub::notify_all(&mut *db, holder.map(Topic::Agent)).await?;
     sqlx::query!(
         "update boards set agent_id = null, replaces = null, progress = null,
              state = case when not active then state when replaces is null then 'stopped' else 'failed' end,
@@ -119,14 +124,18 @@ pub async fn lose_holder(db: &mut PgConnection, board: Uuid, reason: &str) -> Re
     announce(db, board).await
 }
 
-/// Tells viewers the board's status, and has agents look at it again.
+/// Tells viewers the board's status, and has its agent look at it again.
 pub async fn announce(db: &mut PgConnection, id: Uuid) -> Result<()> {
-    tell_viewers(db, id).await?;
-    hub::notify(db, Topic::Agents).await
+    let holder = tell_viewers(db, id).await?;
+    hub::notify_all(db, holder).await
 }
 
-pub async fn tell_viewers(db: &mut PgConnection, id: Uuid) -> Result<()> {
-    let board = super::load(&mut *db, id).await?.board;
+/// Gives the topic of whoever holds the board, or may come to.
+pub async fn tell_viewers(db: &mut PgConnection, id: Uuid) -> Result<Option<Topic>> {
+    let super::Snapshot { board, agent, .. } = super::load(&mut *db, id).await?;
+    let holder =
+        if board.hardware.is_some() { agent.map(Topic::Agent) } else { Some(Topic::Runners) };
     let body = serde_json::to_string(&BoardUpdate::Status { board })?;
-    updates::append(db, id, vec![Update { lane: Lane::Status, body }]).await
+    updates::append(db, &[(id, &Update { lane: Lane::Status, body })]).await?;
+    Ok(holder)
 }

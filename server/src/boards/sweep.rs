@@ -1,4 +1,5 @@
-//! Ends the runs that have lost their agent, and the virtual ones that nobody follows.
+//! Ends the runs that have lost their agent, and the virtual ones that nobody follows. Those of a fleet
+//! are left for longer, and looking at the fleet counts.
 
 use std::time::Duration;
 
@@ -24,7 +25,8 @@ pub fn watched_seconds(app: &App) -> f64 {
 pub async fn stop_idle(app: &App) -> Result<()> {
     let idle = sqlx::query_scalar!(
         r#"select run_id as "run!" from boards
-           where active and serial is null and watched_at < now() - make_interval(secs => $1)"#,
+           where active and serial is null and watched_at < now() - make_interval(secs => $1)
+             and (project_id is not null or visited_at < now() - interval '1 day')"#,
         app.config.board_idle.as_secs_f64()
     );
     let reason = "Stopped because nobody was watching. Press Run to start it again.";
@@ -47,7 +49,8 @@ pub async fn make_room(app: &App) -> Result<()> {
         r#"select run_id as "run!" from boards
            where active and serial is null and agent_id is not null
              and watched_at < now() - make_interval(secs => $1)
-           order by watched_at limit $2"#,
+             and (project_id is not null or visited_at < now() - interval '10 minutes')
+           order by project_id is null, watched_at limit $2"#,
         watched_seconds(app),
         waiting.len() as i64
     );
@@ -94,7 +97,7 @@ pub async fn release(app: &App, runs: Vec<Uuid>) -> Result<()> {
             run
         );
         if unbegun.execute(&app.db).await?.rows_affected() > 0 {
-            hub::notify(&app.db, Topic::Agents).await?;
+            hub::notify(&app.db, Topic::Runners).await?;
         } else {
             let reason = "The runner that hosted the board has gone. Press Run to start it again.";
             change_each(app, vec![run], BoardState::Failed, reason).await?;

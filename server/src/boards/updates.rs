@@ -58,10 +58,10 @@ pub struct Update {
 /// Writes events as `BoardUpdate::Events` messages of bounded size.
 ///
 /// A boot voids the summaries and the timeline before it, so nothing is moved across one.
-pub fn pack(events: &[Event]) -> Vec<Update> {
+pub fn pack(events: &[Event], with_samples: bool) -> Vec<Update> {
     let mut updates = Vec::new();
     for stretch in events.chunk_by(|_, next| !matches!(next.detail, Detail::Boot { .. })) {
-        for lane in [Lane::Story, Lane::Samples] {
+        for lane in [Lane::Story].into_iter().chain(with_samples.then_some(Lane::Samples)) {
             let mut events = stretch.iter().filter(|event| Lane::of(event) == lane).peekable();
             while events.peek().is_some() {
                 let mut body = br#"{"kind":"events","events":["#.to_vec();
@@ -79,35 +79,43 @@ pub fn pack(events: &[Event]) -> Vec<Update> {
     updates
 }
 
-/// The board's row stays locked until the transaction ends, so cursors become visible in order.
-pub async fn append(db: &mut PgConnection, board: Uuid, updates: Vec<Update>) -> Result<()> {
+/// Each board's row stays locked until the transaction ends, so cursors become visible in order.
+pub async fn append(db: &mut PgConnection, updates: &[(Uuid, &Update)]) -> Result<()> {
     if updates.is_empty() {
         return Ok(());
     }
+    let mut boards = Vec::from_iter(updates.iter().map(|(board, _)| *board));
     let (lanes, bodies): (Vec<_>, Vec<_>) =
-        updates.into_iter().map(|update| (update.lane.name().to_owned(), update.body)).unzip();
+        updates.iter().map(|(_, update)| (update.lane.name(), update.body.as_str())).unzip();
     sqlx::query!(
-        "with board as (
-             update boards set cursor = cursor + cardinality($2::text[]), appended_at = now()
-             where id = $1 returning cursor - cardinality($2::text[]) as before)
+        "with item as (select * from unnest($1::uuid[], $2::text[], $3::text[]) with ordinality as item (board, lane, body, number)),
+              size as (select board, count(*) as items, sum(octet_length(body) + $4) as bytes from item group by board),
+              grown as (
+                  update boards set cursor = cursor + items, fresh_bytes = (fresh_bytes + bytes) % $5,
+                      appended_at = case when fresh_bytes + bytes >= $5 then now() else appended_at end
+                  from size where id = board returning id, cursor - items as before)
          insert into board_updates (board_id, cursor, lane, body)
-         select $1, before + number, lane, body
-         from board, unnest($2::text[], $3::text[]) with ordinality as item (lane, body, number)",
-        board,
-        &lanes,
-        &bodies
+         select id, before + row_number() over (partition by id order by number), lane, body
+         from grown join item on board = id",
+        &boards,
+        &lanes as _,
+        &bodies as _,
+        ROW_BYTES,
+        MESSAGE_BYTES as i64
     )
     .execute(&mut *db)
     .await?;
-    hub::notify(db, Topic::Board(board)).await
+    boards.dedup();
+    hub::notify_all(db, boards.into_iter().map(Topic::Board)).await
 }
 
 /// Drops what is past the size that each lane keeps, or of an earlier run, once viewers have had
-/// their time to read it. What is past the backlog goes at once.
+/// their time to read it. What is past the backlog goes at once. A board is looked at only after
+/// a message's worth has been added, or a new run has begun.
 pub async fn trim(app: &App) -> Result<()> {
     let grace = app.config.trace_grace.as_secs_f64();
     let boards = sqlx::query!(
-        r#"select id, cursor, run_cursor, appended_at < now() - make_interval(secs => $1) as "quiet!"
+        r#"select id, run_cursor, appended_at < now() - make_interval(secs => $1) as "quiet!"
            from boards where appended_at is not null"#,
         grace
     );
@@ -133,9 +141,7 @@ pub async fn trim(app: &App) -> Result<()> {
         .await?;
         if board.quiet {
             sqlx::query!(
-                "update boards set appended_at = null where id = $1 and cursor = $2",
-                board.id,
-                board.cursor
+                "update boards set appended_at = null where id = $1 and appended_at < now() - make_interval(secs => $2)", board.id, grace
             )
             .execute(&app.db)
             .await?;

@@ -15,7 +15,7 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use serde::Deserialize;
 use sqlx::{PgConnection, PgExecutor};
-use tussock_api::build::{Build, BuildStatus};
+use tussock_api::build::{Build, BuildReport, BuildStatus};
 use tussock_api::{ProblemCode, limits};
 use utoipa_axum::routes;
 use uuid::Uuid;
@@ -46,6 +46,35 @@ async fn authorize(db: impl PgExecutor<'_>, caller: &Caller, id: Uuid) -> Result
         caller.workspace
     );
     found.fetch_optional(db).await?.map(drop).ok_or_else(|| Error::not_found("build"))
+}
+
+/// What a build has made, and from what.
+pub struct Succeeded {
+    /// Of its artifact.
+    pub digest: String,
+    pub report: BuildReport,
+    pub project: Uuid,
+    pub version: u32,
+}
+
+/// Refuses a build that is not that workspace's, or has made nothing.
+pub async fn succeeded(db: impl PgExecutor<'_>, workspace: Uuid, id: Uuid) -> Result<Succeeded> {
+    let found = sqlx::query!(
+        "select firmware, result, project_id, builds.version from builds join projects on projects.id = project_id
+         where builds.id = $1 and workspace_id = $2",
+        id,
+        workspace
+    );
+    let row = found.fetch_optional(db).await?.ok_or_else(|| Error::not_found("build"))?;
+    let (Some(digest), Some(BuildStatus::Succeeded { report, .. })) =
+        (row.firmware, boards::parse(row.result)?)
+    else {
+        return Err(Error::new(
+            ProblemCode::WrongState,
+            "Only a build that has succeeded has firmware.",
+        ));
+    };
+    Ok(Succeeded { digest, report, project: row.project_id, version: row.version as u32 })
 }
 
 async fn load(db: impl PgExecutor<'_>, id: Uuid) -> Result<Build> {
@@ -187,13 +216,5 @@ async fn download_firmware(
 
 /// What a build of the caller's has made.
 async fn firmware(app: &App, caller: &Caller, id: Uuid) -> Result<bytes::Bytes> {
-    authorize(&app.db, caller, id).await?;
-    let firmware = sqlx::query_scalar!(
-        "select firmware from builds where id = $1 and state = 'succeeded'",
-        id
-    );
-    let digest = firmware.fetch_optional(&app.db).await?.flatten().ok_or_else(|| {
-        Error::new(ProblemCode::WrongState, "Only a build that has succeeded has firmware.")
-    })?;
-    app.artifacts.get(&digest).await
+    app.artifacts.get(&succeeded(&app.db, caller.workspace, id).await?.digest).await
 }

@@ -83,12 +83,12 @@ async fn check_quota(db: &mut PgConnection, caller: &Caller) -> Result<()> {
     Ok(())
 }
 
-/// Drops the oldest builds, but none that the board has or can go back to.
+/// Drops the oldest builds, but none that a board has or can go back to, or that a fleet needs.
 async fn trim(db: &mut PgConnection, project: Uuid) -> Result<()> {
     sqlx::query!(
         "delete from builds
          where id in (select id from builds where project_id = $1 order by created_at desc offset $2)
-           and not exists (select from boards where build_id = builds.id)
+           and not is_kept and not exists (select from boards where build_id = builds.id)
            and not exists (select from deploys where build_id = builds.id)",
         project,
         limits::BUILDS as i64

@@ -10,6 +10,7 @@ use uuid::Uuid;
 use crate::accounts::{Caller, secret};
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::workspaces::audit;
 
 pub struct Key {
     pub secret: SigningKey,
@@ -85,6 +86,8 @@ pub async fn rotate_signing_key(
     caller.require_session()?;
     let mut tx = app.begin_in(caller.workspace).await?;
     let key = add(&mut tx, caller.workspace).await?;
+    audit::record(&mut *tx, &caller, "key.replace", &format!("{:08x}", key.about.key_id), "")
+        .await?;
     tx.commit().await?;
     Ok(Json(key.about))
 }

@@ -3,32 +3,38 @@
 //! A request only signs and stores an order. The replica that holds the board's agent sends it, and what
 //! became of it is read from the board's trace.
 
-mod contents;
+pub mod contents;
 pub mod keys;
+pub mod order;
 pub mod reports;
 
 use axum::Json;
 use axum::extract::State;
 use sqlx::PgConnection;
+use tussock_api::ProblemCode;
 use tussock_api::board::Run;
-use tussock_api::build::BuildStatus;
 use tussock_api::deploy::{NewDeploy, Ordered};
-use tussock_api::{ProblemCode, limits};
-use tussock_update::host::{Draft, explain};
+use tussock_api::event::LoadedTask;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
+use self::order::{Order, needs_flash};
 use crate::accounts::Caller;
 use crate::app::App;
-use crate::boards;
 use crate::error::{Error, Result};
+use crate::fleet::{self, desired};
 use crate::http::{Path, Payload, Routes};
+use crate::{boards, builds};
 
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(create_deploy))
         .routes(routes!(roll_back))
-        .routes(routes!(keys::get_signing_key, keys::rotate_signing_key))
+        .routes(routes!(keys::get_signing_key))
+}
+
+pub fn owner_routes() -> Routes {
+    Routes::new().routes(routes!(keys::rotate_signing_key))
 }
 
 /// Replaces the loaded tasks that differ, while the others keep running
@@ -42,7 +48,7 @@ async fn create_deploy(
 ) -> Result<Json<Ordered>> {
     let mut tx = app.begin_in(caller.workspace).await?;
     let target = Target::find(&mut tx, &caller, board).await?;
-    let ordered = target.order(&app, &mut tx, new, None).await?;
+    let ordered = target.order(&app, &mut tx, &caller, new, None).await?;
     tx.commit().await?;
     Ok(Json(ordered))
 }
@@ -66,7 +72,7 @@ async fn roll_back(
         Error::new(ProblemCode::WrongState, message)
     })?;
     let new = NewDeploy { build: Some(earlier.build_id), stopped: Some(earlier.stopped) };
-    let ordered = target.order(&app, &mut tx, new, Some(earlier.previous)).await?;
+    let ordered = target.order(&app, &mut tx, &caller, new, Some(earlier.previous)).await?;
     tx.commit().await?;
     Ok(Json(ordered))
 }
@@ -74,19 +80,22 @@ async fn roll_back(
 /// A running board, whose row is locked so that no report changes it meanwhile.
 struct Target {
     board: Uuid,
-    workspace: Uuid,
+    /// Whose virtual board it is.
+    project: Option<Uuid>,
     /// What its orders must name.
     identity: Uuid,
     run: Run,
-    /// The counters of the deploy that it runs, and of the one before that.
-    running: i64,
+    /// The counters of the deploy that it runs, and of the one before that. An order of the fleet's is no deploy
+    /// to go back to, since its tasks may be of several builds.
+    running: Option<i64>,
     previous: Option<i64>,
 }
 
 impl Target {
     async fn find(db: &mut PgConnection, caller: &Caller, board: Uuid) -> Result<Self> {
         let locked = sqlx::query!(
-            r#"select running_counter, identity,
+            r#"select identity, project_id,
+                      (select counter from deploys where board_id = $1 and counter = running_counter and components is null) as running,
                       (select previous from deploys where board_id = $1 and counter = running_counter)
                from boards where id = $1 and workspace_id = $2 for no key update"#,
             board,
@@ -95,37 +104,15 @@ impl Target {
         let row =
             locked.fetch_optional(&mut *db).await?.ok_or_else(|| Error::not_found("board"))?;
         let run = boards::running(db, caller, board).await?;
+        let identity = row.identity.unwrap_or(run.id);
         Ok(Target {
             board,
-            workspace: caller.workspace,
-            identity: row.identity.unwrap_or(run.id),
+            project: row.project_id,
+            identity,
             run,
-            running: row.running_counter,
+            running: row.running,
             previous: row.previous,
         })
-    }
-
-    /// The digest of a build, and the build ID of its firmware.
-    async fn firmware(&self, db: &mut PgConnection, build: Uuid) -> Result<(String, String)> {
-        let found = sqlx::query!(
-            "select firmware, result from builds join projects on projects.id = project_id join boards using (workspace_id)
-             where builds.id = $1 and boards.id = $2 and coalesce(boards.project_id, projects.id) = projects.id",
-            build,
-            self.board
-        );
-        let row = found
-            .fetch_optional(db)
-            .await?
-            .ok_or_else(|| Error::not_found("build of this board's project"))?;
-        match (row.firmware, row.result.as_deref().map(serde_json::from_str).transpose()?) {
-            (Some(digest), Some(BuildStatus::Succeeded { report, .. })) => {
-                Ok((digest, report.build_id))
-            }
-            _ => Err(Error::new(
-                ProblemCode::WrongState,
-                "Only a build that has succeeded can be deployed.",
-            )),
-        }
     }
 
     /// A rollback gives `previous`, so that the next one goes further back.
@@ -133,21 +120,28 @@ impl Target {
         &self,
         app: &App,
         db: &mut PgConnection,
+        caller: &Caller,
         new: NewDeploy,
         previous: Option<Option<i64>>,
     ) -> Result<Ordered> {
-        let build = new.build.unwrap_or(self.run.build);
-        let (digest, firmware) = self.firmware(db, build).await?;
-        let tasks = contents::tasks(&app.artifacts.get(&digest).await?)?;
-        let needs_flash = |cause| {
-            Error::new(
-                ProblemCode::NeedsFlash,
-                format!("{cause}, so the board must be flashed, which restarts every task."),
-            )
-        };
+        let (build, workspace) = (new.build.unwrap_or(self.run.build), caller.workspace);
+        if let Some(project) = self.project {
+            let own = sqlx::query!(
+                "select id from builds where id = $1 and project_id = $2",
+                build,
+                project
+            );
+            own.fetch_optional(&mut *db)
+                .await?
+                .ok_or_else(|| Error::not_found("build of this board's project"))?;
+        }
+        let made = builds::succeeded(&mut *db, workspace, build).await?;
+        let tasks = contents::tasks(&app.artifacts.get(&made.digest).await?)?;
         if tasks.is_empty() {
             return Err(needs_flash("The project has no loaded task or handler"));
-        } else if firmware != self.firmware(db, self.run.build).await?.1 {
+        } else if made.report.build_id
+            != builds::succeeded(&mut *db, workspace, self.run.build).await?.report.build_id
+        {
             return Err(needs_flash(
                 "More than loaded tasks and handlers has changed, such as src/, a linked task or the board's type",
             ));
@@ -156,16 +150,15 @@ impl Target {
             let message = "The board has not reported its tasks yet. Try again in a moment.";
             Error::new(ProblemCode::WrongState, message)
         })?;
-        let trusted = keys::find(&mut *db, self.workspace, Some(installed.key_id)).await?;
-        let trusted = trusted.ok_or_else(|| {
-            needs_flash("The board trusts a key that this workspace does not have")
-        })?;
-        let newest = keys::newest(db, self.workspace).await?;
+        let is_of_build = |old: &LoadedTask| tasks.iter().any(|task| task.hash == old.hash);
+        if new.build.is_none() && self.running.is_none() && !installed.tasks.iter().all(is_of_build)
+        {
+            let message = "The board's tasks are a release's. Name the build whose tasks are to replace them.";
+            return Err(Error::new(ProblemCode::WrongState, message));
+        }
 
-        let mut stopped =
+        let stopped =
             new.stopped.unwrap_or_else(|| contents::still_stopped(&tasks, &installed.tasks));
-        stopped.sort();
-        stopped.dedup();
         let names = || tasks.iter().map(|task| task.name.as_str());
         if stopped.iter().any(|name| names().all(|known| known != name)) {
             let names = names().collect::<Vec<_>>().join(", ");
@@ -173,43 +166,23 @@ impl Target {
                 "Only a loaded task can be stopped. The build has: {names}."
             )));
         }
-        let last =
-            self.run.deploy.as_ref().map_or(1, |deploy| deploy.counter).max(installed.counter);
-        let counter =
-            last.checked_add(1).ok_or_else(|| needs_flash("The board's counter has run out"))?;
-        let packages: Vec<_> = tasks.iter().map(|task| &task.package).collect();
-        let draft = Draft {
-            stopped: names()
-                .enumerate()
-                .map(|(bit, name)| u32::from(stopped.iter().any(|it| it == name)) << bit)
-                .sum(),
-            next_key: (newest.about != trusted.about).then(|| newest.secret.public()),
-            ..Draft::new(self.identity.into_bytes(), counter, &packages)
-                .map_err(|refused| Error::invalid(explain(refused)))?
-        };
-
         let changes = contents::changes(&tasks, &stopped, &installed.tasks);
-        let mut hashes: Vec<_> = tasks.into_iter().map(|task| task.hash).collect();
-        hashes.sort();
-        sqlx::query!(
-            "with trimmed as (
-                 delete from deploys where board_id = $1 and counter <> $8 and counter in (
-                     select counter from deploys where board_id = $1 order by counter desc offset $9))
-             insert into deploys (board_id, counter, build_id, hashes, stopped, previous, signed_order)
-             values ($1, $2, $3, $4, $5, $6, $7)",
-            self.board,
-            i64::from(counter),
+        let previous =
+            previous.unwrap_or(if changes.is_empty() { self.previous } else { self.running });
+        let (board, identity) = (self.board, self.identity);
+        desired::forsake(db, board, "The board was deployed to by hand.").await?;
+        fleet::audit_board(db, caller, board, "board.deploy", &format!("build {build}")).await?;
+        let order = Order {
+            board,
+            workspace,
+            identity,
+            installed,
             build,
-            &hashes,
-            &stopped,
-            previous.unwrap_or(if changes.is_empty() { self.previous } else { Some(self.running) }),
-            draft.sign(&trusted.secret),
-            self.running,
-            limits::DEPLOYS as i64 - 1
-        )
-        .execute(&mut *db)
-        .await?;
-        boards::runs::announce(db, self.board).await?;
-        Ok(Ordered { counter, changes })
+            tasks: &tasks,
+            stopped,
+            is_fleets: false,
+            previous,
+        };
+        Ok(Ordered { counter: order.issue(db).await?, changes })
     }
 }

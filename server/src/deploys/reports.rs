@@ -7,6 +7,8 @@ use uuid::Uuid;
 
 use crate::boards::runs;
 use crate::error::Result;
+use crate::fleet::desired;
+use sqlx::types::Json;
 
 /// The last of each kind in a stretch of a run.
 #[derive(Default)]
@@ -33,9 +35,13 @@ impl Reports {
         reports
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.installed.is_none() && self.setback.is_none()
+    }
+
     /// The board's row must be locked.
     pub async fn store(self, db: &mut PgConnection, board: Uuid) -> Result<()> {
-        if self.installed.is_none() && self.setback.is_none() {
+        if self.is_empty() {
             return Ok(());
         }
         if let Some((counter, message)) = self.setback {
@@ -51,6 +57,7 @@ impl Reports {
         if let Some(installed) = self.installed {
             store_installed(db, board, installed).await?;
         }
+        desired::mark_due(db, board).await?;
         runs::announce(db, board).await
     }
 }
@@ -80,16 +87,14 @@ async fn store_installed(
              select counter, build_id from deploys
              where board_id = $1 and counter <= $3 and (hashes is null or (hashes, stopped) = ($4, $5))
              order by counter desc limit 1)
-         update boards set installed = $2,
+         update boards set installed = $2, reported = coalesce($6, reported),
              running_counter = coalesce((select counter from running), running_counter),
              build_id = coalesce((select build_id from running), build_id)
          where id = $1",
         board,
         serde_json::to_string(&installed)?,
         newest,
-        &hashes,
-        &stopped
-    )
+        &hashes, &stopped, (installed.standing != Standing::OnTrial).then(|| Json(desired::set_of(&installed))) as _)
     .execute(db)
     .await?;
     Ok(())

@@ -1,14 +1,16 @@
 //! Reads a request's parts, and refuses bad ones with a `Problem` like any other.
 
-use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::extract::{FromRequest, FromRequestParts, Query, Request};
 use axum::http::header;
 use axum::http::request::Parts;
 use bytes::{Bytes, BytesMut};
 use futures_util::StreamExt;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use tussock_api::{ProblemCode, limits};
+use tussock_api::{BASE, ProblemCode, limits};
 
 use crate::error::{Error, Result};
+use crate::words::one_line;
 
 /// The values in a route's path. A malformed one names nothing, so it is not found.
 pub struct Path<T>(pub T);
@@ -20,6 +22,43 @@ impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for Path<T>
         match axum::extract::Path::from_request_parts(parts, state).await {
             Ok(axum::extract::Path(values)) => Ok(Path(values)),
             Err(_) => Err(Error::new(ProblemCode::NotFound, "The path holds a malformed ID.")),
+        }
+    }
+}
+
+/// The values in a route's query. Several of these may each take their own part of it.
+pub struct Params<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequestParts<S> for Params<T> {
+    type Rejection = Error;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        Query::try_from_uri(&parts.uri).map(|Query(values)| Params(values)).map_err(|error| {
+            Error::invalid(format!(
+                "{}. {BASE}/openapi.json says what this route takes.",
+                one_line(&error.body_text())
+            ))
+        })
+    }
+}
+
+/// Which part of a long list is wanted.
+#[derive(Deserialize, utoipa::IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Page {
+    offset: Option<u32>,
+    /// By default 100, and at most 1,000.
+    limit: Option<u32>,
+}
+
+impl Page {
+    pub fn offset_and_limit(&self) -> Result<(i64, i64)> {
+        match self.limit.unwrap_or(100) {
+            limit @ ..=limits::PAGE_ITEMS => Ok((self.offset.unwrap_or(0).into(), limit.into())),
+            _ => Err(Error::invalid(format!(
+                "A page has at most {} items. Use `offset` for more.",
+                limits::PAGE_ITEMS
+            ))),
         }
     }
 }
@@ -76,7 +115,7 @@ pub async fn read_body(request: Request, limit: usize) -> Result<Bytes> {
     Ok(body.freeze())
 }
 
-/// The name of an account, a project or a token, without the space around it.
+/// The name of an account, a project, a board or the like, without the space around it.
 pub fn checked_name(name: &str) -> Result<&str> {
     let name = name.trim();
     let longest = limits::NAME_CHARACTERS;

@@ -10,19 +10,22 @@ use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::{HeaderValue, header};
-use axum::{Json, Router, middleware};
+use axum::{Extension, Json, Router, middleware};
 use tower_http::set_header::SetResponseHeaderLayer;
 use tower_http::timeout::RequestBodyTimeoutLayer;
+use tussock_api::workspace::Role;
 use tussock_api::{BASE, Health, ProblemCode};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-pub use self::extract::{Path, Payload, checked_name, read_body};
-use self::openapi::Audience;
-use crate::accounts::runner_only;
+pub use self::extract::{Page, Params, Path, Payload, checked_name, read_body};
+use crate::accounts::{Audience, runner_only};
 use crate::app::App;
 use crate::error::{Error, Result};
-use crate::{accounts, agents, boards, builds, deploys, projects};
+use crate::{
+    accounts, agents, alerts, boards, builds, deploys, fleet, projects, releases, rollouts,
+    telemetry, workspaces,
+};
 
 pub type Routes = OpenApiRouter<App>;
 
@@ -36,20 +39,32 @@ pub fn router(app: App) -> Router {
         .merge(projects::public_routes())
         .merge(agents::public_routes())
         .merge(boards::public_routes());
-    let users = accounts::routes()
-        .merge(projects::routes())
+    let accounts = accounts::routes().merge(workspaces::account_routes());
+    let members = projects::routes()
         .merge(builds::routes())
         .merge(boards::routes())
         .merge(deploys::routes())
         .merge(agents::routes())
-        .layer(middleware::from_fn(guard::finish_changes));
+        .merge(fleet::routes())
+        .merge(releases::routes())
+        .merge(rollouts::routes())
+        .merge(telemetry::routes());
+    let viewers = workspaces::viewer_routes().merge(rollouts::viewer_routes());
+    let developers = workspaces::developer_routes().merge(agents::developer_routes());
+    let owners =
+        workspaces::owner_routes().merge(deploys::owner_routes()).merge(alerts::owner_routes());
     let runners = builds::runner::routes()
         .merge(agents::runner_routes())
         .route_layer(middleware::from_fn_with_state(app.clone(), runner_only));
 
-    let api = openapi::mark(anyone, Audience::Anyone)
-        .merge(openapi::mark(users, Audience::Users))
-        .merge(openapi::mark(runners, Audience::Runners));
+    let users = open_to(Audience::Accounts, accounts)
+        .merge(open_to(Audience::Members, members))
+        .merge(open_to(Audience::AtLeast(Role::Viewer), viewers))
+        .merge(open_to(Audience::AtLeast(Role::Developer), developers))
+        .merge(open_to(Audience::AtLeast(Role::Owner), owners))
+        .layer(middleware::from_fn(guard::finish_changes));
+    let api =
+        open_to(Audience::Anyone, anyone).merge(users).merge(open_to(Audience::Runners, runners));
     let api = openapi::serve(api, &app.cookie_name)
         .fallback(no_route)
         .method_not_allowed_fallback(no_route)
@@ -64,6 +79,11 @@ pub fn router(app: App) -> Router {
         .fallback(web::serve)
         .layer(middleware::map_response(guard::protective_headers))
         .with_state(app)
+}
+
+/// What the description says of a route, and what `Caller` checks, come from this one place.
+fn open_to(audience: Audience, routes: Routes) -> Routes {
+    openapi::mark(routes, audience).route_layer(Extension(audience))
 }
 
 async fn no_route() -> Error {

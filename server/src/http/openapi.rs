@@ -1,9 +1,11 @@
 //! The API's description. Handlers give their own bodies; what they all share is added here.
 
-use axum::http::header;
+use axum::http::{Method, header};
 use axum::routing::get;
 use axum::{Router, body::Bytes};
 use tussock_api::board::BoardUpdate;
+use tussock_api::telemetry::Alert;
+use tussock_api::workspace::Role;
 use tussock_api::{BASE, Problem};
 use utoipa::OpenApi;
 use utoipa::openapi::path::{Operation, Parameter, ParameterBuilder, ParameterIn};
@@ -14,35 +16,44 @@ use utoipa::openapi::{Content, Ref, Required, ResponseBuilder, Server};
 use utoipa::{PartialSchema, openapi};
 
 use super::Routes;
+use crate::accounts::Audience;
 use crate::app::App;
+use crate::words::word;
 
 #[derive(OpenApi)]
-#[openapi(info(title = "Tussock"), components(schemas(Problem, BoardUpdate)))]
+#[openapi(info(title = "Tussock"), components(schemas(Problem, BoardUpdate, Alert)))]
 struct Description;
-
-/// Who may use a route.
-#[derive(Clone, Copy)]
-pub enum Audience {
-    Anyone,
-    Users,
-    Runners,
-}
 
 /// Completes the description of each of `routes`.
 pub fn mark(mut routes: Routes, audience: Audience) -> Routes {
-    let schemes: &[&str] = match audience {
-        Audience::Anyone => &[],
-        Audience::Users => &["session", "token"],
-        Audience::Runners => &["runner"],
-    };
     for (path, item) in &mut routes.get_openapi_mut().paths.paths {
         let names = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
         item.parameters = Some(names.map(path_parameter).collect());
-        let methods =
-            [&mut item.get, &mut item.post, &mut item.put, &mut item.patch, &mut item.delete];
-        methods.into_iter().flatten().for_each(|operation| complete(operation, schemes));
+        for (method, operation) in [
+            (Method::GET, &mut item.get),
+            (Method::POST, &mut item.post),
+            (Method::PUT, &mut item.put),
+            (Method::PATCH, &mut item.patch),
+            (Method::DELETE, &mut item.delete),
+        ] {
+            let (Some(operation), role) = (operation, audience.role(&method)) else { continue };
+            complete(operation, audience, role);
+            if role.is_some() && !path.contains('{') {
+                operation.parameters.get_or_insert_default().push(workspace_parameter());
+            }
+        }
     }
     routes
+}
+
+fn workspace_parameter() -> Parameter {
+    let parameter = ParameterBuilder::new().name("workspace").parameter_in(ParameterIn::Query);
+    let about = "Where it acts. By default a scoped token's workspace, or else the caller's own.";
+    parameter
+        .required(Required::False)
+        .description(Some(about))
+        .schema(Some(String::schema()))
+        .build()
 }
 
 fn path_parameter(name: &str) -> Parameter {
@@ -51,8 +62,13 @@ fn path_parameter(name: &str) -> Parameter {
     parameter.required(Required::True).schema(Some(schema)).build()
 }
 
-fn complete(operation: &mut Operation, schemes: &[&str]) {
-    let requirement = |scheme: &&str| SecurityRequirement::new(*scheme, Vec::<String>::new());
+fn complete(operation: &mut Operation, audience: Audience, role: Option<Role>) {
+    let schemes: &[&str] = match audience {
+        Audience::Anyone => &[],
+        Audience::Runners => &["runner"],
+        _ => &["session", "token"],
+    };
+    let requirement = |scheme: &&str| SecurityRequirement::new(*scheme, role.map(word));
     operation.security = Some(schemes.iter().map(requirement).collect());
     operation.tags = None;
     let problem = Content::new(Some(Ref::from_schema_name("Problem")));

@@ -20,7 +20,8 @@ use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::{Path, Payload, Routes, checked_name};
 use crate::hub::{self, Topic};
-use crate::{boards, builds};
+use crate::workspaces::audit;
+use crate::{boards, builds, releases};
 
 /// A whole project in JSON, with room for its escapes.
 const FILES_BODY_BYTES: usize = 3 * tussock_project::MAX_TOTAL_BYTES;
@@ -140,6 +141,7 @@ async fn get_project(
     let ProjectSummary { name, template, version, .. } = find(&mut *tx, &caller, id).await?;
     let project = Project {
         id,
+        workspace: caller.workspace,
         name,
         template,
         version,
@@ -169,7 +171,7 @@ async fn rename_project(
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Deletes a project with its builds and its board
+/// Deletes a project with its builds, its board and its withdrawn releases
 #[utoipa::path(delete, path = "/projects/{project}", responses((status = 204)))]
 async fn delete_project(
     State(app): State<App>,
@@ -177,11 +179,13 @@ async fn delete_project(
     Path(id): Path<Uuid>,
 ) -> Result<StatusCode> {
     let mut tx = app.begin_in(caller.workspace).await?;
-    find(&mut *tx, &caller, id).await?;
+    let name = find(&mut *tx, &caller, id).await?.name;
+    releases::require_unused(&mut tx, id).await?;
+    audit::record(&mut *tx, &caller, "project.delete", &name, "").await?;
     builds::cancel_unfinished(&mut tx, id, false).await?;
     let followed = sqlx::query_scalar!(
         r#"select run_id as "run!" from boards join builds on builds.id = build_id
-           where builds.project_id = $1 and serial is not null and active"#,
+           where builds.project_id = $1 and boards.project_id is null and active"#,
         id
     );
     for run in followed.fetch_all(&mut *tx).await? {
@@ -193,7 +197,7 @@ async fn delete_project(
         .await?;
     sqlx::query!("delete from projects where id = $1", id).execute(&mut *tx).await?;
     hub::notify(&mut *tx, Topic::Board(board)).await?;
-    hub::notify(&mut *tx, Topic::Agents).await?;
+    hub::notify(&mut *tx, Topic::Runners).await?;
     tx.commit().await?;
     Ok(StatusCode::NO_CONTENT)
 }

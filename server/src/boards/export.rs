@@ -1,0 +1,93 @@
+//! A run's events as files for other tools.
+
+use std::collections::BTreeMap;
+
+use axum::response::Response;
+use serde_json::{Map, Value, json};
+use tussock_api::event::{Detail, Event};
+
+use crate::error::Result;
+use crate::words::{Sheet, download, word};
+
+/// The keys of an event's detail, `kind` among them.
+fn fields(event: &Event) -> Result<Map<String, Value>> {
+    Ok(serde_json::from_value(serde_json::to_value(&event.detail)?)?)
+}
+
+fn take_text(fields: &mut Map<String, Value>, key: &str) -> String {
+    match fields.remove(key) {
+        Some(Value::String(text)) => text,
+        None | Some(Value::Null) => String::new(),
+        Some(other) => other.to_string(),
+    }
+}
+
+/// A row for each event and the time at which it was received. What has no column is JSON in the last.
+pub fn csv(events: &[(&str, Event)]) -> Result<Response> {
+    let mut sheet = Sheet::new(&[
+        "received", "t_us", "name", "kind", "level", "message", "file", "line", "more",
+    ])?;
+    for (time, event) in events {
+        let mut fields = fields(event)?;
+        let [kind, level, message, file, line] =
+            ["kind", "level", "message", "file", "line"].map(|key| take_text(&mut fields, key));
+        let more = if fields.is_empty() { String::new() } else { Value::from(fields).to_string() };
+        sheet.row(&[
+            time,
+            &event.t_us.to_string(),
+            &event.name,
+            &kind,
+            &level,
+            &message,
+            &file,
+            &line,
+            &more,
+        ])?;
+    }
+    sheet.download("history.csv")
+}
+
+/// Chrome's trace format: a track for each task and handler with its runs and its events, and counters.
+pub fn perfetto<'a>(events: impl Iterator<Item = &'a Event>) -> Result<Response> {
+    let mut items =
+        vec![json!({ "ph": "M", "pid": 1, "name": "process_name", "args": { "name": "board" } })];
+    let mut tracks = BTreeMap::new();
+    // What has begun and not ended: the task of each core, and each handler. Each has its track, name and start.
+    let mut open = BTreeMap::<(u8, Option<&str>), (usize, &str, f64)>::new();
+    for event in events {
+        let (name, next) = (event.name.as_str(), tracks.len() + 2);
+        let track = *tracks.entry(name).or_insert(next);
+        let time = |ns: u16| event.t_us as f64 + f64::from(ns) / 1000.0;
+        let counter = |name: String, value: Value| json!({ "ph": "C", "pid": 1, "ts": event.t_us, "name": name, "args": { "value": value } });
+        let slice = |(track, name, start): (usize, &str, f64), core: u8, end: f64| json!({ "ph": "X", "pid": 1, "tid": track, "name": name, "ts": start, "dur": (end - start).max(0.0), "args": { "core": core } });
+        items.extend(match event.detail {
+            Detail::Switch { core, ns } => {
+                open.insert((core, None), (track, name, time(ns))).map(|last| slice(last, core, time(ns)))
+            }
+            Detail::HandlerEnter { core, ns } => {
+                open.insert((core, Some(name)), (track, name, time(ns)));
+                None
+            }
+            Detail::HandlerExit { core, ns } => open.remove(&(core, Some(name))).map(|run| slice(run, core, time(ns))),
+            Detail::Usage { cpu, .. } => Some(counter(format!("{name} cpu"), cpu.into())),
+            Detail::Heap { used, .. } => Some(counter("heap bytes".to_owned(), used.into())),
+            Detail::Pin { high } => Some(counter(name.to_owned(), u8::from(high).into())),
+            Detail::Latency { metric, p99_us, .. } => Some(counter(format!("{name} {} p99 µs", word(metric)), p99_us.into())),
+            Detail::Handler { runs, .. } => Some(counter(format!("{name} runs"), runs.into())),
+            _ => {
+                // Nobody knows how long whatever ran went on for.
+                if matches!(event.detail, Detail::Boot { .. } | Detail::Gap { .. }) {
+                    open.clear();
+                }
+                let mut fields = fields(event)?;
+                let [kind, message] = ["kind", "message"].map(|key| take_text(&mut fields, key));
+                let title = if message.is_empty() { kind.clone() } else { format!("{kind}: {message}") };
+                Some(json!({ "ph": "i", "s": "t", "pid": 1, "tid": track, "ts": event.t_us, "cat": kind, "name": title, "args": fields }))
+            }
+        });
+    }
+    let title = |(name, track)| json!({ "ph": "M", "pid": 1, "tid": track, "name": "thread_name", "args": { "name": name } });
+    items.extend(tracks.into_iter().map(title));
+    let file = json!({ "displayTimeUnit": "ns", "traceEvents": items });
+    Ok(download("trace.json", "application/json", serde_json::to_vec(&file)?))
+}
