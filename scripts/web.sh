@@ -44,15 +44,17 @@ install_bindgen() {
 }
 
 build() {
-    local wanted
+    local wanted part
     install_packages
-    wanted=$(fingerprint web/{Cargo.toml,build.ts,icon.svg,index.html,shim,src,styles} \
+    wanted=$(fingerprint web/{Cargo.toml,build.ts,icon.svg,index.html,parts,shim,src,styles} \
         crates/{api,project} flasher-agent/link os/{update,wire}/src Cargo.toml Cargo.lock package-lock.json environment.yml scripts/web.sh)
     [[ -f web/dist/index.html ]] && is_current web/pkg/.inputs "$wanted" && return
     install_bindgen
     say "building the web app"
-    with_profile wasm-pack --log-level warn build web --release --target web --mode no-install \
-        --no-pack >&2
+    for part in ide fleet; do
+        with_profile wasm-pack --log-level warn build "web/parts/$part" --release --target web \
+            --mode no-install --no-pack --out-dir ../../pkg --out-name "$part" >&2
+    done
     node web/build.ts >&2
     echo "$wanted" >web/pkg/.inputs
 }
@@ -63,7 +65,7 @@ lint() {
     npx prettier --log-level warn --check "${sources[@]}" web/styles web/index.html
     npx tsc
     npx eslint --flag unstable_native_nodejs_ts_config --max-warnings 0 "${sources[@]}"
-    with_profile cargo clippy --release --target wasm32-unknown-unknown -p tussock-web -- -D warnings
+    with_profile cargo clippy --release --target wasm32-unknown-unknown -p 'tussock-web*' -- -D warnings
 }
 
 case ${1-} in

@@ -1,6 +1,7 @@
 // Everything that Rust calls. `src/browser/shim.rs` declares the same names.
 import type { Comparison, Editor, OnEdit } from "./editor.ts";
 
+export { loadPart } from "./parts.ts";
 export { sleep } from "./sleep.ts";
 export { toggleTheme, token } from "./theme.ts";
 

@@ -99,6 +99,11 @@ export class Editor {
     this.#editor.focus();
   }
 
+  /** Makes every file read-only. Typing shows `reason`. */
+  lock(reason: string): void {
+    this.#editor.updateOptions({ readOnly: true, readOnlyMessage: { value: reason } });
+  }
+
   /** `markers` is a list of `Marker` in JSON. */
   setMarkers(path: string, markers: string): void {
     const model = this.#files.get(path)?.model;

@@ -1,15 +1,15 @@
 // The page's entry point.
-import init, { start } from "../pkg/tussock_web.js";
-import wasm from "../pkg/tussock_web_bg.wasm";
 import { loadEditor } from "./bridge.ts";
+import { loadPart } from "./parts.ts";
 import { applyTheme } from "./theme.ts";
 
 applyTheme();
+const isProject = location.pathname.startsWith("/projects/");
 // A project needs the editor, so its download need not wait for the application's.
-if (location.pathname.startsWith("/projects/")) loadEditor().catch(() => undefined);
+if (isProject) loadEditor().catch(() => undefined);
 try {
-  await init({ module_or_path: wasm });
-  start();
+  const start = await loadPart(isProject || location.pathname === "/" ? "ide" : "fleet");
+  start("");
 } catch (error) {
   document.body.textContent = `Tussock could not start (${String(error)}). Reload the page to try again.`;
   document.body.className = "splash";

@@ -11,9 +11,5 @@ pub mod state;
 #[cfg(target_arch = "wasm32")]
 mod view;
 
-/// Draws the application into the page's body.
 #[cfg(target_arch = "wasm32")]
-#[wasm_bindgen::prelude::wasm_bindgen]
-pub fn start() {
-    yew::Renderer::<view::App>::new().render();
-}
+pub use view::{FLEET, IDE, Part, start};

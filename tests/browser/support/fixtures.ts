@@ -1,18 +1,30 @@
-import { test as base, expect } from "@playwright/test";
+import { type BrowserContext, test as base, expect } from "@playwright/test";
 
 import { Ide } from "./ide.ts";
 import { type Sandbox, Server } from "./server.ts";
 
 export interface Options {
   sandbox: Sandbox;
+  runnerApart: boolean;
 }
 
-export const test = base.extend<{ ide: Ide }, Options & { server: Server }>({
+/** An exception or a panic in any tab fails the test. */
+function watchForErrors(context: BrowserContext): string[] {
+  const errors: string[] = [];
+  context.on("weberror", (error) => errors.push(error.error().stack ?? error.error().message));
+  context.on("console", (message) => {
+    if (/panicked|Content.Security.Policy/.test(message.text())) errors.push(message.text());
+  });
+  return errors;
+}
+
+export const test = base.extend<{ ide: Ide; colleague: Ide }, Options & { server: Server }>({
   sandbox: ["bubblewrap", { option: true, scope: "worker" }],
+  runnerApart: [false, { option: true, scope: "worker" }],
 
   server: [
-    async ({ sandbox }, use) => {
-      const server = await Server.create(sandbox);
+    async ({ sandbox, runnerApart }, use) => {
+      const server = await Server.create(sandbox, runnerApart);
       try {
         await server.start();
         await use(server);
@@ -28,13 +40,8 @@ export const test = base.extend<{ ide: Ide }, Options & { server: Server }>({
     await use(server.url);
   },
 
-  // An exception or a panic in any tab fails the test.
   ide: async ({ context, page }, use) => {
-    const errors: string[] = [];
-    context.on("weberror", (error) => errors.push(error.error().stack ?? error.error().message));
-    context.on("console", (message) => {
-      if (/panicked|Content.Security.Policy/.test(message.text())) errors.push(message.text());
-    });
+    const errors = watchForErrors(context);
     const ide = new Ide(page);
     await use(ide);
     // A board that ran on until it counted as idle would slow every later test.
@@ -43,6 +50,15 @@ export const test = base.extend<{ ide: Ide }, Options & { server: Server }>({
       await stop.dispatchEvent("click");
       await expect(stop).toBeHidden();
     }
+    expect(errors).toEqual([]);
+  },
+
+  // Someone else, in a browser of their own.
+  colleague: async ({ browser }, use) => {
+    const context = await browser.newContext();
+    const errors = watchForErrors(context);
+    await use(new Ide(await context.newPage()));
+    await context.close();
     expect(errors).toEqual([]);
   },
 });

@@ -19,6 +19,10 @@ pub async fn post<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Res
     parse(&exchange(Method::POST, path, serde_json::to_string(body).ok()).await?)
 }
 
+pub async fn put<T: DeserializeOwned>(path: &str, body: &impl Serialize) -> Result<T> {
+    parse(&exchange(Method::PUT, path, serde_json::to_string(body).ok()).await?)
+}
+
 pub async fn post_empty<T: DeserializeOwned>(path: &str) -> Result<T> {
     parse(&exchange(Method::POST, path, None).await?)
 }
@@ -67,6 +71,6 @@ fn parse<T: DeserializeOwned>(text: &str) -> Result<T> {
     })
 }
 
-fn unavailable(message: String) -> Problem {
+pub fn unavailable(message: String) -> Problem {
     Problem { code: ProblemCode::Unavailable, message, conflict: None }
 }

@@ -24,3 +24,22 @@ pub fn backoff_ms(failures: u32) -> u32 {
 pub fn ago(time: tussock_api::Timestamp) -> String {
     crate::state::format::ago(((js_sys::Date::now() - time as f64) / 1e3) as u64)
 }
+
+/// A time of the server's as a date and a time of day, in the user's zone.
+pub fn date_time(time: tussock_api::Timestamp) -> String {
+    let date = js_sys::Date::new(&(time as f64).into());
+    let day =
+        format!("{}-{:02}-{:02}", date.get_full_year(), date.get_month() + 1, date.get_date());
+    format!("{day} {:02}:{:02}:{:02}", date.get_hours(), date.get_minutes(), date.get_seconds())
+}
+
+pub fn origin() -> String {
+    window().location().origin().unwrap_or_default()
+}
+
+pub fn random_id() -> tussock_api::Uuid {
+    let mut bytes = [0; 16];
+    let filled = window().crypto().and_then(|it| it.get_random_values_with_u8_array(&mut bytes));
+    filled.expect("a window has randomness");
+    tussock_api::Uuid::from_bytes(bytes)
+}

@@ -12,6 +12,10 @@ extern "C" {
     /// Unlike a timer, it keeps its length while the tab is hidden.
     pub async fn sleep(ms: u32);
 
+    /// Gives the function that starts that part of the application.
+    #[wasm_bindgen(catch, js_name = loadPart)]
+    pub async fn load_part(part: &str) -> Result<js_sys::Function, JsValue>;
+
     #[wasm_bindgen(catch, js_name = createEditor)]
     pub async fn create_editor(host: HtmlElement, on_edit: JsValue) -> Result<Editor, JsValue>;
     #[wasm_bindgen(catch, js_name = createComparison)]
@@ -36,6 +40,8 @@ extern "C" {
     pub fn reveal(this: &Editor, line: u32, column: u32);
     #[wasm_bindgen(method)]
     pub fn focus(this: &Editor);
+    #[wasm_bindgen(method)]
+    pub fn lock(this: &Editor, reason: &str);
     #[wasm_bindgen(method, js_name = setMarkers)]
     pub fn set_markers(this: &Editor, path: &str, markers: &str);
     #[wasm_bindgen(method)]

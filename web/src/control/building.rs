@@ -9,6 +9,7 @@ use super::{Handle, Ide, Panel};
 use crate::browser::api;
 use crate::browser::stream::{Signal, Stream};
 use crate::state::build::{Answer, BuildState, Purpose};
+use crate::state::membership::Membership;
 
 impl Handle<Ide> {
     pub fn run(&self) {
@@ -31,7 +32,10 @@ impl Handle<Ide> {
     }
 
     fn request_build(&self, purpose: Purpose) {
-        self.notice.set(None);
+        if !self.home.may_change() {
+            return;
+        }
+        self.monitor.notice.set(None);
         self.build.update(|build| (build.requesting, build.purpose) = (true, purpose));
         self.save_now();
     }

@@ -10,7 +10,7 @@ use crate::browser::api;
 impl Handle<Ide> {
     pub(super) fn order(&self, new: NewDeploy) {
         self.spawn(async move |ide| {
-            match api::post::<Ordered>(&format!("/boards/{}/deploys", ide.board_id.get()), &new)
+            match api::post::<Ordered>(&format!("/boards/{}/deploys", ide.monitor.id.get()), &new)
                 .await
             {
                 Err(problem) if problem.code == ProblemCode::NeedsFlash => {
@@ -23,7 +23,8 @@ impl Handle<Ide> {
 
     /// Stops or starts one loaded task, and leaves the others as they are.
     pub fn set_stopped(&self, name: &str, stops: bool) {
-        let tasks = self.board.get().and_then(|board| board.run?.installed).map(|it| it.tasks);
+        let tasks =
+            self.monitor.board.get().and_then(|board| board.run?.installed).map(|it| it.tasks);
         let stopped = tasks.into_iter().flatten().filter(|task| {
             if task.name == name { stops } else { task.activity == Activity::Stopped }
         });

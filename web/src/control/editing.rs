@@ -9,6 +9,7 @@ use web_sys::{File, HtmlElement};
 use super::{Handle, Ide};
 use crate::browser::shim::{self, Editor};
 use crate::state::files::{app_path, check_new_path, starter_text};
+use crate::state::membership::{Membership, ONLY_VIEWS};
 use crate::state::position::{follow_line, marker, to_editor};
 use crate::state::workspace::{Clash, Workspace};
 
@@ -24,6 +25,9 @@ impl Handle<Ide> {
         if self.closed.get() {
             editor.dispose();
         } else {
+            if !self.home.may_change() {
+                editor.lock(ONLY_VIEWS);
+            }
             self.editor.replace(Some(editor));
             self.show_files();
             self.with_editor(Editor::focus);
@@ -72,7 +76,7 @@ impl Handle<Ide> {
     /// Goes to a place that the compiler or the board named in `version`, wherever it is now.
     pub fn reveal(&self, version: Option<u32>, path: &str, line: u32, column: u32) {
         let Some(present) = self.workspace.read().files.get(path).cloned() else {
-            return self.notice.set(Some(format!("{path} is no longer in the project.")));
+            return self.monitor.notice.set(Some(format!("{path} is no longer in the project.")));
         };
         let sources = version.and_then(|version| self.sources.borrow().get(&version).cloned());
         let moved = sources.and_then(|files| follow_line(files.get(path)?, &present, line));

@@ -12,19 +12,19 @@ use crate::state::files::with_board;
 
 impl Handle<Ide> {
     pub fn is_real(&self) -> bool {
-        self.board_id.get() != self.virtual_board
+        self.monitor.id.get() != self.virtual_board
     }
 
     pub fn hardware(&self) -> Option<Hardware> {
-        self.board.read().as_ref()?.hardware.clone()
+        self.monitor.board.read().as_ref()?.hardware.clone()
     }
 
     /// Shows that real board, or the virtual one. The manifest follows the board's type, unless the project describes its own.
     pub fn use_board(&self, real: Option<&Board>) {
-        self.board_id.set(real.map_or(self.virtual_board, |board| board.id));
-        self.board.set(real.cloned().map(|board| Board { run: None, ..board }));
-        self.dashboard.set(Dashboard::default());
-        self.follow_board();
+        self.monitor.id.set(real.map_or(self.virtual_board, |board| board.id));
+        self.monitor.board.set(real.cloned().map(|board| Board { run: None, ..board }));
+        self.monitor.dashboard.set(Dashboard::default());
+        self.monitor.follow();
         let board_type = real.and_then(|board| board.hardware.as_ref()?.board_type.as_deref());
         let changed = board_type.and_then(|name| with_board(&self.workspace.read().files, name));
         if changed.is_some() {
@@ -36,7 +36,7 @@ impl Handle<Ide> {
         self.spawn(async move |ide| {
             match api::send(
                 Method::POST,
-                &format!("/boards/{}/flash", ide.board_id.get()),
+                &format!("/boards/{}/flash", ide.monitor.id.get()),
                 &Flash { build, replace },
             )
             .await

@@ -1,26 +1,24 @@
 //! An open project. The files beside this one give it its behaviour, subject by subject.
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use gloo_net::http::Method;
 use gloo_timers::callback::Timeout;
-use tussock_api::Uuid;
 use tussock_api::board::{Board, BoardType, Signal};
 use tussock_api::handler::{NewReplay, Replay};
 use tussock_api::project::{Conflict, Files, Project, Rename, Template, Version};
+use tussock_api::{Uuid, workspace};
 
-use super::board::Input;
-use super::{Handle, SaveTrouble, Store};
+use super::{Handle, Monitor, SaveTrouble, Store};
 use crate::browser::api;
 use crate::browser::drafts::Drafts;
 use crate::browser::shim::Editor;
 use crate::browser::stream::Stream;
 use crate::state::build::BuildState;
-use crate::state::dashboard::Dashboard;
-use crate::state::dashboard::viewport::Viewport;
 use crate::state::files::Tabs;
+use crate::state::membership::Membership;
 use crate::state::workspace::Workspace;
 
 /// What the area under the editor shows.
@@ -34,13 +32,13 @@ pub enum Panel {
 
 pub struct Ide {
     pub id: Uuid,
+    /// The workspace that the project is in, with the user's role there.
+    pub home: workspace::Workspace,
     pub name: Store<String>,
     pub workspace: Store<Workspace>,
     pub tabs: Store<Tabs>,
     pub panel: Store<Panel>,
     pub save_trouble: Store<Option<SaveTrouble>>,
-    /// Why the user's last command failed.
-    pub notice: Store<Option<String>>,
     /// Whether the user is looking at the clashes.
     pub comparing: Store<bool>,
     pub build: Store<BuildState>,
@@ -52,14 +50,9 @@ pub struct Ide {
     pub signal: Store<Option<Signal>>,
     pub board_types: Vec<BoardType>,
     /// The board that is shown and run on.
-    pub board_id: Cell<Uuid>,
+    pub monitor: Handle<Monitor>,
     /// A build and a warning, while the user decides whether to erase other firmware.
     pub foreign: Store<Option<(Uuid, String)>>,
-    pub board: Store<Option<Board>>,
-    /// Whether the board's stream is down, so that what is shown may be old.
-    pub interrupted: Store<bool>,
-    pub dashboard: Store<Dashboard>,
-    pub viewport: Store<Viewport>,
     /// Whether the browser's storage holds everything that is unsaved.
     pub draft_is_stored: Cell<bool>,
 
@@ -72,8 +65,6 @@ pub struct Ide {
     pub(super) saving: Cell<bool>,
     pub(super) save_failures: Cell<u32>,
     pub(super) build_stream: RefCell<Option<Stream>>,
-    pub(super) board_stream: RefCell<Option<Stream>>,
-    pub(super) inputs: RefCell<VecDeque<Input>>,
     pub(super) closed: Cell<bool>,
 }
 
@@ -83,7 +74,10 @@ impl Ide {
         let project: Project = api::get(&format!("/projects/{id}")).await?;
         let board_types = api::get("/board-types").await?;
         let templates: Vec<Template> = api::get("/templates").await?;
-        let real: Vec<Board> = api::get("/boards").await?;
+        let homes: Vec<workspace::Workspace> = api::get("/workspaces").await?;
+        let home = homes.into_iter().find(|home| home.id == project.workspace);
+        let home = home.ok_or_else(|| api::unavailable("Your workspaces have changed.".into()))?;
+        let real: Vec<Board> = api::get(&home.path("/boards")).await?;
         let real = real.iter().find(|board| {
             board.project == Some(id)
                 && board.hardware.as_ref().is_some_and(|it| it.holder.is_some())
@@ -124,18 +118,14 @@ impl Ide {
             tabs: Store::new(tabs),
             panel: Store::new(Panel::Console),
             save_trouble: Store::default(),
-            notice: Store::default(),
             build: Store::default(),
             needs_flash: Store::default(),
             replayed: Store::default(),
             signal: Store::default(),
             board_types,
-            board: Store::default(),
-            interrupted: Store::default(),
-            dashboard: Store::default(),
-            viewport: Store::default(),
             draft_is_stored: Cell::new(draft_is_stored),
-            board_id: Cell::new(real.map_or(project.board, |board| board.id)),
+            monitor: Monitor::new(real.map_or(project.board, |board| board.id), home.may_change()),
+            home,
             virtual_board: project.board,
             foreign: Store::default(),
             editor: RefCell::default(),
@@ -145,10 +135,9 @@ impl Ide {
             saving: Cell::new(false),
             save_failures: Cell::new(0),
             build_stream: RefCell::default(),
-            board_stream: RefCell::default(),
-            inputs: RefCell::default(),
             closed: Cell::new(false),
         });
+        ide.monitor.ide.replace(ide.downgrade());
         if let Some(build) = project.last_build {
             ide.build.update(|state| state.begin(build));
         }
@@ -160,14 +149,14 @@ impl Handle<Ide> {
     /// Starts the streams. They refer to the project, so it lives until [`Self::close`].
     pub fn start(&self) {
         self.follow_build();
-        self.follow_board();
+        self.monitor.follow();
         self.save_now();
     }
 
     pub fn close(&self) {
         self.closed.set(true);
         self.build_stream.take();
-        self.board_stream.take();
+        self.monitor.close();
         self.editor.take().inspect(Editor::dispose);
         self.save_now();
     }
@@ -181,7 +170,7 @@ impl Handle<Ide> {
 
     /// Tells the user why a command failed, if it did.
     pub(super) fn report<T>(&self, result: api::Result<T>) -> Option<T> {
-        result.map_err(|problem| self.notice.set(Some(problem.message))).ok()
+        self.monitor.report(result)
     }
 
     /// Makes sure that `sources` has `version`, if the server still does.

@@ -2,17 +2,21 @@
 
 mod board;
 mod building;
+mod builds;
 mod deploying;
 mod editing;
 mod flashing;
 mod ide;
+mod monitor;
 mod saving;
 mod session;
 mod store;
 mod tab_agent;
 
+pub use self::builds::{Trouble, build_project, source_of};
 pub use self::ide::{Ide, Panel};
+pub use self::monitor::Monitor;
 pub use self::saving::SaveTrouble;
 pub use self::session::{Entry, Identity, Session};
-pub use self::store::{Handle, Store, use_watch};
-pub use self::tab_agent::{TabAgent, board_of};
+pub use self::store::{Handle, Store, use_store, use_watch};
+pub use self::tab_agent::TabAgent;

@@ -5,11 +5,13 @@ use tussock_api::project::{Project, Saved};
 use tussock_api::{Problem, ProblemCode};
 
 use super::{Handle, Ide};
-use crate::browser::{api, backoff_ms};
+use crate::browser::{api, backoff_ms, shim};
 use crate::state::workspace::{Request, Workspace};
 
 /// The pause in typing after which it is saved.
 const PAUSE_MS: u32 = 600;
+/// How often something that waits for a save looks whether it is over.
+const WAIT_MS: u32 = 50;
 
 /// Why the last save did not go through.
 #[derive(Clone, PartialEq)]
@@ -48,6 +50,16 @@ impl Handle<Ide> {
                 ide.finish_saving(result);
             });
         }
+    }
+
+    /// Saves, and says whether the server then has all that was typed.
+    pub async fn save_and_wait(&self) -> bool {
+        self.save_now();
+        while self.saving.get() {
+            shim::sleep(WAIT_MS).await;
+        }
+        let workspace = self.workspace.read();
+        workspace.is_saved() && workspace.clashes().is_empty()
     }
 
     /// Takes in what was saved elsewhere while the user was away.
@@ -110,7 +122,9 @@ impl Handle<Ide> {
             return self.build_if_requested();
         };
         if self.build.update(|build| std::mem::take(&mut build.requesting)) {
-            self.notice.set(Some("Nothing was run, since the project could not be saved.".into()));
+            self.monitor
+                .notice
+                .set(Some("Nothing was run, since the project could not be saved.".into()));
         }
         let trouble = match problem.code {
             ProblemCode::Unavailable | ProblemCode::Throttled => SaveTrouble::Unreachable,

@@ -17,6 +17,14 @@ impl<T> Handle<T> {
     pub fn new(value: T) -> Self {
         Handle(Rc::new(value))
     }
+
+    pub fn downgrade(&self) -> Weak<T> {
+        Rc::downgrade(&self.0)
+    }
+
+    pub fn upgrade(weak: &Weak<T>) -> Option<Self> {
+        weak.upgrade().map(Handle)
+    }
 }
 
 impl<T: 'static> Handle<T> {
@@ -143,4 +151,16 @@ pub fn use_watch(watchers: Handle<Watchers>) {
         watchers.components.borrow_mut().push(Rc::downgrade(&redraw));
         redraw
     });
+}
+
+/// State of the calling component's own. Unlike Yew's, a callback always sees its latest value.
+#[hook]
+pub fn use_store<T, F>(initial: F) -> Handle<Store<T>>
+where
+    T: 'static,
+    F: FnOnce() -> T,
+{
+    let store = use_memo((), |()| Handle::new(Store::new(initial())));
+    use_watch(store.watchers());
+    (*store).clone()
 }

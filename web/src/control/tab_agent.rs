@@ -14,7 +14,8 @@ use web_sys::{BinaryType, Event, MessageEvent, WebSocket};
 
 use super::{Handle, Store};
 use crate::browser::usb::{self, Device};
-use crate::browser::{api, backoff_ms, shim, window};
+use crate::browser::{api, backoff_ms, origin, random_id, shim, window};
+use crate::state::route::within;
 use crate::state::usb::{Protocol, Refusal};
 
 /// How often, a quarter of a second apart, a probe is claimed once its holder has been asked for it.
@@ -35,6 +36,7 @@ impl Clock for TabClock {
 pub struct TabAgent {
     /// Attempts to reach the server that have failed in a row.
     pub failures: Store<u32>,
+    organisation: Cell<Option<Uuid>>,
     desk: RefCell<Desk>,
     socket: RefCell<Option<(WebSocket, [EventListener; 3])>>,
     is_dialling: Cell<bool>,
@@ -56,11 +58,6 @@ impl TabAgent {
     }
 
     fn start() -> Handle<TabAgent> {
-        let mut id = [0; 16];
-        window()
-            .crypto()
-            .and_then(|crypto| crypto.get_random_values_with_u8_array(&mut id))
-            .expect("a window has randomness");
         let on = |target: &web_sys::EventTarget, name, handle: fn(Handle<TabAgent>, &Event)| {
             let options = EventListenerOptions::enable_prevent_default();
             EventListener::new_with_options(target, name, options, move |event| {
@@ -91,7 +88,8 @@ impl TabAgent {
         });
         Handle::new(TabAgent {
             failures: Store::default(),
-            desk: RefCell::new(Desk::new(Uuid::from_bytes(id))),
+            organisation: Cell::default(),
+            desk: RefCell::new(Desk::new(random_id())),
             socket: RefCell::default(),
             is_dialling: Cell::new(false),
             open: RefCell::default(),
@@ -101,28 +99,45 @@ impl TabAgent {
     }
 }
 
-/// The user's board behind that probe, if the server knows it.
-pub async fn board_of(serial: &str) -> Option<Board> {
-    let all: Vec<Board> = api::get("/boards").await.ok()?;
-    all.into_iter()
-        .find(|board| board.hardware.as_ref().is_some_and(|it| it.probe.serial == serial))
-}
-
 impl Handle<TabAgent> {
+    /// Says whose boards it connects from now on. It has one connection, and so one workspace at a time.
+    pub fn serve(&self, organisation: Option<Uuid>) -> Result<(), &'static str> {
+        if self.organisation.get() == organisation {
+            return Ok(());
+        }
+        if !self.open.borrow().is_empty() {
+            return Err(
+                "This tab holds a board of another workspace. Unplug it, or reload the page.",
+            );
+        }
+        self.organisation.set(organisation);
+        self.wanted.borrow_mut().clear();
+        // It dials again once the socket has closed.
+        self.socket.borrow().as_ref().map(|(socket, _)| socket.close());
+        Ok(())
+    }
+
+    /// The workspace's board behind that probe, if the server knows it.
+    pub async fn board_of(&self, serial: &str) -> Option<Board> {
+        let all: Vec<Board> = api::get(&within("/boards", self.organisation.get())).await.ok()?;
+        all.into_iter()
+            .find(|board| board.hardware.as_ref().is_some_and(|it| it.probe.serial == serial))
+    }
+
     pub fn holds(&self, serial: &str) -> bool {
         self.desk.borrow().holds(serial)
     }
 
     pub async fn connect(&self, device: &Device) -> Result<(), Refusal> {
         let Err(refusal) = self.claim(device).await else { return Ok(()) };
-        let holder = board_of(&device.serial()).await.and_then(|board| board.hardware?.holder);
+        let holder = self.board_of(&device.serial()).await.and_then(|board| board.hardware?.holder);
         Err(holder
             .filter(|_| matches!(refusal, Refusal::Busy | Refusal::NoDriver))
             .map_or(refusal, Refusal::Held))
     }
 
     pub async fn take_over(&self, device: &Device) -> Result<(), String> {
-        if let Some(board) = board_of(&device.serial()).await {
+        if let Some(board) = self.board_of(&device.serial()).await {
             api::command(&format!("/boards/{}/release", board.id))
                 .await
                 .map_err(|problem| problem.message)?;
@@ -199,9 +214,9 @@ impl Handle<TabAgent> {
     }
 
     fn dial(&self) {
-        let origin = window().location().origin().unwrap_or_default();
+        let path = within("/agents/connect", self.organisation.get());
         let Ok(socket) =
-            WebSocket::new(&format!("{}{BASE}/agents/connect", origin.replacen("http", "ws", 1)))
+            WebSocket::new(&format!("{}{BASE}{path}", origin().replacen("http", "ws", 1)))
         else {
             return;
         };

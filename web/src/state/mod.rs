@@ -3,8 +3,11 @@
 pub mod build;
 pub mod dashboard;
 pub mod files;
+pub mod fleet;
 pub mod format;
+pub mod membership;
 pub mod position;
 pub mod route;
 pub mod usb;
+pub mod words;
 pub mod workspace;

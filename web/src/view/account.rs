@@ -2,17 +2,20 @@
 
 use gloo_net::http::Method;
 use tussock_api::account::{Account, IssuedToken, NewToken, PasswordChange, Token};
-use tussock_api::deploy::SigningKey;
+use tussock_api::workspace::Workspace;
 use yew::prelude::*;
 
-use super::header::Header;
+use super::header::{Header, Sections};
+use super::settings::Key;
 use super::widgets::{
-    Field, FormDialog, Icon, Placeholder, alert, icon_button, loading, slot, submit, use_load,
-    use_title,
+    Choice, Field, FormDialog, Icon, Placeholder, alert, choices, icon_button, loading, secret,
+    slot, submit, use_load, use_title,
 };
-use super::{use_identity, use_session};
-use crate::browser::{ago, api};
+use super::{use_identity, use_session, use_workspaces};
+use crate::browser::{ago, api, date_time};
 use crate::control::{Entry, Identity};
+use crate::state::membership::{Membership, ROLES};
+use crate::state::words::{from_slug, slug};
 
 #[component]
 pub fn AccountPage() -> Html {
@@ -25,7 +28,7 @@ pub fn AccountPage() -> Html {
                 <h1>{"Account"}</h1>
                 <Profile {name} />
                 <Tokens />
-                <Key />
+                <Key path="/signing-key" />
             </>
         },
         _ => html! {
@@ -34,7 +37,7 @@ pub fn AccountPage() -> Html {
             </Placeholder>
         },
     };
-    html! { <><Header /><main class="page">{content}</main></> }
+    html! { <><Header><Sections /></Header><main class="page">{content}</main></> }
 }
 
 #[derive(PartialEq, Properties)]
@@ -96,6 +99,7 @@ enum Asking {
 fn Tokens() -> Html {
     let tokens = use_load((), || api::get::<Vec<Token>>("/tokens"));
     let asking = use_state(|| None);
+    let workspaces = use_workspaces().unwrap_or_default();
     let issued = use_state(|| None::<IssuedToken>);
     let ask = |question: Option<Asking>| {
         let asking = asking.clone();
@@ -106,7 +110,7 @@ fn Tokens() -> Html {
         let revoke = ask(Some(Asking::Revoke(token.clone()))).reform(drop);
         html! {
             <li key={token.id.to_string()}>
-                <span class="row-title">{&token.name}</span>
+                <span class="row-title">{&token.name}<small>{reach(token, &workspaces)}</small></span>
                 <span class="note">{format!("Made {}, {used}", ago(token.created_ms))}</span>
                 {icon_button(Icon::Trash, format!("Revoke {}", token.name), revoke)}
             </li>
@@ -121,11 +125,24 @@ fn Tokens() -> Html {
     let dialog = (*asking).clone().map(|asking| match asking {
         Asking::Create => {
             let on_submit = submit(async move |fields| {
-                finish(api::post("/tokens", &NewToken { name: fields.get("name") }).await.map(Some))
+                let days = Some(fields.get("days")).filter(|days| !days.trim().is_empty());
+                let days = days.map(|days| days.trim().parse()).transpose();
+                let new = NewToken {
+                    name: fields.get("name"),
+                    workspace: fields.get("workspace").parse().ok(),
+                    role: from_slug(&fields.get("role")),
+                    days: days.map_err(|_| "Give the days as a whole number, or leave them empty.")?,
+                };
+                finish(api::post("/tokens", &new).await.map(Some))
             });
+            let named = workspaces.iter().map(|it| (it.id.to_string(), it.title().to_owned()));
+            let options: Vec<_> = [(String::new(), "All of mine".into())].into_iter().chain(named).collect();
             html! {
                 <FormDialog title="New API token" action="Create" {on_submit} {on_close}>
                     <Field name="name" label="Name" hint="Say where it will be used." />
+                    <Choice name="workspace" label="Workspace" {options} />
+                    <Choice name="role" label="At most the role of" options={choices(Some("My own"), &ROLES)} />
+                    <Field name="days" label="Days" hint="Empty for one that works until it is revoked." required=false />
                 </FormDialog>
             }
         }
@@ -149,10 +166,7 @@ fn Tokens() -> Html {
                 </button>
             </div>
             if let Some(issued) = &*issued {
-                <div class="card secret" role="status">
-                    <p>{format!("Copy “{}” now. It is not shown again.", issued.token.name)}</p>
-                    <code>{&issued.secret}</code>
-                </div>
+                {secret(format!("Copy “{}” now. It is not shown again.", issued.token.name), &issued.secret)}
             }
             <div class="card">
                 {tokens.view("your tokens", |tokens| match tokens.is_empty() {
@@ -169,40 +183,15 @@ fn Tokens() -> Html {
     }
 }
 
-#[component]
-fn Key() -> Html {
-    let key = use_load((), || api::get::<SigningKey>("/signing-key"));
-    let asking = use_state(|| false);
-    let show = |open| {
-        let asking = asking.clone();
-        Callback::from(move |()| asking.set(open))
+/// Where a token works, as what, and for how long.
+fn reach(token: &Token, workspaces: &[Workspace]) -> String {
+    let named = workspaces.iter().find(|it| Some(it.id) == token.workspace);
+    let mut text = match (token.workspace, named) {
+        (None, _) => "In all your workspaces".into(),
+        (_, Some(workspace)) => format!("Only in {}", workspace.title()),
+        (_, None) => "Only in an organisation that you have left".into(),
     };
-    let reload = key.reload.clone();
-    let on_submit = submit(async move |_| {
-        api::command("/signing-key")
-            .await
-            .map(|()| reload.emit(()))
-            .map_err(|problem| problem.message)
-    });
-    html! {
-        <section aria-label="Signing key">
-            <div class="section-head"><h2>{"Signing key"}</h2></div>
-            <div class="card">
-                {key.view("your key", |key| html! {
-                    <ul class="rows">
-                        <li>
-                            <span class="row-title"><code>{format!("{:08x}", key.key_id)}</code></span>
-                            <span class="note">{"Your boards install only what it has signed"}</span>
-                            <button class="button" onclick={show(true).reform(drop)}>{"Replace"}</button>
-                        </li>
-                    </ul>
-                })}
-            </div>
-            if *asking {
-                <FormDialog title="Replace the signing key" action="Replace" {on_submit} on_close={show(false)}>
-                    <p>{"Each board takes the new key with its next deploy, and then refuses the old one."}</p>
-                </FormDialog>
-            }
-        </section>
-    }
+    text.extend(token.role.map(|role| format!(", at most as {}", slug(role))));
+    text.extend(token.expires_ms.map(|at| format!(", until {}", date_time(at))));
+    text
 }

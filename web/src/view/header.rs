@@ -2,11 +2,20 @@
 
 use yew::prelude::*;
 
+use super::switcher::Switcher;
 use super::widgets::{Icon, Link, icon_button};
 use super::{use_identity, use_session};
 use crate::browser::shim;
-use crate::control::{Entry, Identity};
+use crate::control::{Entry, Identity, use_watch};
 use crate::state::route::Route;
+
+const SECTIONS: [(Route, &str); 5] = [
+    (Route::Home, "Projects"),
+    (Route::Fleet, "Fleet"),
+    (Route::Releases, "Releases"),
+    (Route::Rollouts, "Rollouts"),
+    (Route::Settings, "Settings"),
+];
 
 #[derive(PartialEq, Properties)]
 pub struct HeaderProps {
@@ -18,9 +27,11 @@ pub struct HeaderProps {
 pub fn Header(props: &HeaderProps) -> Html {
     let session = use_session();
     let open = |entry| session.action(move |session| session.entry.set(Some(entry)));
-    let account = match use_identity() {
+    let identity = use_identity();
+    let is_named = matches!(&identity, Identity::Known(account) if account.name.is_some());
+    let account = match identity {
         Identity::Unknown => html! {},
-        Identity::Known(account) if account.name.is_some() => html! {
+        Identity::Known(account) if is_named => html! {
             <Link class="button is-quiet account-name" to={Route::Account}>
                 <span>{account.name}</span>
             </Link>
@@ -35,9 +46,27 @@ pub fn Header(props: &HeaderProps) -> Html {
     html! {
         <header class="header">
             <Link class="brand" to={Route::Home}>{Icon::Grass.html()}{"Tussock"}</Link>
+            if is_named {
+                <Switcher />
+            }
             <div class="header-middle">{props.children.clone()}</div>
             {icon_button(Icon::Moon, "Switch between light and dark", (|_| shim::toggle_theme()).into())}
             {account}
         </header>
+    }
+}
+
+/// The links to a workspace's pages.
+#[component]
+pub fn Sections() -> Html {
+    let session = use_session();
+    use_watch(session.route.watchers());
+    let present = session.route.get().section();
+    html! {
+        <nav class="sections" aria-label="Pages">
+            for (to, label) in SECTIONS {
+                <Link class="tab" {to} is_current={to == present}>{label}</Link>
+            }
+        </nav>
     }
 }

@@ -1,42 +1,63 @@
 //! The template gallery and the user's projects.
 
 use gloo_net::http::Method;
-use tussock_api::project::{ProjectSummary, Rename, Template};
+use tussock_api::project::{NewProject, ProjectSummary, Rename, Template};
 use yew::prelude::*;
 
-use super::header::Header;
+use super::header::{Header, Sections};
 use super::widgets::{
     Field, FormDialog, Icon, Link, Placeholder, alert, icon_button, loading, slot, submit,
     use_load, use_title,
 };
-use super::{use_identity, use_session};
+use super::{use_identity, use_session, use_workspaces};
 use crate::browser::{ago, api};
 use crate::control::Identity;
-use crate::state::route::Route;
+use crate::state::membership::{Membership, ONLY_VIEWS};
+use crate::state::route::{Route, within};
 
 #[component]
 pub fn Home() -> Html {
     use_title("Projects".into());
     let identity = use_identity();
     let is_guest = matches!(&identity, Identity::Known(account) if account.name.is_none());
+    let session = use_session();
+    use_workspaces();
+    let (path, workspace) = (within("/projects", session.organisation.get()), session.workspace());
+    let only_views = workspace.as_ref().is_some_and(|it| !it.may_change());
     let projects = match identity {
         Identity::Unknown => loading("your projects"),
         Identity::Nobody => no_projects(),
-        Identity::Known(account) => html! { <Projects key={account.id.to_string()} /> },
+        Identity::Known(account) => {
+            html! { <Projects key={format!("{} {path}", account.id)} path={path.clone()} {only_views} /> }
+        }
     };
+    let gallery = html! {
+        <section aria-label="Templates"><h2>{"Start from a template"}</h2><Gallery /></section>
+    };
+    // An organisation's members come for its projects, so those are first.
+    if session.organisation.get().is_some() {
+        return html! {
+            <>
+                <Header><Sections /></Header>
+                {slot(only_views.then(|| html! { <p class="banner is-quiet">{ONLY_VIEWS}</p> }))}
+                <main class="page">
+                    <h1>{workspace.as_ref().map_or("Organisation", Membership::title)}</h1>
+                    <section aria-label="Projects"><h2>{"Projects"}</h2><div class="card">{projects}</div></section>
+                    {slot((!only_views).then_some(gallery))}
+                </main>
+            </>
+        };
+    }
     html! {
         <>
-            <Header />
+            <Header><Sections /></Header>
             <main class="page">
                 <h1>{"Write firmware in Rust. Watch it run."}</h1>
                 <p class="lead">
                     {"Pick a template and press Run: it is built and started on a virtual \
                       microcontroller. You need no board and no account."}
                 </p>
-                <section aria-label="Templates">
-                    <h2>{"Start from a template"}</h2>
-                    <Gallery />
-                </section>
+                {gallery}
                 <section aria-label="Your projects">
                     <h2>{"Your projects"}</h2>
                     <div class="card">{projects}</div>
@@ -67,7 +88,8 @@ fn Gallery() -> Html {
             starting.set(Some(name.clone()));
             let (name, starting, error) = (name.clone(), starting.clone(), error.clone());
             session.spawn(async move |session| {
-                error.set(session.start_project(name).await.err().map(|problem| problem.message));
+                let new = NewProject { template: Some(name), ..NewProject::default() };
+                error.set(session.start_project(&new).await.err().map(|problem| problem.message));
                 starting.set(None);
             });
         });
@@ -111,6 +133,9 @@ fn sketch(template: &str) -> Html {
         "stm32-hal" | "nrf-hal" => {
             ("M80 16h40v40H80z", "M66 26h8m-8 10h8m-8 10h8m52-20h8m-8 10h8m-8 10h8")
         }
+        "fleet-sensor" => {
+            ("M44 22h16m16 0h16m16 0h16m16 0h16M44 50h16m16 0h16m48 0h16", "M108 50h16")
+        }
         "multicore" => ("M20 24h76m16 0h38", "M112 48h38"),
         _ => ("M84 18c-14 0 0 18-14 18 14 0 0 18 14 18m32-36c14 0 0 18 14 18-14 0 0 18-14 18", ""),
     };
@@ -123,7 +148,7 @@ fn sketch(template: &str) -> Html {
 }
 
 fn no_projects() -> Html {
-    html! { <Placeholder title="No projects yet" detail="Pick a template above to make one." /> }
+    html! { <Placeholder title="No projects yet" detail="Each starts from a template." /> }
 }
 
 #[derive(Clone)]
@@ -132,9 +157,16 @@ enum Asking {
     Delete(ProjectSummary),
 }
 
+#[derive(PartialEq, Properties)]
+struct ProjectsProps {
+    path: String,
+    only_views: bool,
+}
+
 #[component]
-fn Projects() -> Html {
-    let projects = use_load((), || api::get::<Vec<ProjectSummary>>("/projects"));
+fn Projects(props: &ProjectsProps) -> Html {
+    let path = props.path.clone();
+    let projects = use_load((), async move || api::get::<Vec<ProjectSummary>>(&path).await);
     let asking = use_state(|| None);
     let ask = |question: Option<Asking>| {
         let asking = asking.clone();
@@ -149,8 +181,10 @@ fn Projects() -> Html {
             <li key={project.id.to_string()}>
                 <Link class="row-title" to={Route::Project(project.id)}>{&project.name}</Link>
                 <span class="note">{format!("Changed {}", ago(project.updated_ms))}</span>
-                {button(Icon::Pencil, "Rename", Asking::Rename)}
-                {button(Icon::Trash, "Delete", Asking::Delete)}
+                if !props.only_views {
+                    {button(Icon::Pencil, "Rename", Asking::Rename)}
+                    {button(Icon::Trash, "Delete", Asking::Delete)}
+                }
             </li>
         }
     };

@@ -1,25 +1,49 @@
 //! Yew components. They show the state and call `control`, and decide nothing themselves.
 
 mod account;
+mod agents;
 mod dashboard;
+mod fleet;
+mod frame;
 mod header;
 mod home;
 mod ide;
+mod join;
+mod parts;
+mod projects;
+mod releases;
+mod rollouts;
+mod settings;
 mod sign_in;
+mod switcher;
 mod widgets;
 
 use gloo_events::EventListener;
+use tussock_api::Uuid;
+use tussock_api::workspace::Workspace;
 use yew::prelude::*;
 
-use self::header::Header;
-use self::widgets::{Link, Placeholder, use_title};
+use self::header::{Header, Sections};
+pub use self::parts::{FLEET, IDE, Part, start};
+use self::widgets::{Link, Placeholder, loading, use_title};
 use crate::browser::window;
 use crate::control::{Handle, Identity, Session, use_watch};
 use crate::state::route::Route;
 
+/// Which thing a page is about.
+#[derive(PartialEq, Properties)]
+pub struct IdProps {
+    pub id: Uuid,
+}
+
+#[derive(PartialEq, Properties)]
+struct AppProps {
+    part: Part,
+    session: Handle<Session>,
+}
+
 #[component]
-pub fn App() -> Html {
-    let session = (*use_memo((), |()| Handle::new(Session::new()))).clone();
+fn App(AppProps { part, session }: &AppProps) -> Html {
     use_watch(session.route.watchers());
     use_watch(session.entry.watchers());
     use_effect_with(session.clone(), |session| {
@@ -28,12 +52,21 @@ pub fn App() -> Html {
         let listener = EventListener::new(&window(), "popstate", move |_| session.follow_address());
         || drop(listener)
     });
-    let page = match session.route.get() {
-        Route::Home => html! { <home::Home /> },
-        Route::Account => html! { <account::AccountPage /> },
-        Route::Project(id) => html! { <ide::ProjectPage key={id.to_string()} {id} /> },
-        Route::Unknown => html! { <UnknownPage /> },
-    };
+    // Roles change, so they are asked for again on each page and after each change.
+    use_watch(session.identity.watchers());
+    use_watch(session.revision.watchers());
+    let asker = session.clone();
+    let occasion = (session.identity.get(), session.route.get(), session.revision.get());
+    use_effect_with(occasion, move |(identity, ..)| {
+        if matches!(identity, Identity::Known(_)) {
+            asker.spawn(async |session| session.list_workspaces().await);
+        }
+    });
+    let page = (part.page)(session.route.get());
+    parts::use_handover(*part, session.clone(), page.is_none());
+    let page = page.unwrap_or_else(|| {
+        html! { <><Header><Sections /></Header><main class="page">{loading("the page")}</main></> }
+    });
     html! {
         <ContextProvider<Handle<Session>> context={session.clone()}>
             {page}
@@ -70,4 +103,13 @@ fn use_identity() -> Identity {
     let session = use_session();
     use_watch(session.identity.watchers());
     session.identity.get()
+}
+
+/// The user's workspaces, once they are known. The component is redrawn when they or the chosen one change.
+#[hook]
+fn use_workspaces() -> Option<Vec<Workspace>> {
+    let session = use_session();
+    use_watch(session.workspaces.watchers());
+    use_watch(session.organisation.watchers());
+    session.workspaces.get()
 }

@@ -52,8 +52,9 @@ pub struct Console {
     pub total: u64,
 }
 
-impl Console {
-    pub fn apply(&mut self, event: &Event) {
+impl Line {
+    /// Summaries and the timeline's events make no line.
+    pub fn of(number: u64, event: &Event) -> Option<Line> {
         let (kind, text, place) = match &event.detail {
             Detail::Log { message, level, file, line } => {
                 (level.map_or(Kind::Print, Kind::Log), shorten(message), file.clone().zip(*line))
@@ -90,13 +91,19 @@ impl Console {
                 let lost = lost.map_or("Some".into(), format::count);
                 (Kind::Notice, shorten(&format!("{lost} events were lost: {reason}")), None)
             }
-            _ => return,
+            _ => return None,
         };
+        Some(Line { number, t_us: event.t_us, name: event.name.clone(), kind, text, place })
+    }
+}
+
+impl Console {
+    pub fn apply(&mut self, event: &Event) {
+        let Some(line) = Line::of(self.total, event) else { return };
         if self.lines.len() == LINE_LIMIT {
             self.lines.pop_front();
         }
-        let (number, t_us, name) = (self.total, event.t_us, event.name.clone());
-        self.lines.push_back(Rc::new(Line { number, t_us, name, kind, text, place }));
+        self.lines.push_back(Rc::new(line));
         self.total += 1;
     }
 

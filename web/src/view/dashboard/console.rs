@@ -8,11 +8,10 @@ use tussock_api::limits::CONSOLE_INPUT_BYTES;
 use web_sys::{HtmlInputElement, HtmlSelectElement};
 use yew::prelude::*;
 
-use super::{nothing_yet, source_link, use_board};
-use crate::control::{Handle, Ide, use_watch};
+use super::{MonitorProps, nothing_yet, source_link, use_board};
+use crate::control::{Handle, Monitor, use_watch};
 use crate::state::dashboard::console::{Console, Filter, Kind, Line};
 use crate::state::format;
-use crate::view::ide::IdeProps;
 use crate::view::widgets::{Icon, Placeholder, icon_button, slot, use_tail};
 
 /// Lines in the document while following, and how many more each "earlier" adds.
@@ -27,7 +26,7 @@ const LEVELS: [(Level, &str); 5] = [
 
 #[derive(PartialEq, Properties)]
 pub struct ConsoleProps {
-    pub ide: Handle<Ide>,
+    pub monitor: Handle<Monitor>,
     pub hidden: bool,
 }
 
@@ -39,21 +38,21 @@ struct Held {
 }
 
 #[component]
-pub fn ConsoleView(ConsoleProps { ide, hidden }: &ConsoleProps) -> Html {
-    use_board(ide.clone());
+pub fn ConsoleView(ConsoleProps { monitor, hidden }: &ConsoleProps) -> Html {
+    use_board(monitor.clone());
     let filter = use_state(Filter::default);
     let held = use_state(|| None::<Held>);
-    let run = ide.board.read().as_ref().and_then(|board| Some(board.run.as_ref()?.id));
+    let run = monitor.board.read().as_ref().and_then(|board| Some(board.run.as_ref()?.id));
     let release = held.setter();
     use_effect_with((run, (*filter).clone(), *hidden), move |_| release.set(None));
     let set_held = held.setter();
-    let on_follow = ide.callback(move |ide, follow: bool| {
-        let console = || Rc::new(ide.dashboard.read().console.clone());
+    let on_follow = monitor.callback(move |monitor, follow: bool| {
+        let console = || Rc::new(monitor.dashboard.read().console.clone());
         set_held.set((!follow).then(|| Held { console: console(), shown: PAGE }));
     });
     let (node, onscroll) = use_tail(held.is_none(), on_follow);
 
-    let dashboard = ide.dashboard.read();
+    let dashboard = monitor.dashboard.read();
     let (console, shown) =
         held.as_ref().map_or((&dashboard.console, PAGE), |h| (&h.console, h.shown));
     let (lines, has_earlier) = console.tail(&filter, shown);
@@ -74,12 +73,13 @@ pub fn ConsoleView(ConsoleProps { ide, hidden }: &ConsoleProps) -> Html {
         let index = event.target_unchecked_into::<HtmlSelectElement>().selected_index();
         level.set(Filter { level: LEVELS[index.max(0) as usize].0, words: level.words.clone() });
     };
-    let clear = ide.action(move |ide| {
-        ide.dashboard.update(|dashboard| dashboard.console.clear());
+    let clear = monitor.action(move |monitor| {
+        monitor.dashboard.update(|dashboard| dashboard.console.clear());
         release.set(None);
     });
-    let purpose = match ide.board_state() {
+    let purpose = match monitor.state() {
         BoardState::Running => "What the firmware logs or prints appears here.",
+        _ if monitor.ide().is_none() => "The board is not running.",
         _ => "Press Run, or Ctrl+Enter, to start the board.",
     };
     html! {
@@ -97,13 +97,13 @@ pub fn ConsoleView(ConsoleProps { ide, hidden }: &ConsoleProps) -> Html {
             <div ref={node} class="scrolls" role="log" aria-live="off" tabindex="0" {onscroll}>
                 {slot(earlier)}
                 if console.is_empty() {
-                    {nothing_yet(ide, "No output", purpose)}
+                    {nothing_yet(monitor, "No output", purpose)}
                 } else if lines.is_empty() {
                     <Placeholder title="No line passes the filter" />
                 } else {
                     <div class="lines">
                         {for lines.iter().map(|line| html! {
-                            <LineView key={line.number} {ide} line={line.clone()} />
+                            <LineView key={line.number} {monitor} line={line.clone()} />
                         })}
                     </div>
                 }
@@ -111,19 +111,24 @@ pub fn ConsoleView(ConsoleProps { ide, hidden }: &ConsoleProps) -> Html {
             if held.is_some() {
                 <button class="button jump" onclick={hold(None)}>{"Follow new lines"}</button>
             }
-            <Prompt {ide} />
+            <Prompt {monitor} />
         </div>
     }
 }
 
 #[derive(PartialEq, Properties)]
 struct LineProps {
-    ide: Handle<Ide>,
+    monitor: Handle<Monitor>,
     line: Rc<Line>,
 }
 
 #[component]
-fn LineView(LineProps { ide, line }: &LineProps) -> Html {
+fn LineView(LineProps { monitor, line }: &LineProps) -> Html {
+    let place = line.place.as_ref().map(|(path, line)| source_link(monitor, path, *line, true));
+    console_line(line, format::board_time(line.t_us), place)
+}
+
+pub fn console_line(line: &Line, time: String, place: Option<Html>) -> Html {
     let class = match line.kind {
         Kind::Log(Level::Trace | Level::Debug) => "is-quiet",
         Kind::Log(Level::Info) | Kind::Print => "",
@@ -134,36 +139,38 @@ fn LineView(LineProps { ide, line }: &LineProps) -> Html {
     };
     html! {
         <div class={classes!("line", class)}>
-            <time>{format::board_time(line.t_us)}</time>
+            <time>{time}</time>
             <span class="line-name" title={line.name.clone()}>{&line.name}</span>
             <span class="line-text">{&line.text}</span>
-            {line.place.as_ref().map(|(path, line)| source_link(ide, path, *line, true))}
+            {place}
         </div>
     }
 }
 
 #[component]
-fn Prompt(IdeProps { ide }: &IdeProps) -> Html {
-    use_watch(ide.board.watchers());
+fn Prompt(MonitorProps { monitor }: &MonitorProps) -> Html {
+    use_watch(monitor.board.watchers());
     let input = use_node_ref();
     let typed = input.clone();
-    let onsubmit = ide.callback(move |ide, event: SubmitEvent| {
+    let onsubmit = monitor.callback(move |monitor, event: SubmitEvent| {
         event.prevent_default();
         let Some(input) = typed.cast::<HtmlInputElement>() else { return };
         let line = input.value();
         if line.len() < CONSOLE_INPUT_BYTES {
-            ide.send_line(&line);
+            monitor.send_line(&line);
             input.set_value("");
         } else {
             let limit = CONSOLE_INPUT_BYTES - 1;
-            ide.notice.set(Some(format!("A console line is at most {limit} bytes. Shorten it.")));
+            monitor
+                .notice
+                .set(Some(format!("A console line is at most {limit} bytes. Shorten it.")));
         }
     });
     html! {
         <form class="prompt" {onsubmit}>
             {Icon::Chevron.html()}
             <input ref={input} aria-label="Send a line to the board" autocomplete="off" spellcheck="false"
-                placeholder="Send a line to the board" disabled={ide.board_state() != BoardState::Running} />
+                placeholder="Send a line to the board" disabled={monitor.state() != BoardState::Running || !monitor.may_change} />
         </form>
     }
 }

@@ -3,23 +3,22 @@
 use tussock_api::event::{Frame, Outcome};
 use yew::prelude::*;
 
-use super::{nothing_yet, source_link, use_board};
-use crate::control::{Handle, Ide};
+use super::{MonitorProps, nothing_yet, source_link, use_board};
+use crate::control::{Handle, Monitor};
 use crate::state::dashboard::faults::{FaultGroup, cause_title};
 use crate::state::format;
-use crate::view::ide::IdeProps;
 
 #[component]
-pub fn Faults(IdeProps { ide }: &IdeProps) -> Html {
-    use_board(ide.clone());
-    let dashboard = ide.dashboard.read();
+pub fn Faults(MonitorProps { monitor }: &MonitorProps) -> Html {
+    use_board(monitor.clone());
+    let dashboard = monitor.dashboard.read();
     let groups = &dashboard.faults.groups;
     html! {
         <div class="panel scrolls" role="tabpanel" aria-label="Faults" tabindex="0">
             if groups.is_empty() {
-                {nothing_yet(ide, "No faults", "Panics and stack overflows are traced to their line here.")}
+                {nothing_yet(monitor, "No faults", "Panics and stack overflows are traced to their line here.")}
             } else {
-                {for groups.iter().map(|fault| html! { <Fault key={fault.number} {ide} fault={fault.clone()} /> })}
+                {for groups.iter().map(|fault| html! { <Fault key={fault.number} {monitor} fault={fault.clone()} /> })}
             }
         </div>
     }
@@ -27,12 +26,12 @@ pub fn Faults(IdeProps { ide }: &IdeProps) -> Html {
 
 #[derive(PartialEq, Properties)]
 struct FaultProps {
-    ide: Handle<Ide>,
+    monitor: Handle<Monitor>,
     fault: FaultGroup,
 }
 
 #[component]
-fn Fault(FaultProps { ide, fault }: &FaultProps) -> Html {
+fn Fault(FaultProps { monitor, fault }: &FaultProps) -> Html {
     let recovery = match (fault.outcome, fault.recovery_us) {
         _ if fault.is_of_bpf => "Only that run ended".into(),
         (_, Some(time)) => format!("Restarted in {}", format::duration(time)),
@@ -41,8 +40,8 @@ fn Fault(FaultProps { ide, fault }: &FaultProps) -> Html {
         (Outcome::Reset, None) => "The board was reset".into(),
     };
     let (time, lasted) = (fault.t_us as f64 * 1e3, fault.recovery_us.unwrap_or(1e3) * 1e3);
-    let inspect =
-        ide.action(move |ide| ide.viewport.update(|view| view.inspect(time, lasted * 2.5)));
+    let inspect = monitor
+        .action(move |monitor| monitor.viewport.update(|view| view.inspect(time, lasted * 2.5)));
     let title = cause_title(fault.cause);
     let times =
         if fault.count > 1 { format!("{} times, last", fault.count) } else { "Once,".into() };
@@ -50,7 +49,7 @@ fn Fault(FaultProps { ide, fault }: &FaultProps) -> Html {
         <article class="fault">
             <header>
                 <h3>{format!("{title} in {}", fault.name)}</h3>
-                {fault.place.as_ref().map(|(path, line)| source_link(ide, path, *line, false))}
+                {fault.place.as_ref().map(|(path, line)| source_link(monitor, path, *line, false))}
             </header>
             if !fault.message.is_empty() && !fault.message.eq_ignore_ascii_case(title) {
                 <p class="fault-message">{&fault.message}</p>
@@ -61,13 +60,13 @@ fn Fault(FaultProps { ide, fault }: &FaultProps) -> Html {
                 <button class="link" onclick={inspect}>{"Show on the timeline"}</button>
             </p>
             <ol class="backtrace" aria-label="Backtrace">
-                {for fault.backtrace.iter().map(|call| frame(ide, call))}
+                {for fault.backtrace.iter().map(|call| frame(monitor, call))}
             </ol>
         </article>
     }
 }
 
-fn frame(ide: &Handle<Ide>, frame: &Frame) -> Html {
+pub fn frame(monitor: &Handle<Monitor>, frame: &Frame) -> Html {
     html! {
         <>
             <li class={classes!((!frame.in_project).then_some("is-quiet"))}>
@@ -75,7 +74,7 @@ fn frame(ide: &Handle<Ide>, frame: &Frame) -> Html {
                 if frame.repeats > 1 {
                     <span class="badge">{format!("×{}", frame.repeats)}</span>
                 }
-                {frame.file.as_ref().zip(frame.line).map(|(path, line)| source_link(ide, path, line, false))}
+                {frame.file.as_ref().zip(frame.line).map(|(path, line)| source_link(monitor, path, line, false))}
             </li>
             if frame.omitted_after > 0 {
                 <li class="is-quiet">

@@ -2,15 +2,14 @@
 
 use yew::prelude::*;
 
-use super::{nothing_yet, use_board};
+use super::{MonitorProps, nothing_yet, use_board};
 use crate::state::dashboard::latency::{Bar, Histogram, metric_title};
 use crate::state::format;
-use crate::view::ide::IdeProps;
 
 #[component]
-pub fn Latency(IdeProps { ide }: &IdeProps) -> Html {
-    use_board(ide.clone());
-    let dashboard = ide.dashboard.read();
+pub fn Latency(MonitorProps { monitor }: &MonitorProps) -> Html {
+    use_board(monitor.clone());
+    let dashboard = monitor.dashboard.read();
     let plots = dashboard.histograms.iter().map(|((metric, name), histogram)| {
         let title = metric_title(*metric);
         html! { <Plot key={format!("{title} {name}")} {title} name={name.clone()} histogram={histogram.clone()} /> }
@@ -18,7 +17,7 @@ pub fn Latency(IdeProps { ide }: &IdeProps) -> Html {
     html! {
         <div class="panel scrolls" role="tabpanel" aria-label="Latency" tabindex="0">
             if dashboard.histograms.is_empty() {
-                {nothing_yet(ide, "No samples", "How soon handlers and tasks start is plotted here.")}
+                {nothing_yet(monitor, "No samples", "How soon handlers and tasks start is plotted here.")}
             } else {
                 <div class="plots">{for plots}</div>
                 <p class="note">{"Since the last reset. Both axes are logarithmic."}</p>

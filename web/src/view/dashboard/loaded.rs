@@ -13,8 +13,9 @@ use crate::view::widgets::{Icon, icon_button};
 
 #[component]
 pub fn Loaded(IdeProps { ide }: &IdeProps) -> Html {
-    use_board(ide.clone());
+    use_board(ide.monitor.clone());
     let run = ide
+        .monitor
         .board
         .get()
         .filter(|board| board.state == BoardState::Running)
@@ -34,7 +35,7 @@ pub fn Loaded(IdeProps { ide }: &IdeProps) -> Html {
             <div class="pane-head">
                 <h2>{"Loaded"}</h2>
                 <span class={classes!("state", class)} role="status">{state}</span>
-                <button class="button is-small" title={back} disabled={run.rollback_version.is_none()}
+                <button class="button is-small" title={back} disabled={run.rollback_version.is_none() || !ide.monitor.may_change}
                     onclick={ide.action(|ide| ide.roll_back())}>
                     {"Roll back"}
                 </button>
@@ -69,7 +70,7 @@ fn describe(running: u32, last: Option<&Deploy>) -> (&'static str, String) {
 }
 
 fn row(ide: &Handle<Ide>, task: &LoadedTask) -> Html {
-    let activity = match (task.activity, ide.dashboard.read().uptime_us(task)) {
+    let activity = match (task.activity, ide.monitor.dashboard.read().uptime_us(task)) {
         (Activity::Stopped, _) => "stopped".into(),
         (Activity::Ended, _) => "ended".into(),
         (Activity::Running, Some(uptime)) => format!("up {}", format::uptime(uptime)),
@@ -92,7 +93,7 @@ fn row(ide: &Handle<Ide>, task: &LoadedTask) -> Html {
             <td title="The start of its package's hash"><code>{task.hash.get(..8)}</code></td>
             <td title={format!("It takes {flash} of flash and {ram} of RAM")}>{flash}</td>
             <td class="figure">{activity}</td>
-            <td>{icon_button(icon, format!("{verb} {}", task.name), toggle)}</td>
+            <td>{ide.monitor.may_change.then(|| icon_button(icon, format!("{verb} {}", task.name), toggle))}</td>
         </tr>
     }
 }

@@ -11,45 +11,53 @@ mod timeline_paint;
 use tussock_api::board::BoardState;
 use yew::prelude::*;
 
-pub use self::console::ConsoleView;
-use super::ide::IdeProps;
+pub use self::console::{ConsoleView, console_line};
+pub use self::faults::frame;
+pub use self::timeline::TimelineView;
 use super::widgets::{Edge, Placeholder, Splitter, Tab, TabList};
-use crate::control::{Handle, Ide, use_watch};
+use crate::control::{Handle, Monitor, use_watch};
 use crate::state::files::file_name;
 
+#[derive(PartialEq, Properties)]
+pub struct MonitorProps {
+    pub monitor: Handle<Monitor>,
+}
+
 #[component]
-pub fn DashboardView(IdeProps { ide }: &IdeProps) -> Html {
+pub fn DashboardView(MonitorProps { monitor }: &MonitorProps) -> Html {
     html! {
         <aside class="dashboard" aria-label="Dashboard">
             <Splitter label="Width of the dashboard" edge={Edge::Left} />
-            <timeline::TimelineView {ide} />
-            <tasks::Tasks {ide} />
-            <loaded::Loaded {ide} />
-            <Health {ide} />
+            <TimelineView {monitor} />
+            <tasks::Tasks {monitor} />
+            if let Some(ide) = monitor.ide() {
+                <loaded::Loaded {ide} />
+            }
+            <Health {monitor} />
         </aside>
     }
 }
 
 #[component]
-fn Health(IdeProps { ide }: &IdeProps) -> Html {
-    use_board(ide.clone());
+fn Health(MonitorProps { monitor }: &MonitorProps) -> Html {
+    use_board(monitor.clone());
     let selected = use_state(|| 0);
     let faults =
-        Tab { count: ide.dashboard.read().faults.total, alarming: true, ..Tab::new("Faults") };
+        Tab { count: monitor.dashboard.read().faults.total, alarming: true, ..Tab::new("Faults") };
     let select = selected.setter();
     html! {
         <section class="health" aria-label="Faults and latency">
             <div class="tab-row">
                 <TabList label="Faults and latency" tabs={vec![faults, Tab::new("Latency")]}
                     selected={*selected} on_select={move |index| select.set(index)} />
-                <span class="note" title={ide.board_type().map(|board| board.tested.clone())}>
-                    {if ide.is_real() { "By the board's own clock" } else { "Emulated time, not hardware latency" }}
+                <span class="note" title={monitor.ide().and_then(|ide| ide.board_type()).map(|board| board.tested)}>
+                    {if monitor.is_real() { "By the board's own clock" } else { "Emulated time, not hardware latency" }}
                 </span>
             </div>
             if *selected == 0 {
-                <faults::Faults {ide} />
+                <faults::Faults {monitor} />
             } else {
-                <latency::Latency {ide} />
+                <latency::Latency {monitor} />
             }
         </section>
     }
@@ -57,17 +65,18 @@ fn Health(IdeProps { ide }: &IdeProps) -> Html {
 
 /// Redraws the component when the board's state or its events change.
 #[hook]
-fn use_board(ide: Handle<Ide>) {
-    use_watch(ide.board.watchers());
-    use_watch(ide.dashboard.watchers());
+fn use_board(monitor: Handle<Monitor>) {
+    use_watch(monitor.board.watchers());
+    use_watch(monitor.dashboard.watchers());
 }
 
 /// What a view shows while it is empty: `purpose`, unless the board's state is the reason.
-fn nothing_yet(ide: &Handle<Ide>, title: &'static str, purpose: &'static str) -> Html {
-    let detail = match ide.board_state() {
+fn nothing_yet(monitor: &Handle<Monitor>, title: &'static str, purpose: &'static str) -> Html {
+    let detail = match monitor.state() {
         BoardState::Stopped | BoardState::Running => purpose,
         BoardState::Starting => "The board is starting…",
-        BoardState::Failed if ide.is_real() => {
+        BoardState::Failed if monitor.ide().is_none() => "The board is not running.",
+        BoardState::Failed if monitor.is_real() => {
             "The board is not running. Press Flash to try again."
         }
         BoardState::Failed => "The board failed. Press Run to start it again.",
@@ -76,12 +85,13 @@ fn nothing_yet(ide: &Handle<Ide>, title: &'static str, purpose: &'static str) ->
 }
 
 /// A place that the board named. It is a link if the project has the file.
-fn source_link(ide: &Handle<Ide>, path: &str, line: u32, short: bool) -> Html {
+fn source_link(monitor: &Handle<Monitor>, path: &str, line: u32, short: bool) -> Html {
     let title = format!("{path}:{line}");
     let short_text = format!("{}:{line}", file_name(path));
-    if !ide.workspace.read().files.contains_key(path) {
+    let Some(ide) = monitor.ide().filter(|ide| ide.workspace.read().files.contains_key(path))
+    else {
         return html! { <span class="place" {title}>{short_text}</span> };
-    }
+    };
     let (text, path) = (if short { short_text } else { title.clone() }, path.to_owned());
     let onclick = ide.action(move |ide| ide.reveal(ide.running_version(), &path, line, 1));
     html! { <button class="link place" {title} {onclick}>{text}</button> }

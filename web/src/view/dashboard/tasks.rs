@@ -3,16 +3,15 @@
 use tussock_api::event::Role;
 use yew::prelude::*;
 
-use super::{nothing_yet, use_board};
+use super::{MonitorProps, nothing_yet, use_board};
 use crate::state::dashboard::Usage;
 use crate::state::format;
-use crate::view::ide::IdeProps;
 use crate::view::widgets::meter;
 
 #[component]
-pub fn Tasks(IdeProps { ide }: &IdeProps) -> Html {
-    use_board(ide.clone());
-    let dashboard = ide.dashboard.read();
+pub fn Tasks(MonitorProps { monitor }: &MonitorProps) -> Html {
+    use_board(monitor.clone());
+    let dashboard = monitor.dashboard.read();
     let rows = dashboard.usage();
     html! {
         <section class="tasks scrolls" aria-label="Tasks">
@@ -30,7 +29,7 @@ pub fn Tasks(IdeProps { ide }: &IdeProps) -> Html {
                 <tbody>{for rows.iter().map(|(name, usage)| row(name, usage, dashboard.missed(name)))}</tbody>
             </table>
             if rows.is_empty() {
-                {nothing_yet(ide, "No tasks", "Each task's use of the CPU and its stack is listed here.")}
+                {nothing_yet(monitor, "No tasks", "Each task's use of the CPU and its stack is listed here.")}
             }
         </section>
     }

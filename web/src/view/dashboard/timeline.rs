@@ -10,26 +10,25 @@ use web_sys::{Element, HtmlCanvasElement};
 use yew::prelude::*;
 
 use super::timeline_paint::{LANE_HEIGHT, Painter};
-use super::{nothing_yet, use_board};
+use super::{MonitorProps, nothing_yet, use_board};
 use crate::browser::window;
-use crate::control::{Handle, Ide, use_watch};
+use crate::control::{Handle, Monitor, use_watch};
 use crate::state::dashboard::viewport::Viewport;
 use crate::state::format;
-use crate::view::ide::IdeProps;
 use crate::view::widgets::{Icon, icon_button};
 
 /// How long a live view takes to make up two thirds of its distance from the board.
 const EASING_MS: f64 = 150.0;
 
 #[component]
-pub fn TimelineView(IdeProps { ide }: &IdeProps) -> Html {
-    use_board(ide.clone());
-    use_watch(ide.viewport.watchers());
-    let (dashboard, view) = (ide.dashboard.read(), ide.viewport.get());
+pub fn TimelineView(MonitorProps { monitor }: &MonitorProps) -> Html {
+    use_board(monitor.clone());
+    use_watch(monitor.viewport.watchers());
+    let (dashboard, view) = (monitor.dashboard.read(), monitor.viewport.get());
     let lanes = dashboard.timeline.lanes();
-    let zoom_by = |factor| ide.action(move |ide| zoom(ide, factor));
-    let follow = ide.action(|ide| {
-        ide.viewport.update(|view| match view.following {
+    let zoom_by = |factor| monitor.action(move |monitor| zoom(monitor, factor));
+    let follow = monitor.action(|monitor| {
+        monitor.viewport.update(|view| match view.following {
             true => view.following = false,
             false => *view = Viewport::default(),
         });
@@ -48,9 +47,9 @@ pub fn TimelineView(IdeProps { ide }: &IdeProps) -> Html {
                 </button>
             </div>
             if names.is_empty() {
-                {nothing_yet(ide, "Nothing has run", "Tasks and interrupts are drawn here as they run.")}
+                {nothing_yet(monitor, "Nothing has run", "Tasks and interrupts are drawn here as they run.")}
             } else {
-                <Lanes {ide} {names} />
+                <Lanes {monitor} {names} />
             }
         </section>
     }
@@ -58,19 +57,19 @@ pub fn TimelineView(IdeProps { ide }: &IdeProps) -> Html {
 
 #[derive(PartialEq, Properties)]
 struct LanesProps {
-    ide: Handle<Ide>,
+    monitor: Handle<Monitor>,
     names: Vec<AttrValue>,
 }
 
 #[component]
-fn Lanes(LanesProps { ide, names }: &LanesProps) -> Html {
+fn Lanes(LanesProps { monitor, names }: &LanesProps) -> Html {
     let (ruler, canvas) = (use_node_ref(), use_node_ref());
     let readout = use_state_eq(|| None::<String>);
     let dragged_from = use_mut_ref(|| 0.0);
     let nodes = (ruler.clone(), canvas.clone());
-    use_effect_with(ide.clone(), move |ide| {
+    use_effect_with(monitor.clone(), move |monitor| {
         let running =
-            nodes.0.cast().zip(nodes.1.cast()).map(|(ruler, lanes)| run(ide, ruler, lanes));
+            nodes.0.cast().zip(nodes.1.cast()).map(|(ruler, lanes)| run(monitor, ruler, lanes));
         || drop(running)
     });
 
@@ -80,21 +79,21 @@ fn Lanes(LanesProps { ide, names }: &LanesProps) -> Html {
         drag.replace(fraction_at(&event));
     };
     let (set_readout, clear_readout) = (readout.setter(), readout.setter());
-    let onpointermove = ide.callback(move |ide, event: PointerEvent| {
+    let onpointermove = monitor.callback(move |monitor, event: PointerEvent| {
         let fraction = fraction_at(&event);
         if event.target_unchecked_into::<Element>().has_pointer_capture(event.pointer_id()) {
-            pan(ide, dragged_from.replace(fraction) - fraction);
+            pan(monitor, dragged_from.replace(fraction) - fraction);
         }
-        set_readout.set(describe(ide, fraction, event.offset_y()));
+        set_readout.set(describe(monitor, fraction, event.offset_y()));
     });
-    let onkeydown = ide.callback(|ide, event: KeyboardEvent| {
+    let onkeydown = monitor.callback(|monitor, event: KeyboardEvent| {
         match event.key().as_str() {
             _ if event.ctrl_key() || event.meta_key() || event.alt_key() => return,
-            "ArrowLeft" => pan(ide, -0.2),
-            "ArrowRight" => pan(ide, 0.2),
-            "+" | "=" => zoom(ide, 0.5),
-            "-" => zoom(ide, 2.0),
-            "End" => ide.viewport.update(|view| view.following = true),
+            "ArrowLeft" => pan(monitor, -0.2),
+            "ArrowRight" => pan(monitor, 0.2),
+            "+" | "=" => zoom(monitor, 0.5),
+            "-" => zoom(monitor, 2.0),
+            "End" => monitor.viewport.update(|view| view.following = true),
             _ => return,
         }
         event.prevent_default();
@@ -125,11 +124,11 @@ fn Lanes(LanesProps { ide, names }: &LanesProps) -> Html {
 
 /// Paints and takes the wheel for as long as the result is kept.
 fn run(
-    ide: &Handle<Ide>,
+    monitor: &Handle<Monitor>,
     ruler: HtmlCanvasElement,
     lanes: HtmlCanvasElement,
 ) -> impl Sized + use<> {
-    let (wheeled, options) = (ide.clone(), EventListenerOptions::enable_prevent_default());
+    let (wheeled, options) = (monitor.clone(), EventListenerOptions::enable_prevent_default());
     let wheel = EventListener::new_with_options(&lanes, "wheel", options, move |event| {
         event.prevent_default();
         turn_wheel(&wheeled, event.unchecked_ref());
@@ -139,12 +138,12 @@ fn run(
     let theme =
         EventListener::new(&window(), "themechange", move |_| themed.borrow_mut().retheme());
     let frame = Rc::default();
-    next_frame(ide.clone(), painter, 0.0, &frame);
+    next_frame(monitor.clone(), painter, 0.0, &frame);
     (wheel, theme, frame)
 }
 
 fn next_frame(
-    ide: Handle<Ide>,
+    monitor: Handle<Monitor>,
     painter: Rc<RefCell<Painter>>,
     last_frame_ms: f64,
     slot: &Rc<RefCell<Option<AnimationFrame>>>,
@@ -152,10 +151,10 @@ fn next_frame(
     let weak = Rc::downgrade(slot);
     slot.replace(Some(request_animation_frame(move |frame_ms| {
         let share = 1.0 - ((last_frame_ms - frame_ms) / EASING_MS).exp();
-        let now = ide.dashboard.read().timeline.now;
-        ide.viewport.update_quietly(|view| view.follow(now as f64, share));
-        painter.borrow_mut().paint(&ide.dashboard.read().timeline, ide.viewport.get());
-        weak.upgrade().inspect(|slot| next_frame(ide, painter, frame_ms, slot));
+        let now = monitor.dashboard.read().timeline.now;
+        monitor.viewport.update_quietly(|view| view.follow(now as f64, share));
+        painter.borrow_mut().paint(&monitor.dashboard.read().timeline, monitor.viewport.get());
+        weak.upgrade().inspect(|slot| next_frame(monitor, painter, frame_ms, slot));
     })));
 }
 
@@ -164,30 +163,30 @@ fn fraction_at(event: &MouseEvent) -> f64 {
     (f64::from(event.client_x()) - bounds.left()) / bounds.width().max(1.0)
 }
 
-fn turn_wheel(ide: &Handle<Ide>, event: &WheelEvent) {
+fn turn_wheel(monitor: &Handle<Monitor>, event: &WheelEvent) {
     let pixels = if event.delta_mode() == WheelEvent::DOM_DELTA_PIXEL { 1.0 } else { 32.0 };
     let (x, y) = (event.delta_x() * pixels, event.delta_y() * pixels);
     if event.shift_key() || x.abs() > y.abs() {
-        return pan(ide, (x + y) / 600.0);
+        return pan(monitor, (x + y) / 600.0);
     }
-    ide.viewport.update(|view| {
+    monitor.viewport.update(|view| {
         view.following = false;
         view.zoom((y / 250.0).exp(), fraction_at(event));
     });
 }
 
-fn zoom(ide: &Handle<Ide>, factor: f64) {
-    ide.viewport.update(|view| view.zoom(factor, if view.following { 1.0 } else { 0.5 }));
+fn zoom(monitor: &Handle<Monitor>, factor: f64) {
+    monitor.viewport.update(|view| view.zoom(factor, if view.following { 1.0 } else { 0.5 }));
 }
 
-fn pan(ide: &Handle<Ide>, fraction: f64) {
-    let now = ide.dashboard.read().timeline.now as f64;
-    ide.viewport.update(|view| view.pan(fraction, now));
+fn pan(monitor: &Handle<Monitor>, fraction: f64) {
+    let now = monitor.dashboard.read().timeline.now as f64;
+    monitor.viewport.update(|view| view.pan(fraction, now));
 }
 
 /// The run under the pointer, give or take a few pixels.
-fn describe(ide: &Handle<Ide>, fraction: f64, y: i32) -> Option<String> {
-    let (dashboard, view) = (ide.dashboard.read(), ide.viewport.get());
+fn describe(monitor: &Handle<Monitor>, fraction: f64, y: i32) -> Option<String> {
+    let (dashboard, view) = (monitor.dashboard.read(), monitor.viewport.get());
     let lane = *dashboard.timeline.lanes().get((f64::from(y) / LANE_HEIGHT) as usize)?;
     let near = |offset: f64| view.time_at(fraction + offset) as u64;
     let run = lane.run_within(near(0.0), near(0.0));

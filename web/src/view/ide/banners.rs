@@ -4,14 +4,15 @@ use yew::prelude::*;
 
 use super::IdeProps;
 use crate::control::{Entry, SaveTrouble, use_watch};
+use crate::state::membership::{Membership, ONLY_VIEWS};
 use crate::view::use_session;
-use crate::view::widgets::slot;
+use crate::view::widgets::{banner, slot};
 
 #[component]
 pub fn Banners(IdeProps { ide }: &IdeProps) -> Html {
     use_watch(ide.save_trouble.watchers());
     use_watch(ide.workspace.watchers());
-    use_watch(ide.notice.watchers());
+    use_watch(ide.monitor.notice.watchers());
     let sign_in = use_session().action(|session| session.entry.set(Some(Entry::SignIn)));
     let safety = match ide.draft_is_stored.get() {
         true => "Your changes are kept in this browser.",
@@ -33,16 +34,9 @@ pub fn Banners(IdeProps { ide }: &IdeProps) -> Html {
         let text = format!("{} was changed somewhere else too. Both texts are kept.", clash.path);
         banner(text, "Compare", ide.action(|ide| ide.comparing.set(true)))
     });
-    let dismiss = ide.action(|ide| ide.notice.set(None));
-    let notice = ide.notice.get().map(|notice| banner(notice, "Dismiss", dismiss));
-    html! { <>{slot(trouble)}{slot(clash)}{slot(notice)}</> }
-}
-
-fn banner(text: String, action: &str, onclick: Callback<MouseEvent>) -> Html {
-    html! {
-        <div class="banner" role="alert">
-            <span>{text}</span>
-            <button class="button" {onclick}>{action}</button>
-        </div>
-    }
+    let dismiss = ide.action(|ide| ide.monitor.notice.set(None));
+    let notice = ide.monitor.notice.get().map(|notice| banner(notice, "Dismiss", dismiss));
+    let role =
+        (!ide.home.may_change()).then(|| html! { <p class="banner is-quiet">{ONLY_VIEWS}</p> });
+    html! { <>{slot(role)}{slot(trouble)}{slot(clash)}{slot(notice)}</> }
 }

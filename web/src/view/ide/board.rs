@@ -13,9 +13,9 @@ use crate::view::widgets::{Icon, Placeholder, icon_button, meter};
 
 #[component]
 pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
-    use_watch(ide.board.watchers());
-    use_watch(ide.dashboard.watchers());
-    use_watch(ide.interrupted.watchers());
+    use_watch(ide.monitor.board.watchers());
+    use_watch(ide.monitor.dashboard.watchers());
+    use_watch(ide.monitor.interrupted.watchers());
     let choosing = use_state(|| false);
     let Some(board_type) = ide.board_type() else {
         return html! { <Placeholder title="This server has no boards" /> };
@@ -24,7 +24,7 @@ pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
     let hardware = ide.hardware();
     let progress = hardware.as_ref().and_then(|it| it.progress);
     let (class, state) = match ide.board_state() {
-        _ if ide.interrupted.get() => ("is-waiting", "Reconnecting…"),
+        _ if ide.monitor.interrupted.get() => ("is-waiting", "Reconnecting…"),
         _ if progress.is_some() => ("is-waiting", "Flashing…"),
         BoardState::Stopped if hardware.as_ref().is_some_and(|it| it.holder.is_none()) => {
             ("", "Not connected")
@@ -35,7 +35,7 @@ pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
         BoardState::Failed => ("is-failed", "Failed"),
     };
     let led = |Led { name, color }: &Led| {
-        let is_lit = is_running && ide.dashboard.read().is_high(name);
+        let is_lit = is_running && ide.monitor.dashboard.read().is_high(name);
         let label = format!("{name} is {}", if is_lit { "on" } else { "off" });
         html! {
             <span class={classes!("led", is_lit.then_some("is-lit"))} data-color={color.clone()}
@@ -45,16 +45,17 @@ pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
         }
     };
     let pin = |name: &String| {
-        let is_high = is_running && ide.dashboard.read().is_high(name);
+        let is_high = is_running && ide.monitor.dashboard.read().is_high(name);
         let label = format!("{name} is {}", if is_high { "high" } else { "low" });
         html! { <span class={classes!("pin", is_high.then_some("is-high"))} role="img" aria-label={label}>{name}</span> }
     };
-    let is_driven = is_running && hardware.is_none();
+    let is_driven = is_running && hardware.is_none() && ide.monitor.may_change;
     let button =
         |name: &String| html! { <PushButton {ide} name={name.clone()} enabled={is_driven} /> };
     let (open, close) = (choosing.setter(), choosing.setter());
     let trouble = hardware.as_ref().and_then(|it| it.probe.trouble.clone());
     let asleep = ide
+        .monitor
         .dashboard
         .read()
         .usage()
@@ -65,8 +66,10 @@ pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
         <section class="board" aria-label="Board">
             <div class="pane-head">
                 <h2>{"Board"}</h2>
-                {icon_button(Icon::Plug, "Boards", Callback::from(move |_| open.set(true)))}
-                if is_running {
+                if ide.monitor.may_change {
+                    {icon_button(Icon::Plug, "Boards", Callback::from(move |_| open.set(true)))}
+                }
+                if is_running && ide.monitor.may_change {
                     {icon_button(Icon::Reset, "Reset the board", ide.action(|ide| ide.command_board("reset")))}
                 }
                 <span class={classes!("state", class)} role="status">{state}</span>
@@ -96,7 +99,7 @@ pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
             if is_driven {
                 <super::signal::Generator {ide} />
             }
-            if let Some(reason) = trouble.or(ide.board.read().as_ref().and_then(|board| board.reason.clone())) {
+            if let Some(reason) = trouble.or(ide.monitor.board.read().as_ref().and_then(|board| board.reason.clone())) {
                 <p class="note">{reason}</p>
             }
         </section>
@@ -122,7 +125,7 @@ fn PushButton(PushButtonProps { ide, name, enabled }: &PushButtonProps) -> Html 
     let button = name.clone();
     let hold = ide.callback(move |ide, pressed: bool| {
         if held.replace(pressed) != pressed {
-            ide.set_button(&button, pressed);
+            ide.monitor.set_button(&button, pressed);
             redraw.force_update();
         }
     });
@@ -159,7 +162,7 @@ fn PushButton(PushButtonProps { ide, name, enabled }: &PushButtonProps) -> Html 
 #[component]
 pub fn Memory(IdeProps { ide }: &IdeProps) -> Html {
     use_watch(ide.build.watchers());
-    use_watch(ide.dashboard.watchers());
+    use_watch(ide.monitor.dashboard.watchers());
     let report = ide.build.read().report.clone();
     let row = |name: &str, meaning: &'static str, usage: Option<(u32, u32)>| {
         let text = |(used, size): (u32, u32)| {
@@ -178,7 +181,7 @@ pub fn Memory(IdeProps { ide }: &IdeProps) -> Html {
             <dl>
                 {row("Flash", "Code and constants", report.as_ref().map(|r| (r.flash_bytes, r.flash_capacity)))}
                 {row("RAM", "Statics and fixed stacks", report.as_ref().map(|r| (r.ram_bytes, r.ram_capacity)))}
-                {row("Heap", "The rest of RAM, as the board uses it", ide.dashboard.read().heap)}
+                {row("Heap", "The rest of RAM, as the board uses it", ide.monitor.dashboard.read().heap)}
             </dl>
         </section>
     }

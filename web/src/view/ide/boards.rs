@@ -1,16 +1,17 @@
 //! Choosing the board to run on, and the ways to reach a real one.
 
-use gloo_timers::callback::Interval;
-use tussock_api::BASE;
 use tussock_api::board::{Board, Hardware};
 use tussock_api::probe::Contents;
+use tussock_api::{BASE, Uuid};
 use yew::prelude::*;
 
 use crate::browser::usb::{self, Device};
 use crate::browser::{api, shim};
-use crate::control::{Handle, Ide, TabAgent, board_of, use_watch};
+use crate::control::{Handle, Ide, TabAgent, use_watch};
+use crate::state::membership::Membership;
 use crate::state::usb::Refusal;
-use crate::view::widgets::{Dialog, alert, slot, use_load};
+use crate::view::agents::Agents;
+use crate::view::widgets::{Dialog, alert, slot, use_poll};
 
 const REFRESH_MS: u32 = 1000;
 /// How often, a quarter of a second apart, a board that was just connected is looked for.
@@ -22,26 +23,10 @@ pub struct BoardsProps {
     pub on_close: Callback<()>,
 }
 
-/// Counts up while the component is shown.
-#[hook]
-pub fn use_refresh() -> u32 {
-    let count = use_state(|| 0);
-    use_effect_with(count.setter(), |count| {
-        let (count, mut so_far) = (count.clone(), 0);
-        let interval = Interval::new(REFRESH_MS, move || {
-            so_far += 1;
-            count.set(so_far);
-        });
-        || drop(interval)
-    });
-    *count
-}
-
 #[component]
 pub fn Boards(BoardsProps { ide, on_close }: &BoardsProps) -> Html {
     use_watch(ide.build.watchers());
-    let refresh = use_refresh();
-    let boards = use_load(refresh, || api::get::<Vec<Board>>("/boards"));
+    let boards = use_poll::<Vec<Board>>(ide.home.path("/boards"), REFRESH_MS);
     let error = use_state(|| None::<String>);
     let choose = |board: Option<Board>| {
         let on_close = on_close.clone();
@@ -77,7 +62,7 @@ pub fn Boards(BoardsProps { ide, on_close }: &BoardsProps) -> Html {
                     <small title={hardware.probe.serial.clone()}>{describe(hardware)}</small>
                 </span>
                 <button class="button" onclick={command}>{if is_held { "Blink" } else { "Forget" }}</button>
-                {use_button(ide.board_id.get() == board.id, Some(board))}
+                {use_button(ide.monitor.id.get() == board.id, Some(board))}
             </li>
         })
     };
@@ -99,7 +84,7 @@ pub fn Boards(BoardsProps { ide, on_close }: &BoardsProps) -> Html {
             })}
             {slot(error.as_deref().map(alert))}
             <OverUsb {ide} {on_close} />
-            <super::agents::Agents />
+            <Agents workspace={ide.home.clone()} />
             <section aria-label="Download" class="section-head">
                 <span class="row-title">
                     {"Download"}
@@ -139,7 +124,7 @@ fn OverUsb(BoardsProps { ide, on_close }: &BoardsProps) -> Html {
         ide.action(move |ide| {
             let (trouble, on_close, held) = (trouble.clone(), on_close.clone(), held.clone());
             trouble.set(None);
-            ide.spawn(async move |ide| match connect(held).await {
+            ide.spawn(async move |ide| match connect(held, ide.home.organisation()).await {
                 Ok(board) => {
                     ide.use_board(Some(&board));
                     on_close.emit(());
@@ -172,8 +157,12 @@ fn OverUsb(BoardsProps { ide, on_close }: &BoardsProps) -> Html {
 const UNREACHABLE: &str = "The board is open, but the server cannot be reached by WebSocket. Check your connection and any proxy, or download the firmware.";
 
 /// Connects the device that the user chooses, or takes that one from its holder.
-async fn connect(held: Option<Device>) -> Result<Board, (String, Option<Device>)> {
+async fn connect(
+    held: Option<Device>,
+    organisation: Option<Uuid>,
+) -> Result<Board, (String, Option<Device>)> {
     let agent = TabAgent::get();
+    agent.serve(organisation).map_err(|why| (why.to_owned(), None))?;
     let device = match held {
         Some(device) => {
             agent.take_over(&device).await.map(|()| device).map_err(|why| (why, None))?
@@ -189,7 +178,7 @@ async fn connect(held: Option<Device>) -> Result<Board, (String, Option<Device>)
     };
     for _ in 0..LOOKS {
         shim::sleep(250).await;
-        let Some(board) = board_of(&device.serial()).await else { continue };
+        let Some(board) = agent.board_of(&device.serial()).await else { continue };
         match &board.hardware {
             Some(Hardware { holder: Some(_), probe, .. }) => {
                 return probe.trouble.clone().map_or(Ok(board), |why| Err((why, None)));

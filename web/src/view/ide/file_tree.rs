@@ -10,6 +10,7 @@ use yew::prelude::*;
 use super::IdeProps;
 use crate::control::{Handle, Ide, use_watch};
 use crate::state::files::{Row, tree};
+use crate::state::membership::Membership;
 use crate::view::widgets::{Field, FormDialog, Icon, Placeholder, icon_button, slot, submit};
 
 #[derive(Clone)]
@@ -31,6 +32,9 @@ pub fn FileTree(IdeProps { ide }: &IdeProps) -> Html {
         let asking = asking.clone();
         Callback::from(move |_| asking.set(Some(question.clone())))
     };
+    let tool = |icon, label: String, onclick| {
+        slot(ide.home.may_change().then(|| icon_button(icon, label, onclick)))
+    };
     let folder = |Row { path, name, .. }: Row| {
         let is_open = !collapsed.contains(&path);
         let create = ask(Asking::Create(format!("{path}/")));
@@ -42,7 +46,7 @@ pub fn FileTree(IdeProps { ide }: &IdeProps) -> Html {
                 <button class="entry" aria-expanded={is_open.to_string()} {onclick}>
                     {Icon::Chevron.html()}<span>{name}</span>
                 </button>
-                {icon_button(Icon::Plus, label, create)}
+                {tool(Icon::Plus, label, create)}
             </>
         }
     };
@@ -59,8 +63,8 @@ pub fn FileTree(IdeProps { ide }: &IdeProps) -> Html {
                     onclick={ide.action(move |ide| ide.open_file(&opened))}>
                     {if is_broken { Icon::Error } else { Icon::File }.html()}<span>{name}</span>
                 </button>
-                {icon_button(Icon::Pencil, format!("Rename {path}"), ask(Asking::Rename(path.clone())))}
-                {icon_button(Icon::Trash, format!("Delete {path}"), ask(Asking::Delete(path.clone())))}
+                {tool(Icon::Pencil, format!("Rename {path}"), ask(Asking::Rename(path.clone())))}
+                {tool(Icon::Trash, format!("Delete {path}"), ask(Asking::Delete(path.clone())))}
             </>
         }
     };
@@ -79,7 +83,7 @@ pub fn FileTree(IdeProps { ide }: &IdeProps) -> Html {
         let Some(file) = input.files().and_then(|files| files.get(0)) else { return };
         // Otherwise, choosing the same file again would be no change.
         input.set_value("");
-        ide.spawn(async |ide| ide.notice.set(ide.add_app(file).await.err()));
+        ide.spawn(async |ide| ide.monitor.notice.set(ide.add_app(file).await.err()));
     });
     let set_asking = asking.setter();
     let on_close = Callback::from(move |()| set_asking.set(None));
@@ -88,8 +92,8 @@ pub fn FileTree(IdeProps { ide }: &IdeProps) -> Html {
             <div class="pane-head">
                 <h2>{"Files"}</h2>
                 <input ref={picker} type="file" accept=".tab" hidden=true onchange={upload} />
-                {icon_button(Icon::Upload, "Upload a Tock app", pick)}
-                {icon_button(Icon::Plus, "New file", ask(Asking::Create(String::new())))}
+                {tool(Icon::Upload, "Upload a Tock app".into(), pick)}
+                {tool(Icon::Plus, "New file".into(), ask(Asking::Create(String::new())))}
             </div>
             if is_empty {
                 <Placeholder title="No files" detail="Add one with the plus above." />

@@ -77,12 +77,13 @@ struct FactsProps {
 /// It is apart from the listing, which need not be drawn again at each of the board's events.
 #[component]
 fn Facts(FactsProps { ide, handler, version }: &FactsProps) -> Html {
-    use_watch(ide.board.watchers());
-    use_watch(ide.dashboard.watchers());
+    use_watch(ide.monitor.board.watchers());
+    use_watch(ide.monitor.dashboard.watchers());
     use_watch(ide.replayed.watchers());
     use_watch(ide.build.watchers());
-    let (dashboard, name) = (ide.dashboard.read(), &handler.name);
+    let (dashboard, name) = (ide.monitor.dashboard.read(), &handler.name);
     let installed = ide
+        .monitor
         .board
         .get()
         .filter(|board| board.state == BoardState::Running)
@@ -124,7 +125,7 @@ fn Facts(FactsProps { ide, handler, version }: &FactsProps) -> Html {
                 <dd>
                     {&input.summary}
                     <button class="link" aria-label={label} title="Builds the handler as it is now, and runs it on this input without the board"
-                        disabled={is_busy} onclick={ide.action(move |ide| ide.replay(new.clone()))}>{"Replay"}</button>
+                        disabled={is_busy || !ide.monitor.may_change} onclick={ide.action(move |ide| ide.replay(new.clone()))}>{"Replay"}</button>
                 </dd>
             </div>
         }
@@ -140,7 +141,7 @@ fn Facts(FactsProps { ide, handler, version }: &FactsProps) -> Html {
                 if is_busy && matches!(ide.build.read().purpose, Purpose::Replay(_)) {
                     <p>{"Building for the replay…"}</p>
                 } else if let Some((new, replay)) = ide.replayed.read().as_ref().filter(|(new, _)| new.handler == *name) {
-                    {replayed(ide, &new.input, replay, *version)}
+                    {replayed(&new.input, replay, |file, line| link(ide, *version, file, line))}
                 }
             </div>
             <dl>
@@ -159,7 +160,7 @@ fn Facts(FactsProps { ide, handler, version }: &FactsProps) -> Html {
     }
 }
 
-fn variables(label: &'static str, variables: &Variables) -> Html {
+pub fn variables(label: &'static str, variables: &Variables) -> Html {
     html! {
         <dl class="variables" role="group" aria-label={label}>
             for (name, value) in variables {
@@ -169,16 +170,11 @@ fn variables(label: &'static str, variables: &Variables) -> Html {
     }
 }
 
-fn replayed(
-    ide: &Handle<Ide>,
-    input: &HandlerInput,
-    replay: &Replay,
-    version: Option<u32>,
-) -> Html {
+pub fn replayed(input: &HandlerInput, replay: &Replay, place: impl Fn(&str, u32) -> Html) -> Html {
     html! {
         <>
             if let Some(fault) = &replay.fault {
-                <p class="is-danger">{format!("For {} it fails: {} ", input.summary, fault.message)}{link(ide, version, &fault.file, fault.line)}</p>
+                <p class="is-danger">{format!("For {} it fails: {} ", input.summary, fault.message)}{place(&fault.file, fault.line)}</p>
             } else {
                 <p class="is-good">{format!("For {} it runs to its end.", input.summary)}</p>
             }

@@ -1,6 +1,5 @@
 //! The page of one project.
 
-mod agents;
 mod banners;
 mod board;
 mod boards;
@@ -13,17 +12,19 @@ mod signal;
 mod toolbar;
 
 use gloo_events::{EventListener, EventListenerOptions};
+use tussock_api::ProblemCode;
 use tussock_api::build::Severity;
-use tussock_api::{ProblemCode, Uuid};
 use wasm_bindgen::JsCast;
 use yew::prelude::*;
 
+pub use self::handlers::{replayed, variables};
 use super::dashboard::{ConsoleView, DashboardView};
 use super::header::Header;
 use super::widgets::{Edge, Link, Placeholder, Splitter, Tab, TabList, use_load};
-use super::{use_identity, use_session};
+use super::{IdProps, use_identity, use_session};
 use crate::browser::{document, window};
 use crate::control::{Entry, Handle, Ide, Panel, use_watch};
+use crate::state::membership::Membership;
 use crate::state::route::Route;
 
 #[derive(PartialEq, Properties)]
@@ -31,13 +32,8 @@ pub struct IdeProps {
     pub ide: Handle<Ide>,
 }
 
-#[derive(PartialEq, Properties)]
-pub struct ProjectPageProps {
-    pub id: Uuid,
-}
-
 #[component]
-pub fn ProjectPage(&ProjectPageProps { id }: &ProjectPageProps) -> Html {
+pub fn ProjectPage(&IdProps { id }: &IdProps) -> Html {
     let project = use_load(id, move || Ide::open(id));
     let sign_in = use_session().action(|session| session.entry.set(Some(Entry::SignIn)));
     let (answer, reload) = (project.answer.clone(), project.reload.clone());
@@ -69,7 +65,9 @@ pub fn ProjectPage(&ProjectPageProps { id }: &ProjectPageProps) -> Html {
 
 #[component]
 fn Workbench(IdeProps { ide }: &IdeProps) -> Html {
-    use_effect_with(ide.clone(), |ide| {
+    let session = use_session();
+    use_effect_with(ide.clone(), move |ide| {
+        session.organisation.set(ide.home.organisation());
         ide.start();
         let (ide, listeners) = (ide.clone(), listen(ide));
         move || {
@@ -91,7 +89,7 @@ fn Workbench(IdeProps { ide }: &IdeProps) -> Html {
                     <editor::EditorPane {ide} />
                     <Output {ide} />
                 </div>
-                <DashboardView {ide} />
+                <DashboardView monitor={&ide.monitor} />
             </main>
             <clash::Clashes {ide} />
         </>
@@ -148,7 +146,7 @@ fn Output(IdeProps { ide }: &IdeProps) -> Html {
             <Splitter label="Height of the output" edge={Edge::Top} />
             <TabList label="Output" {tabs} {selected} {on_select} />
             // The console stays while it is hidden, and so keeps its filter and half-typed input.
-            <ConsoleView {ide} hidden={panel != Panel::Console} />
+            <ConsoleView monitor={&ide.monitor} hidden={panel != Panel::Console} />
             if panel == Panel::Problems {
                 <build_output::Problems {ide} />
             } else if panel == Panel::Build {

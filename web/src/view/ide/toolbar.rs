@@ -1,10 +1,12 @@
-//! The project's name, whether it is saved, and Run, Deploy and Stop.
+//! The project's name, whether it is saved, and Run, Deploy, Stop and Release.
 
 use tussock_api::board::BoardState;
 use yew::prelude::*;
 
 use super::IdeProps;
 use crate::control::use_watch;
+use crate::state::membership::Membership;
+use crate::view::releases::ReleaseButton;
 use crate::view::widgets::{Field, FormDialog, Icon, submit, use_title};
 
 #[component]
@@ -13,7 +15,7 @@ pub fn Toolbar(IdeProps { ide }: &IdeProps) -> Html {
     use_watch(ide.workspace.watchers());
     use_watch(ide.save_trouble.watchers());
     use_watch(ide.build.watchers());
-    use_watch(ide.board.watchers());
+    use_watch(ide.monitor.board.watchers());
     use_watch(ide.needs_flash.watchers());
     use_watch(ide.foreign.watchers());
     use_title(ide.name.get());
@@ -49,11 +51,12 @@ pub fn Toolbar(IdeProps { ide }: &IdeProps) -> Html {
         (false, false) => "Saving…",
         (false, true) => "Not saved",
     };
+    let only_views = !ide.home.may_change();
     let start = if ide.is_real() { "Flash" } else { "Run" };
     let board_is_on = matches!(ide.board_state(), BoardState::Starting | BoardState::Running);
     html! {
         <>
-            <button class="button is-quiet project-name" title="Rename the project"
+            <button class="button is-quiet project-name" title="Rename the project" disabled={only_views}
                 onclick={show_rename(true).reform(drop)}>
                 <span>{ide.name.get()}</span>
             </button>
@@ -65,18 +68,19 @@ pub fn Toolbar(IdeProps { ide }: &IdeProps) -> Html {
                 {build.summary()}
             </span>
             <button class="button is-primary" title={format!("Build and {} (Ctrl+Enter)", start.to_lowercase())}
-                aria-keyshortcuts="Control+Enter" onclick={ide.action(|ide| ide.run())}>
+                aria-keyshortcuts="Control+Enter" disabled={only_views} onclick={ide.action(|ide| ide.run())}>
                 {Icon::Play.html()}{start}
             </button>
-            <button class="button" aria-keyshortcuts="Control+Shift+Enter"
+            <button class="button" aria-keyshortcuts="Control+Shift+Enter" disabled={only_views}
                 title="Replace only the loaded tasks that changed (Ctrl+Shift+Enter)"
                 onclick={ide.action(|ide| ide.deploy())}>
                 {Icon::Upload.html()}{"Deploy"}
             </button>
-            <button class="button" disabled={!board_is_on && !build.is_busy()}
+            <button class="button" disabled={only_views || (!board_is_on && !build.is_busy())}
                 onclick={ide.action(|ide| ide.stop())}>
                 {Icon::Stop.html()}{"Stop"}
             </button>
+            <ReleaseButton workspace={ide.home.clone()} {ide} />
             if let Some(reason) = ide.needs_flash.get() {
                 <FormDialog title="This change needs a flash" action="Flash" on_submit={flash}
                     on_close={ide.action(|ide| ide.needs_flash.set(None))}>

@@ -38,16 +38,21 @@ pub fn Dialog(props: &DialogProps) -> Html {
 }
 
 /// What was entered into a form.
-pub struct Fields(Element);
+pub struct Fields(pub(super) Element);
 
 impl Fields {
     pub fn get(&self, name: &str) -> String {
         let input = self.0.query_selector(&format!("[name={name}]")).ok().flatten();
         input.map(|input| input.unchecked_into::<HtmlInputElement>().value()).unwrap_or_default()
     }
+
+    /// Whether the form is still on the page. Long work asks, so that Cancel means what it says.
+    pub fn is_open(&self) -> bool {
+        self.0.is_connected()
+    }
 }
 
-type Submit = Callback<Fields, Pin<Box<dyn Future<Output = Result<(), String>>>>>;
+pub type Submit = Callback<Fields, Pin<Box<dyn Future<Output = Result<(), String>>>>>;
 
 /// Makes a form's handler. An error is shown in the form, which keeps what was entered.
 pub fn submit(work: impl AsyncFnOnce(Fields) -> Result<(), String> + Clone + 'static) -> Submit {
@@ -61,6 +66,9 @@ pub struct FormDialogProps {
     pub action: AttrValue,
     #[prop_or_default]
     pub destructive: bool,
+    /// What it says while it works, if that can take long.
+    #[prop_or_default]
+    pub waiting: AttrValue,
     pub on_submit: Submit,
     pub on_close: Callback<()>,
     pub children: Html,
@@ -79,6 +87,7 @@ pub fn FormDialog(props: &FormDialogProps) -> Html {
                 return;
             }
             busy.set(true);
+            error.set(None);
             let work = on_submit.emit(Fields(event.target_unchecked_into()));
             let (busy, error, on_close) = (busy.clone(), error.clone(), on_close.clone());
             wasm_bindgen_futures::spawn_local(async move {
@@ -97,6 +106,9 @@ pub fn FormDialog(props: &FormDialogProps) -> Html {
                 {props.children.clone()}
                 {slot(error.as_deref().map(alert))}
                 <div class="actions">
+                    if *busy && !props.waiting.is_empty() {
+                        <span class="build-state" role="status"><span class="spinner" />{&props.waiting}</span>
+                    }
                     <button type="button" class="button" onclick={props.on_close.reform(drop)}>
                         {"Cancel"}
                     </button>
@@ -118,6 +130,8 @@ pub struct FieldProps {
     /// The `autocomplete` attribute. A field for a password hides its text.
     #[prop_or("off")]
     pub purpose: &'static str,
+    #[prop_or(true)]
+    pub required: bool,
 }
 
 #[component]
@@ -132,7 +146,7 @@ pub fn Field(props: &FieldProps) -> Html {
             <label>
                 {&props.label}
                 <input ref={node} type={kind} name={&props.name} autocomplete={props.purpose}
-                    required=true spellcheck="false" autocapitalize="off" />
+                    required={props.required} spellcheck="false" autocapitalize="off" />
             </label>
             if !props.hint.is_empty() {
                 <small>{&props.hint}</small>

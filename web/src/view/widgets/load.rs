@@ -14,6 +14,10 @@ pub struct Load<T> {
 }
 
 impl<T> Load<T> {
+    pub fn value(&self) -> Option<&T> {
+        self.answer.as_deref()?.as_ref().ok()
+    }
+
     pub fn view(&self, what: &str, show: impl FnOnce(&T) -> Html) -> Html {
         match self.answer.as_deref() {
             None => loading(what),

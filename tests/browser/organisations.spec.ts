@@ -1,0 +1,122 @@
+// Organisations: invitations, roles, scoped tokens and the webhook.
+import { createHmac } from "node:crypto";
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { text } from "node:stream/consumers";
+
+import { expect, test } from "./support/fixtures.ts";
+import { Member } from "./support/member.ts";
+
+const MARKUP = "<img src=x onerror=alert(1)><b>Acme</b>";
+
+test("a guest joins by link, and may do what their role allows until they leave", async ({
+  ide,
+  colleague,
+}) => {
+  const [owner, guest] = [new Member(ide, "ada"), new Member(colleague, "<i>bo</i>")];
+  await owner.found(MARKUP);
+  await owner.startProject("Empty");
+  await owner.leaveProject();
+  const link = await owner.invite(guest, "Viewer");
+  const requested: string[] = [];
+  guest.page.on("request", (request) => requested.push(request.url().replace(/#.*/, "")));
+  await guest.join(link);
+  const secret = new URL(link).hash.slice(1);
+  expect([...requested, guest.page.url()].filter((url) => url.includes(secret))).toEqual([]);
+  await expect(guest.page.getByRole("heading", { level: 1 })).toHaveText(MARKUP);
+  await expect(guest.region("Templates")).toHaveCount(0);
+
+  await guest.link("Empty").click();
+  await colleague.ready();
+  await expect(guest.page.getByText("You are a viewer here")).toBeVisible();
+  await expect(colleague.button("Run")).toBeDisabled();
+  await expect(colleague.button("New file")).toHaveCount(0);
+  await colleague.typeAtTop("// mine\n");
+  await expect(colleague.editor).not.toContainText("mine");
+
+  await owner.form(`Change role of ${guest.name}`, "Change", { Role: "Developer" });
+  await expect(owner.region("Audit log")).toContainText(guest.name);
+  await expect(owner.page.locator("body").locator("img, b, i")).toHaveCount(0);
+  await colleague.visit(guest.page.url());
+  await colleague.typeAtTop("// mine\n");
+  await colleague.expectSaved();
+  expect((await colleague.stored()).files["src/main.rs"]).toMatch(/^\/\/ mine\n/);
+
+  await guest.leaveProject();
+  await (await guest.openSwitcher()).getByRole("button", { name: "Personal" }).click();
+  await expect(guest.page.getByText("No projects yet")).toBeVisible();
+  await guest.page.goBack();
+  await guest.go("Settings");
+  await expect(guest.region("Members")).toContainText(owner.name);
+  await expect(colleague.button("Invite")).toHaveCount(0);
+  await guest.form("Leave", "Leave");
+  await guest.page.goto(owner.page.url());
+  await expect(guest.page.getByText("This organisation is not here")).toBeVisible();
+  await guest.page.goto(link);
+  await colleague.button("Join").click();
+  await expect(guest.page.getByRole("alert")).toContainText("invitation");
+});
+
+test("a scoped token reads its organisation's metrics, and changes nothing", async ({
+  ide,
+  request,
+}) => {
+  const owner = new Member(ide, "ada");
+  await owner.found("Acme");
+  const metrics = await owner.region("Metrics").getByRole("link").innerText();
+  await owner.page.getByRole("link", { name: owner.name }).click();
+  await owner.form("New token", "Create", {
+    Name: "Scraper",
+    Workspace: "Acme",
+    "At most the role of": "Viewer",
+    Days: "30",
+  });
+  const tokens = owner.region("API tokens");
+  await expect(tokens).toContainText(/Only in Acme, at most as viewer, until \d{4}-/);
+  const secret = await tokens.getByRole("status").getByRole("code").innerText();
+  const headers = { Authorization: `Bearer ${secret}` };
+  await expect(await request.get(metrics, { headers })).toBeOK();
+  const data = { template: "empty" };
+  expect((await request.post("/api/v1/projects", { headers, data })).status()).toBe(403);
+});
+
+test("a webhook's test arrives, signed with the secret that was shown", async ({ ide }) => {
+  const received: { body: string; signature: unknown }[] = [];
+  const receiver = createServer((request, response) => {
+    void text(request).then((body) => {
+      received.push({ body, signature: request.headers["tussock-signature"] });
+      response.end();
+    });
+  });
+  await once(receiver.listen(0, "127.0.0.1").unref(), "listening");
+  const { port } = receiver.address() as AddressInfo;
+
+  const owner = new Member(ide, "ada");
+  await owner.found("Acme");
+  const webhook = owner.region("Webhook");
+  await owner.form("Set webhook", "Set", { Address: `http://127.0.0.1:${String(port)}/` });
+  const secret = await webhook.getByRole("status").getByRole("code").innerText();
+  await owner.command("Send a test");
+  await expect(webhook).toContainText("Last delivered");
+  const body = received[0]?.body ?? "";
+  const signature = `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`;
+  expect(received).toEqual([{ body, signature }]);
+  await owner.form("Remove the webhook", "Remove");
+  await expect(webhook).toContainText("No webhook");
+  receiver.close();
+});
+
+test("the last owner cannot leave, but can rename and delete the organisation", async ({ ide }) => {
+  const owner = new Member(ide, "ada");
+  await owner.found("Acme");
+  await ide.button("Leave").click();
+  await ide.answer("Leave");
+  await expect(owner.page.getByRole("dialog").getByRole("alert")).toContainText("owner");
+  await ide.answer("Cancel");
+  await owner.form("Rename", "Rename", { Name: "Apex" });
+  await expect(ide.button("Workspace: Apex")).toBeVisible();
+  await owner.form("Delete", "Delete");
+  const menu = await owner.openSwitcher();
+  await expect(menu.getByRole("button")).toHaveText(["Personal", "New organisation"]);
+});

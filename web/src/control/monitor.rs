@@ -1,0 +1,133 @@
+//! A board that the page follows: its stream, what its events add up to, and its inputs.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::rc::Weak;
+
+use gloo_net::http::Method;
+use tussock_api::Uuid;
+use tussock_api::board::{Board, BoardState, BoardUpdate, ButtonInput, ConsoleInput};
+
+use super::{Handle, Ide, Store};
+use crate::browser::api;
+use crate::browser::stream::{Signal, Stream};
+use crate::state::dashboard::Dashboard;
+use crate::state::dashboard::viewport::Viewport;
+
+#[derive(Clone)]
+enum Input {
+    Button(ButtonInput),
+    Console(ConsoleInput),
+}
+
+#[derive(Default)]
+pub struct Monitor {
+    pub id: Cell<Uuid>,
+    /// A viewer only watches.
+    pub may_change: bool,
+    pub board: Store<Option<Board>>,
+    /// Whether the stream is down, so that what is shown may be old.
+    pub interrupted: Store<bool>,
+    pub dashboard: Store<Dashboard>,
+    pub viewport: Store<Viewport>,
+    /// Why the user's last command failed.
+    pub notice: Store<Option<String>>,
+    pub(super) ide: RefCell<Weak<Ide>>,
+    stream: RefCell<Option<Stream>>,
+    inputs: RefCell<VecDeque<Input>>,
+}
+
+impl Monitor {
+    pub fn new(board: Uuid, may_change: bool) -> Handle<Monitor> {
+        Handle::new(Monitor { id: Cell::new(board), may_change, ..Monitor::default() })
+    }
+
+    /// The project beside which the board is shown. On a fleet's pages there is none.
+    pub fn ide(&self) -> Option<Handle<Ide>> {
+        Handle::upgrade(&self.ide.borrow())
+    }
+
+    pub fn state(&self) -> BoardState {
+        self.board.read().as_ref().map_or(BoardState::Stopped, |board| board.state)
+    }
+
+    pub fn is_real(&self) -> bool {
+        self.board.read().as_ref().is_some_and(|board| board.hardware.is_some())
+    }
+
+    /// Tells the user why a command failed, if it did.
+    pub(super) fn report<T>(&self, result: api::Result<T>) -> Option<T> {
+        result.map_err(|problem| self.notice.set(Some(problem.message))).ok()
+    }
+}
+
+impl Handle<Monitor> {
+    /// Starts the stream. It refers to the monitor, which so lives until [`Self::close`].
+    pub fn follow(&self) {
+        let monitor = self.clone();
+        let receive = move |signal| match signal {
+            Signal::Connected => monitor.interrupted.set(false),
+            Signal::Interrupted => monitor.interrupted.set(true),
+            Signal::Message(message) => monitor.take_update(&message),
+        };
+        let stream = Stream::open(format!("/boards/{}/events", self.id.get()), receive);
+        self.stream.replace(Some(stream));
+    }
+
+    pub fn close(&self) {
+        self.stream.take();
+    }
+
+    pub fn set_button(&self, name: &str, pressed: bool) {
+        self.send_input(Input::Button(ButtonInput { name: name.into(), pressed }));
+    }
+
+    pub fn send_line(&self, line: &str) {
+        self.send_input(Input::Console(ConsoleInput { text: format!("{line}\n") }));
+    }
+
+    /// Inputs go one at a time, or a release could overtake its press.
+    fn send_input(&self, input: Input) {
+        self.inputs.borrow_mut().push_back(input);
+        if self.inputs.borrow().len() > 1 {
+            return;
+        }
+        self.spawn(async |monitor| {
+            let next = || monitor.inputs.borrow().front().cloned();
+            let path = |kind| format!("/boards/{}/{kind}", monitor.id.get());
+            while let Some(input) = next() {
+                monitor.report(match input {
+                    Input::Button(input) => api::send(Method::POST, &path("button"), &input).await,
+                    Input::Console(input) => {
+                        api::send(Method::POST, &path("console"), &input).await
+                    }
+                });
+                monitor.inputs.borrow_mut().pop_front();
+            }
+        });
+    }
+
+    fn take_update(&self, message: &str) {
+        match serde_json::from_str(message) {
+            Ok(BoardUpdate::Status { board }) => self.take_status(board),
+            Ok(BoardUpdate::Events { events }) => self.dashboard.update_paced(|dashboard| {
+                events.into_iter().for_each(|event| dashboard.apply(event));
+            }),
+            // A message that this page is too old to read is as lost as a skipped one.
+            Ok(BoardUpdate::Skipped) | Err(_) => self.dashboard.update_paced(Dashboard::skip),
+        }
+    }
+
+    fn take_status(&self, board: Board) {
+        let run = board.run.clone();
+        let before = self.board.update(|known| known.replace(board));
+        let Some(run) = run else { return };
+        if before.as_ref().and_then(|board| Some(board.run.as_ref()?.id)) != Some(run.id) {
+            self.dashboard.set(Dashboard::default());
+            self.viewport.set(Viewport::default());
+        }
+        if let Some(ide) = self.ide() {
+            ide.take_run(&run, before.as_ref());
+        }
+    }
+}
