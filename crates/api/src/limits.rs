@@ -34,7 +34,7 @@ pub const ACTIVE_BUILDS: usize = 8;
 pub const BUILD_OUTPUT_BYTES: usize = 4 << 20;
 /// Bytes in a firmware's ELF file, with its debug information.
 pub const FIRMWARE_BYTES: usize = 32 << 20;
-/// Virtual boards that one account runs at once. One more stops the one that was started first.
+/// Projects' virtual boards that one workspace runs at once. One more stops the one that was started first.
 pub const RUNNING_BOARDS: usize = 3;
 /// Bytes in one request's console input.
 pub const CONSOLE_INPUT_BYTES: usize = 1024;

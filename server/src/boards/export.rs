@@ -91,3 +91,27 @@ pub fn perfetto<'a>(events: impl Iterator<Item = &'a Event>) -> Result<Response>
     let file = json!({ "displayTimeUnit": "ns", "traceEvents": items });
     Ok(download("trace.json", "application/json", serde_json::to_vec(&file)?))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn switches_and_handlers_become_slices_and_none_spans_a_gap() {
+        let event = |t_us, name: &str, detail| Event { t_us, name: name.to_owned(), detail };
+        let switch = |t_us, name| event(t_us, name, Detail::Switch { core: 0, ns: 500 });
+        let events = [
+            switch(10, "motor"),
+            event(12, "tick", Detail::HandlerEnter { core: 0, ns: 0 }),
+            event(13, "tick", Detail::HandlerExit { core: 0, ns: 0 }),
+            switch(20, "idle"),
+            event(30, "kernel", Detail::Gap { lost: None, reason: String::new() }),
+            switch(40, "motor"),
+        ];
+        let file = axum::body::to_bytes(perfetto(events.iter()).unwrap().into_body(), usize::MAX);
+        let file: Value = serde_json::from_slice(&file.await.unwrap()).unwrap();
+        let slices = file["traceEvents"].as_array().unwrap().iter().filter(|item| item["ph"] == "X");
+        let slices = slices.map(|it| format!("{} {} {} {}", it["tid"], it["name"], it["ts"], it["dur"]));
+        assert_eq!(Vec::from_iter(slices), [r#"3 "tick" 12.0 1.0"#, r#"2 "motor" 10.5 10.0"#]);
+    }
+}

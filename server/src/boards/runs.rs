@@ -28,7 +28,7 @@ pub async fn start(
     );
     for run in too_many.fetch_all(&mut *db).await? {
         let reason =
-            format!("Stopped to start another: an account runs {RUNNING_BOARDS} boards at a time.");
+            format!("Stopped to start another: a workspace runs {RUNNING_BOARDS} boards at a time.");
         change(db, run, BoardState::Stopped, Some(&reason)).await?;
     }
     let board = sqlx::query_scalar!("select id from boards where project_id = $1", project)

@@ -48,7 +48,7 @@ pub struct PrivatePostgres {
     folder: File,
     stop: oneshot::Sender<()>,
     supervisor: JoinHandle<anyhow::Result<()>>,
-    _server_lock: File,
+    server_lock: File,
 }
 
 impl PrivatePostgres {
@@ -84,7 +84,7 @@ impl PrivatePostgres {
         }
         let (stop, stopped) = oneshot::channel();
         let supervisor = tokio::spawn(cluster.supervise(process, stopped));
-        Ok(PrivatePostgres { folder, stop, supervisor, _server_lock: server_lock })
+        Ok(PrivatePostgres { folder, stop, supervisor, server_lock })
     }
 
     pub fn connect_options(&self) -> PgConnectOptions {
@@ -93,7 +93,9 @@ impl PrivatePostgres {
 
     pub async fn stop(self) -> anyhow::Result<()> {
         drop(self.stop);
-        self.supervisor.await?
+        self.supervisor.await??;
+        // Closing it is not enough while a child that is being started has a copy.
+        Ok(self.server_lock.unlock()?)
     }
 }
 

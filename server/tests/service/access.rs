@@ -5,17 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use reqwest::Method;
 use serde_json::{Value, json};
 use tussock_api::ProblemCode::{Forbidden, NotFound, SignedOut, StaleSave};
-use tussock_api::account::IssuedToken;
-use tussock_api::board::BoardState;
-use tussock_api::project::ProjectSummary;
+use tussock_api::account::{Account, IssuedToken};
+use tussock_api::workspace::Role;
 use uuid::Uuid;
 
-use crate::support::{Client, LoadingBoard, RUNNER_TOKEN, Service};
+use crate::support::{Client, Fleet, RUNNER_TOKEN, Service, eventually};
 
 struct Route {
     method: Method,
     path: String,
     schemes: Vec<String>,
+    /// The least that it takes in its workspace, if it acts in one.
+    role: Option<Role>,
     body_type: Option<String>,
 }
 
@@ -32,6 +33,8 @@ async fn routes(client: &Client) -> Vec<Route> {
             routes.push(Route {
                 method: method.to_uppercase().parse().unwrap(),
                 path: path.clone(),
+                role: serde_json::from_value(operation["security"][0]["session"][0].clone())
+                    .unwrap(),
                 schemes: security
                     .flat_map(|entry| entry.as_object().unwrap().keys().cloned())
                     .collect(),
@@ -57,104 +60,242 @@ impl Route {
         )
     }
 
+    fn name(&self) -> String {
+        format!("{} {}", self.method, self.path)
+    }
+
     /// A body that the owner could send, so that only the caller can be the reason for a refusal.
-    fn valid_body(&self) -> Value {
+    fn valid_body(&self, owned: &Owned) -> Value {
+        let scope = json!({ "release": owned["release"] });
         match self.body_type.as_deref() {
             None | Some("NewBuild" | "NewDeploy") => json!({}),
-            Some("Rename") => json!({ "name": "Taken over" }),
+            Some("Rename" | "NewWorkspace") => json!({ "name": "Taken over" }),
             Some("Save") => {
                 json!({ "base_version": 2, "changes": { "src/main.rs": "taken over" } })
             }
+            Some("NewProject") => json!({ "template": "blink" }),
             Some("ButtonInput") => json!({ "name": "button0", "pressed": true }),
             Some("ConsoleInput") => json!({ "text": "hello" }),
             Some("Signal") => json!({ "pin": "pin0", "hertz": 100 }),
-            Some("Flash") => json!({ "build": Uuid::nil() }),
+            Some("Flash") => json!({ "build": owned["build"] }),
             Some("NewReplay") => json!({ "handler": "a", "input": {} }),
+            Some("RoleChange") => json!({ "role": "owner" }),
+            Some("NewInvitation") => json!({ "name": "me", "role": "owner" }),
+            Some("BoardEdit") => json!({ "select": {}, "add_tags": ["taken"] }),
+            Some("NewVirtualBoards") => {
+                json!({ "build": owned["build"], "count": 1, "group": "more" })
+            }
+            Some("PowerSwitch") => json!({ "power": "on" }),
+            Some("NewRelease") => json!({ "name": "taken", "build": owned["build"] }),
+            Some("Scope") => scope,
+            Some("NewRollout") => json!({ "scope": scope }),
+            Some("Rollback") => json!({ "component": "a" }),
+            Some("NewWebhook") => json!({ "url": owned["webhook"] }),
             Some(other) => panic!("add an example of {other} here"),
         }
     }
 }
 
-#[tokio::test]
-async fn nobody_reaches_what_another_account_owns_on_any_route() {
-    let service = Service::start().await;
-    let owner = service.guest().await;
-    let mut board = LoadingBoard::start(&service, &owner).await;
-    owner.post(&board.path("deploys"), json!({ "stopped": ["a"] })).await.ok();
-    board.install().await;
-    let project = board.project.clone();
+/// One of each thing that a path or a body can name.
+type Owned = BTreeMap<&'static str, String>;
+
+/// Gives an organisation one of everything.
+async fn furnish(fleet: &mut Fleet, path: &str) -> Owned {
+    let owner = fleet.user.clone();
+    let release = fleet.release("2.0", &[("a", "faulty"), ("b", "1")]).await;
+    let rollout = fleet
+        .roll_out(&release, json!({ "soak_seconds": 600, "gates": { "faults_per_hour": null } }))
+        .await;
+    let first_id = async |list: &str, pointer: &str| {
+        eventually(async || {
+            Some(owner.get(list).await.json::<Value>().pointer(pointer)?.as_str()?.to_owned())
+        })
+        .await
+    };
+    let fault = first_id("/fleet/faults", "/0/latest/0/id").await;
+    let project = owner.new_project().await;
     owner.save(&project, 1, "second").await.ok();
     let conflict = owner.save(&project, 1, "stale").await.refused(StaleSave).conflict.unwrap();
-    let token: IssuedToken = owner.post("/tokens", json!({ "name": "ci" })).await.json();
-    let code: Value = owner.post("/pairing-codes", json!({})).await.json();
-    service
-        .anonymous()
-        .post("/pairings", json!({ "code": code["code"], "name": "bench" }))
+    let code: Value = owner.command("/pairing-codes").await.json();
+    owner.post("/pairings", json!({ "code": code["code"], "name": "bench" })).await.ok();
+    let member: Account =
+        fleet.service.member(&owner, path, "viewer").await.get("/account").await.json();
+    owner
+        .post(&format!("{path}/invitations"), json!({ "name": "ada", "role": "viewer" }))
         .await
         .ok();
-    let pairings: Value = owner.get("/pairings").await.json();
-    let before = owner.reopen(&project).await;
-    let owned = BTreeMap::from([
+    BTreeMap::from([
+        ("workspace", project.workspace.to_string()),
+        ("member", member.id.to_string()),
+        ("invitation", first_id(&format!("{path}/invitations"), "/0/id").await),
         ("project", project.id.to_string()),
         ("version", "1".to_owned()),
         ("conflict", conflict.to_string()),
-        ("build", before.last_build.as_ref().unwrap().id.to_string()),
-        ("board", project.board.to_string()),
-        ("token", token.token.id.to_string()),
-        ("pairing", pairings[0]["id"].as_str().unwrap().to_owned()),
-    ]);
+        ("build", release.build.to_string()),
+        ("board", fleet.boards[0].id.to_string()),
+        ("fault", fault),
+        ("pairing", first_id("/pairings", "/0/id").await),
+        ("release", release.id.to_string()),
+        ("rollout", rollout.id.to_string()),
+        ("webhook", format!("{}/no-webhook", fleet.service.server.url())),
+    ])
+}
 
-    let stranger = service.guest().await;
-    let issued: IssuedToken = stranger.post("/tokens", json!({ "name": "ci" })).await.json();
-    let mut routes = routes(&stranger).await;
-    routes.retain(|route| route.schemes.contains(&"session".into()) && route.path.contains('{'));
-    assert!(routes.len() >= 21);
+/// The routes that take more than their method says, or less. Otherwise viewers read, and developers change.
+const EXCEPTIONS: [(&str, Role); 17] = [
+    ("POST /rollout-previews", Role::Viewer),
+    ("POST /workspaces/{workspace}/leave", Role::Viewer),
+    ("GET /agents/connect", Role::Developer),
+    ("GET /audit", Role::Developer),
+    ("GET /audit.csv", Role::Developer),
+    ("POST /signing-key", Role::Owner),
+    ("GET /webhook", Role::Owner),
+    ("PUT /webhook", Role::Owner),
+    ("DELETE /webhook", Role::Owner),
+    ("POST /webhook/test", Role::Owner),
+    ("PATCH /workspaces/{workspace}", Role::Owner),
+    ("DELETE /workspaces/{workspace}", Role::Owner),
+    ("GET /workspaces/{workspace}/invitations", Role::Owner),
+    ("POST /workspaces/{workspace}/invitations", Role::Owner),
+    ("DELETE /workspaces/{workspace}/invitations/{invitation}", Role::Owner),
+    ("PUT /workspaces/{workspace}/members/{member}", Role::Owner),
+    ("DELETE /workspaces/{workspace}/members/{member}", Role::Owner),
+];
+
+/// Tries every route that acts in a workspace as a stranger, and as a member with that role.
+async fn try_every_route_as(role: Role) {
+    let service = Service::start_with(|config| config.private_webhooks = true).await;
+    let (owner, path) = service.organisation().await;
+    let mut fleet = Fleet::of(service, owner.clone(), 1).await;
+    let owned = furnish(&mut fleet, &path).await;
+    let workspace = Some(owned["workspace"].parse().unwrap());
+    let member = fleet.service.member(&owner, &path, json!(role).as_str().unwrap()).await;
+    let token = async |user: &Client, new: Value| {
+        user.with_token(&user.post("/tokens", new).await.json::<IssuedToken>().secret)
+    };
+    let stranger = fleet.service.guest().await.in_workspace(workspace);
+    let elsewhere = owner.get("/account").await.json::<Account>().workspace;
+    let strangers = [
+        token(&stranger, json!({ "name": "ci" })).await,
+        token(&owner, json!({ "name": "private", "workspace": elsewhere })).await,
+        stranger,
+    ];
+    let limited = [
+        token(&owner, json!({ "name": "limited", "role": role })).await,
+        token(&member, json!({ "name": "presumptuous", "role": "owner" })).await,
+        member.clone(),
+    ];
+
+    let mut routes = routes(&owner).await;
+    routes.retain(|route| route.role.is_some());
+    assert!(routes.len() >= 75, "{}", routes.len());
+    let state = async || {
+        let lists =
+            ["/audit", "/projects", "/releases", &format!("/projects/{}", owned["project"])];
+        futures_util::future::join_all(
+            lists.map(async |list| owner.get(list).await.json::<Value>()),
+        )
+        .await
+    };
+    let before = state().await;
     for route in &routes {
-        let path = route.path_with(|name| owned[name].clone());
-        for client in [&stranger, &stranger.with_token(&issued.secret)] {
-            let theirs = client.send(route.method.clone(), &path, route.valid_body()).await;
-            let missing =
-                client.send(route.method.clone(), &route.any_path(), route.valid_body()).await;
-            assert_eq!(
-                theirs.refused(NotFound),
-                missing.refused(NotFound),
-                "{} {path}",
-                route.method
-            );
+        let (path, body) = (route.path_with(|name| owned[name].clone()), route.valid_body(&owned));
+        let usual = if route.method == Method::GET { Role::Viewer } else { Role::Developer };
+        let needed = EXCEPTIONS
+            .iter()
+            .find(|(name, _)| *name == route.name())
+            .map_or(usual, |(_, role)| *role);
+        assert_eq!(route.role, Some(needed), "{}", route.name());
+        for client in &strangers {
+            let theirs = client.send(route.method.clone(), &path, &body).await;
+            let nowhere = client.in_workspace(Some(Uuid::new_v4()));
+            let missing = nowhere.send(route.method.clone(), &route.any_path(), &body).await;
+            assert_eq!(theirs.refused(NotFound), missing.refused(NotFound), "{}", route.name());
+        }
+        for client in limited.iter().filter(|_| role < needed) {
+            client.send(route.method.clone(), &path, &body).await.refused(Forbidden);
         }
     }
-    assert_eq!(stranger.get("/projects").await.json::<Vec<ProjectSummary>>(), []);
+    assert_eq!(state().await, before);
 
-    // Someone else's conflict is not reached through a project of one's own either.
+    // The other requests do work, with the ones that end something last.
+    routes.retain(|route| route.role <= Some(role));
+    routes.sort_by_key(|route| {
+        let last = route.path.rsplit('/').next().unwrap();
+        let endings = ["rollback", "abort", "withdraw", "stop", "{board}", "{project}", "leave"];
+        let ending = endings
+            .iter()
+            .position(|ending| *ending == last)
+            .filter(|_| route.method != Method::GET);
+        (ending, route.method == Method::DELETE, route.method != Method::GET, last == "test")
+    });
+    for route in &routes {
+        let request =
+            member.request(route.method.clone(), &route.path_with(|name| owned[name].clone()));
+        let status = request.json(&route.valid_body(&owned)).send().await.unwrap().status();
+        // Only a member is told why these cannot be done to these things.
+        let is_answered = match route.name().as_str() {
+            "POST /builds/{build}/replays" | "GET /agents/connect" => status == 400,
+            "POST /rollouts" | "DELETE /workspaces/{workspace}" => status == 409,
+            "POST /rollouts/{rollout}/rollback" => status.is_success(),
+            name if ["flash", "blink", "release", "deploys", "rollback"]
+                .iter()
+                .any(|it| name.ends_with(it)) =>
+            {
+                status == 409
+            }
+            _ => status.is_success(),
+        };
+        assert!(is_answered, "{}: {status}", route.name());
+    }
+    fleet.stop().await;
+}
+
+#[tokio::test]
+async fn a_viewer_reads_and_changes_nothing_and_a_stranger_learns_nothing() {
+    try_every_route_as(Role::Viewer).await;
+}
+
+#[tokio::test]
+async fn a_developer_does_all_but_an_owners_part() {
+    try_every_route_as(Role::Developer).await;
+}
+
+#[tokio::test]
+async fn an_owner_may_use_every_route() {
+    try_every_route_as(Role::Owner).await;
+}
+
+#[tokio::test]
+async fn nothing_of_anothers_is_reached_through_something_of_ones_own() {
+    let service = Service::start().await;
+    let (owner, stranger) = (service.guest().await, service.guest().await);
+    let project = owner.new_project().await;
+    owner.save(&project, 1, "second").await.ok();
+    let conflict = owner.save(&project, 1, "stale").await.refused(StaleSave).conflict.unwrap();
+    let issued: IssuedToken = owner.post("/tokens", json!({ "name": "ci" })).await.json();
+    let before = owner.reopen(&project).await;
+
     let own = stranger.new_project().await.id;
     stranger.get(&format!("/projects/{own}/conflicts/{conflict}")).await.refused(NotFound);
     let save = json!({ "base_version": 1, "changes": {}, "resolves": [conflict] });
     stranger.post(&format!("/projects/{own}/saves"), save).await.ok();
+    stranger.delete(&format!("/tokens/{}", issued.token.id)).await.refused(NotFound);
+    assert_eq!(owner.with_token(&issued.secret).reopen(&project).await, before);
 
-    assert_eq!(owner.reopen(&project).await, before);
-    assert_eq!(owner.board(&project).await.state, BoardState::Running);
-
-    // The same requests do work for the owner, with the ones that end something last.
-    routes.sort_by_key(|route| {
-        (
-            route.method == Method::DELETE,
-            route.path.ends_with("/stop") || route.path.ends_with("{project}"),
-            usize::MAX - route.path.len(),
-        )
-    });
-    for route in &routes {
-        let request =
-            owner.request(route.method.clone(), &route.path_with(|name| owned[name].clone()));
-        let status = request.json(&route.valid_body()).send().await.unwrap().status();
-        // This build has no handler and this board is not real, which only their owner is told.
-        let is_answered = match route.path.rsplit('/').next().unwrap() {
-            "replays" => status == 400,
-            "flash" | "blink" | "release" => status == 409,
-            "{board}" if route.method == Method::DELETE => status == 409,
-            _ => status.is_success(),
-        };
-        assert!(is_answered, "{} {}: {status}", route.method, route.path);
-    }
+    let mut accounts = routes(&owner).await;
+    accounts.retain(|route| route.role.is_none() && route.schemes.contains(&"session".into()));
+    let expected = [
+        "DELETE /tokens/{token}",
+        "GET /account",
+        "GET /tokens",
+        "GET /workspaces",
+        "POST /memberships",
+        "POST /tokens",
+        "POST /workspaces",
+        "PUT /account/password",
+    ];
+    assert_eq!(Vec::from_iter(BTreeSet::from_iter(accounts.iter().map(Route::name))), expected);
     service.stop().await;
 }
 
@@ -172,7 +313,7 @@ async fn each_route_takes_only_its_own_kind_of_credential() {
             Some("runner") => vec![&anonymous, &wrong, &user, &token],
             Some(_) => vec![&anonymous, &wrong, &runner],
             None => {
-                open.insert(format!("{} {}", route.method, route.path));
+                open.insert(route.name());
                 continue;
             }
         };

@@ -9,6 +9,8 @@ mod boards;
 mod builds;
 mod cache;
 mod deploys;
+mod fleet;
+mod organisations;
 mod postgres;
 mod projects;
 mod queue;

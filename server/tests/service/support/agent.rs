@@ -26,11 +26,18 @@ pub struct Agent {
 impl Agent {
     /// Opens the socket, and says nothing.
     pub async fn dial(server: &Server, id: Uuid) -> Self {
-        let url = format!("ws://{}{BASE}/agent", server.address());
+        Self::open(server, "/agent", RUNNER_TOKEN, id).await
+    }
+
+    /// One that has real boards.
+    pub async fn paired(server: &Server, secret: &str) -> Self {
+        Self::open(server, "/agents/connect", secret, Uuid::new_v4()).await.greet(0, &[]).await
+    }
+
+    async fn open(server: &Server, route: &str, token: &str, id: Uuid) -> Self {
+        let url = format!("ws://{}{BASE}{route}", server.address());
         let mut request = url.into_client_request().unwrap();
-        request
-            .headers_mut()
-            .insert("authorization", format!("Bearer {RUNNER_TOKEN}").parse().unwrap());
+        request.headers_mut().insert("authorization", format!("Bearer {token}").parse().unwrap());
         let (sink, mut stream) = connect_async(request).await.unwrap().0.split();
         let (sender, messages) = mpsc::unbounded_channel();
         let reader = AbortOnDropHandle::new(tokio::spawn(async move {
@@ -47,10 +54,13 @@ impl Agent {
     }
 
     pub async fn connect(server: &Server, id: Uuid, capacity: u32, runs: &[Uuid]) -> Self {
-        let mut agent = Self::dial(server, id).await;
-        agent.send(FromAgent::Hello { agent: id, capacity, runs: runs.to_vec() }).await;
-        assert_eq!(agent.next().await, ToAgent::Welcome);
-        agent
+        Self::dial(server, id).await.greet(capacity, runs).await
+    }
+
+    async fn greet(mut self, capacity: u32, runs: &[Uuid]) -> Self {
+        self.send(FromAgent::Hello { agent: self.id, capacity, runs: runs.to_vec() }).await;
+        assert_eq!(self.next().await, ToAgent::Welcome);
+        self
     }
 
     pub async fn send(&mut self, message: FromAgent) {

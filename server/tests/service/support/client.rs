@@ -17,6 +17,7 @@ use super::{Events, eventually, soon};
 pub struct Client {
     http: reqwest::Client,
     url: String,
+    workspace: Option<Uuid>,
     pub headers: HeaderMap,
 }
 
@@ -61,16 +62,26 @@ impl Reply {
 impl Client {
     pub fn new(url: &str) -> Self {
         let http = reqwest::Client::builder().no_proxy().tls_built_in_root_certs(false);
-        Client { http: http.build().unwrap(), url: url.to_owned(), headers: HeaderMap::new() }
+        Client {
+            http: http.build().unwrap(),
+            url: url.to_owned(),
+            workspace: None,
+            headers: HeaderMap::new(),
+        }
     }
 
     /// The same user, at another server.
     pub fn at(&self, url: &str) -> Self {
-        Client { headers: self.headers.clone(), ..Client::new(url) }
+        Client { url: url.to_owned(), ..self.clone() }
+    }
+
+    /// The same user, naming that workspace in every request.
+    pub fn in_workspace(&self, workspace: Option<Uuid>) -> Self {
+        Client { workspace, ..self.clone() }
     }
 
     pub fn with_token(&self, token: &str) -> Self {
-        let mut client = Client::new(&self.url);
+        let mut client = Client::new(&self.url).in_workspace(self.workspace);
         client.headers.insert(AUTHORIZATION, format!("Bearer {token}").parse().unwrap());
         client
     }
@@ -85,7 +96,8 @@ impl Client {
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(method, format!("{}{BASE}{path}", self.url)).headers(self.headers.clone())
+        let request = self.http.request(method, format!("{}{BASE}{path}", self.url));
+        request.query(&[("workspace", self.workspace)]).headers(self.headers.clone())
     }
 
     /// Gets something outside the API.
@@ -127,12 +139,12 @@ impl Client {
         self.with_cookie_of(&self.command("/guests").await)
     }
 
-    /// A project unlike any other, so that the cache has no answer for it.
     /// Signs up or in at `path`, and gives the client with the new session.
     pub async fn enter(&self, path: &str, credentials: impl Serialize) -> Self {
         self.with_cookie_of(self.post(path, credentials).await.ok())
     }
 
+    /// A project unlike any other, so that the cache has no answer for it.
     pub async fn new_project(&self) -> Project {
         let files = json!({ "src/main.rs": format!("// {}", Uuid::new_v4()) });
         self.post("/projects", json!({ "files": files })).await.json()

@@ -2,7 +2,9 @@
 
 mod agent;
 mod client;
+mod device;
 mod events;
+mod fleet;
 mod loader;
 mod runner;
 pub mod trace;
@@ -10,15 +12,18 @@ pub mod trace;
 use std::path::Path;
 use std::time::Duration;
 
+use serde_json::json;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 use tussock_api::project::Project;
+use tussock_api::workspace::{IssuedInvitation, Workspace};
 use tussock_server::{Config, Server};
 use uuid::Uuid;
 
 pub use self::agent::Agent;
-pub use self::client::Client;
+pub use self::client::{Client, Reply};
 pub use self::events::Events;
+pub use self::fleet::Fleet;
 pub use self::loader::LoadingBoard;
 pub use self::runner::{Runner, report};
 
@@ -81,6 +86,31 @@ impl Service {
 
     pub async fn guest(&self) -> Client {
         self.anonymous().start_as_guest().await
+    }
+
+    pub async fn user(&self, name: &str) -> Client {
+        self.anonymous()
+            .enter("/accounts", json!({ "name": name, "password": "a long password" }))
+            .await
+    }
+
+    /// The owner of a new organisation, acting in it, and its path.
+    pub async fn organisation(&self) -> (Client, String) {
+        let owner = self.user("olga").await;
+        let Workspace { id, .. } =
+            owner.post("/workspaces", json!({ "name": "Acme" })).await.json();
+        (owner.in_workspace(Some(id)), format!("/workspaces/{id}"))
+    }
+
+    /// A new member of that organisation, acting in it.
+    pub async fn member(&self, owner: &Client, path: &str, role: &str) -> Client {
+        let invitation = json!({ "name": "a colleague", "role": role });
+        let IssuedInvitation { secret, .. } =
+            owner.post(&format!("{path}/invitations"), invitation).await.json();
+        let member = self.user(&Uuid::new_v4().to_string()).await;
+        let Workspace { id, .. } =
+            member.post("/memberships", json!({ "secret": secret })).await.json();
+        member.in_workspace(Some(id))
     }
 
     pub fn runner(&self) -> Runner {

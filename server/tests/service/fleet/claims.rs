@@ -1,0 +1,108 @@
+//! Agents and boards that misbehave.
+
+use serde_json::{Value, json};
+use tussock_api::agent::{FromAgent, RunState, ToAgent, TraceBatch};
+use tussock_api::board::Board;
+use tussock_api::build::BuildReport;
+use tussock_api::fleet::BoardPage;
+use tussock_api::probe::{Contents, Probe};
+use tussock_api::runner::Outcome;
+use uuid::Uuid;
+
+use crate::support::trace::Tracer;
+use crate::support::{Agent, Client, Service, eventually, report};
+
+const BUILD_ID: &str = "0123456789012345678901234567890123456789";
+
+/// A user with a build that real boards can be said to run: an ELF file with one word of code.
+async fn owner(service: &Service) -> Client {
+    let user = service.guest().await;
+    user.build(&user.new_project().await, false).await;
+    let header = [0x464c_457f, 0x01_0101, 0, 0, 0x28_0002, 1, 0, 52, 0, 0, 0x20_0034, 0x28_0001, 0];
+    let segment = [1, 84, 0, 0, 4, 4, 5, 4, 0xe7fe_e7fe];
+    let elf = Vec::from_iter(header.into_iter().chain(segment).flat_map(u32::to_le_bytes));
+    let runner = service.runner();
+    let job = runner.claim().await;
+    runner.upload(&job, &elf).await.ok();
+    let report = BuildReport { board: "microbit-v2".into(), build_id: BUILD_ID.into(), ..report() };
+    runner.finish(&job, Outcome::Built(report)).await.ok();
+    user
+}
+
+async fn plug(service: &Service, user: &Client, name: &str, serial: &str, identity: Uuid) -> Agent {
+    let code: Value = user.command("/pairing-codes").await.json();
+    let paired: Value =
+        user.post("/pairings", json!({ "code": code["code"], "name": name })).await.json();
+    let mut agent = Agent::paired(&service.server, paired["secret"].as_str().unwrap()).await;
+    let contents = Contents::Tussock { build_id: BUILD_ID.into(), identity: Some(identity) };
+    let probe = Probe {
+        serial: serial.into(),
+        product: "probe".into(),
+        can_flash: true,
+        chip: None,
+        contents,
+        trouble: None,
+    };
+    agent.send(FromAgent::Probes(vec![probe])).await;
+    agent
+}
+
+async fn follow(agent: &mut Agent) -> Tracer {
+    let ToAgent::Follow { run, sequence, .. } = agent.next().await else {
+        panic!("no order to follow")
+    };
+    agent.send(FromAgent::State { run, state: RunState::Running }).await;
+    let mut tracer = Tracer::boot(run);
+    agent.trace(TraceBatch { sequence: sequence + 1, ..tracer.batch() }).await;
+    tracer
+}
+
+#[tokio::test]
+async fn nobody_takes_the_serial_number_or_the_identity_of_a_board_that_is_still_heard() {
+    let service = Service::start().await;
+    let (user, identity) = (owner(&service).await, Uuid::new_v4());
+    let mut honest = plug(&service, &user, "honest", "A", identity).await;
+    let mut board = follow(&mut honest).await;
+
+    let mut thief = plug(&service, &user, "thief", "A", identity).await;
+    let _clone = plug(&service, &user, "clone", "B", identity).await;
+    let listed = async || user.get("/boards").await.json::<Vec<Board>>();
+    let boards = eventually(async || {
+        honest.trace(board.heartbeat().batch()).await;
+        Some(listed().await).filter(|boards| boards.len() == 2)
+    })
+    .await;
+    let [ours, clone] = [0, 1].map(|index| boards[index].hardware.clone().unwrap());
+    assert_eq!((ours.holder.as_deref(), &boards[1].run), (Some("honest"), &None));
+    assert!(clone.probe.trouble.unwrap().contains("claims the identity"));
+
+    // A board that has really moved is followed at its new place.
+    drop(honest);
+    follow(&mut thief).await;
+    assert_eq!(listed().await[0].hardware.as_ref().unwrap().holder.as_deref(), Some("thief"));
+    service.stop().await;
+}
+
+#[tokio::test]
+async fn a_board_that_floods_garbage_is_throttled_alone_and_does_not_count_as_heard() {
+    let service = Service::start().await;
+    let user = owner(&service).await;
+    let mut noisy = plug(&service, &user, "noisy", "A", Uuid::new_v4()).await;
+    let mut quiet = plug(&service, &user, "quiet", "B", Uuid::new_v4()).await;
+    let (mut noise, mut board) = (follow(&mut noisy).await, follow(&mut quiet).await);
+    service.sql("update boards set watched_at = now() - interval '1 hour', heard_at = now() - interval '1 hour'").await;
+    while !matches!(noisy.next_of_any_kind().await, ToAgent::Watched { watched: false, .. }) {}
+
+    // At the rate that is allowed, this takes nearly a minute.
+    for _ in 0..16 {
+        noisy.send(FromAgent::Trace(TraceBatch { log: vec![0; 250_000], ..noise.batch() })).await;
+    }
+    assert!(matches!(noisy.next().await, ToAgent::Ack { .. }));
+    for _ in 0..30 {
+        quiet.trace(board.heartbeat().batch()).await;
+    }
+    assert_eq!(service.sql("select from boards where serial = 'A' and batch < 17").await.len(), 1);
+    let page: BoardPage = user.get("/fleet/boards").await.json();
+    assert_eq!(Vec::from_iter(page.boards.iter().map(|board| board.is_online)), [false, true]);
+    service.stop().await;
+}
