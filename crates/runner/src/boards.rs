@@ -34,6 +34,7 @@ enum Phase {
 
 struct Run {
     phase: Phase,
+    is_watched: bool,
     sequence: u64,
     /// That of the last order, and why it failed if it has.
     counter: u32,
@@ -127,6 +128,13 @@ impl Host for Runs {
                     controls.send(input);
                 }
             }
+            ToAgent::Watched { run, watched } => {
+                let Some(run) = self.runs.get_mut(&run) else { return };
+                run.is_watched = watched;
+                if let Phase::Running(controls) = &run.phase {
+                    controls.set_watched(watched);
+                }
+            }
             ToAgent::Ack { run, sequence } => {
                 let Some(run) = self.runs.get_mut(&run) else { return };
                 let stored = run.unacknowledged.partition_point(|batch| batch.sequence <= sequence);
@@ -134,7 +142,6 @@ impl Host for Runs {
                 run.window.add_permits(stored);
             }
             ToAgent::Welcome
-            | ToAgent::Watched { .. }
             | ToAgent::Follow { .. }
             | ToAgent::Blink { .. }
             | ToAgent::Release { .. } => {}
@@ -160,6 +167,7 @@ impl Host for Runs {
                         .clone();
                 }
                 News::Started(controls) => {
+                    controls.set_watched(run.is_watched);
                     run.phase = Phase::Running(controls);
                     RunState::Running
                 }
@@ -201,6 +209,7 @@ impl Runs {
         let (window, stop) = (Arc::new(Semaphore::new(WINDOW as usize)), CancellationToken::new());
         let run = Run {
             phase: Phase::Starting,
+            is_watched: true,
             sequence: 0,
             counter: 0,
             failed_deploy: None,

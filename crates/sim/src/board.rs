@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use tokio::io::AsyncWriteExt;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 use tokio_util::task::AbortOnDropHandle;
 use tussock_api::agent::Input;
@@ -53,19 +53,28 @@ pub enum News {
     DeployFailed(FailedDeploy),
 }
 
-/// A board's buttons, console, reset and link.
+/// A board's buttons, console, reset, power and link.
 #[derive(Clone)]
-pub struct Controls(mpsc::Sender<Order>);
+pub struct Controls {
+    orders: mpsc::Sender<Order>,
+    /// Apart from the orders, so that no flood of inputs can crowd it out.
+    is_watched: watch::Sender<bool>,
+}
 
 impl Controls {
     /// Returns false if the board has ended, or has too many inputs waiting to take this one.
     pub fn send(&self, input: Input) -> bool {
-        self.0.try_send(Order::Input(input)).is_ok()
+        self.orders.try_send(Order::Input(input)).is_ok()
     }
 
     /// Begins an update, in place of any that is under way. It fails as [`Self::send`] does.
     pub fn deploy(&self, deploy: Deploy) -> bool {
-        self.0.try_send(Order::Deploy(deploy)).is_ok()
+        self.orders.try_send(Order::Deploy(deploy)).is_ok()
+    }
+
+    /// A board that nobody watches costs less, and sends only that part of its timeline which leads up to a fault.
+    pub fn set_watched(&self, is_watched: bool) {
+        self.is_watched.send_replace(is_watched);
     }
 }
 
@@ -110,11 +119,12 @@ impl VirtualBoard {
         let start = Order::Start { board: board.name.clone(), pace, identity, data };
         let mut bytes = [protocol::encode(&start), protocol::frame(elf)].concat();
         let (sender, mut orders) = mpsc::channel(WAITING_INPUTS);
+        let (is_watched, mut watching) = watch::channel(true);
         let writer = tokio::spawn(async move {
             // A write fails only once the worker has ended, and its reports say why.
             while stdin.write_all(&bytes).await.is_ok()
                 && stdin.flush().await.is_ok()
-                && let Some(order) = orders.recv().await
+                && let Some(order) = next_order(&mut orders, &mut watching).await
             {
                 bytes = protocol::encode(&order);
             }
@@ -123,7 +133,7 @@ impl VirtualBoard {
         let mut board = VirtualBoard {
             reports: FramedRead::new(stdout, codec),
             control,
-            controls: Controls(sender),
+            controls: Controls { orders: sender, is_watched },
             _writer: AbortOnDropHandle::new(writer),
         };
         match board.report().await? {
@@ -170,5 +180,16 @@ impl VirtualBoard {
             }
             status => Error::Service(format!("its worker ended ({status:?}). {}", exit.stderr)),
         })
+    }
+}
+
+async fn next_order(
+    orders: &mut mpsc::Receiver<Order>,
+    is_watched: &mut watch::Receiver<bool>,
+) -> Option<Order> {
+    tokio::select! {
+        biased;
+        Ok(()) = is_watched.changed() => Some(Order::Watched(*is_watched.borrow_and_update())),
+        order = orders.recv() => order,
     }
 }

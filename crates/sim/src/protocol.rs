@@ -5,7 +5,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tussock_api::agent::Input;
 
-const VERSION: u8 = 4;
+const VERSION: u8 = 5;
 
 /// A twin's slice can give several times what its rings hold.
 pub const MAX_REPORT_BYTES: usize = 4 << 20;
@@ -50,6 +50,7 @@ pub enum Order {
     },
     Input(Input),
     Deploy(Deploy),
+    Watched(bool),
 }
 
 /// What flashing tells a board about itself.

@@ -54,6 +54,12 @@ impl Clock {
         }
     }
 
+    /// The board time of a reading that the clock has passed.
+    pub fn nanos_of_past(&self, ticks: u64) -> Option<u64> {
+        let nanos = (self.zero_nanos + self.nanos_in(ticks)).clamp(0, self.nanos.into());
+        (ticks < self.ticks).then_some(nanos as u64)
+    }
+
     pub fn is_over_a_second_ahead(&self, ticks: u64) -> bool {
         ticks.saturating_sub(self.ticks) > self.hz.into()
     }

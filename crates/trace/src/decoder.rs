@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use tussock_api::event::{Detail, Event, Reset};
+use tussock_api::event::{Detail, Event, Reset, WITHHELD};
 use tussock_board_spec::Board;
 use tussock_wire::rtt::Channel;
 use tussock_wire::trace::payload::{
-    self, Component, Identity, Installed, LogPiece, Lost, Missed, Pin, Restart, Usage,
+    self, Component, Identity, Installed, LogPiece, Lost, Missed, Pin, Restart, Usage, Withheld,
 };
 use tussock_wire::trace::{Kind, Origin, VERSION};
 
@@ -17,6 +17,7 @@ use crate::framer::Record;
 use crate::handlers::Handlers;
 use crate::merge::{Merge, Next};
 use crate::pieces::{Joined, MAX_LOG_BYTES, Pieces};
+use crate::recall::Recall;
 use crate::roster::Roster;
 use crate::symbols::{BuildSymbols, MAX_BUILD_ID_BYTES, Symbols, SymbolsError};
 use crate::{backtrace, deploy, latency};
@@ -36,6 +37,7 @@ pub struct Decoder {
     joining: bool,
     merge: Merge,
     clock: Clock,
+    recall: Recall,
     contexts: Contexts,
     console: Console,
     pieces: Pieces,
@@ -55,6 +57,7 @@ impl Decoder {
             joining: false,
             merge: Merge::new(board.cores),
             clock: Clock::new(board.tick_hz, 0),
+            recall: Recall::default(),
             contexts: Contexts::default(),
             console: Console::default(),
             pieces: Pieces::default(),
@@ -107,7 +110,8 @@ impl Decoder {
     }
 
     /// Takes one poll of the rings, indexed by [`Channel`], and returns its events in order of time.
-    /// A channel's bytes may end inside a record; later events then wait for the rest of it.
+    /// A channel's bytes may end inside a record; later events then wait for the rest of it. A timeline that
+    /// an agent has withheld comes late, and may have times before those of an earlier poll.
     pub fn feed(&mut self, channels: [&[u8]; 3]) -> Vec<Event> {
         self.merge.push(channels);
         if self.build_id.is_none()
@@ -163,7 +167,7 @@ impl Decoder {
         }
         let overdue = self.console.overdue(self.clock.nanos());
         self.emit_lines(overdue);
-        if missing > 0 {
+        if missing > 0 && record.kind() != Some(Kind::Withheld) {
             self.lose(channel, Some(missing.into()), "lost records on the way from the board");
         }
         let is_named_by_origin =
@@ -171,12 +175,15 @@ impl Decoder {
         if self.joining && is_named_by_origin && !self.contexts.knows(record.header.origin) {
             return;
         }
+        let (nanos, first) =
+            (self.recall.nanos_of(channel, record, &self.clock), self.events.len());
         if let Some(kind) = record.kind()
-            && self.interpret(channel, kind, record).is_none()
+            && self.interpret(channel, kind, record, nanos).is_none()
         {
             let reason = format!("a {kind:?} record could not be read");
             self.emit(record.header.origin, Detail::Gap { lost: Some(1), reason });
         }
+        self.events[first..].iter_mut().for_each(|event| event.t_us = nanos / 1000);
     }
 
     fn identify(&mut self, record: &Record, identity: Identity, build_id: &[u8]) {
@@ -209,9 +216,15 @@ impl Decoder {
     }
 
     /// `None` if the payload contradicts itself or uses a code that this version lacks.
-    fn interpret(&mut self, channel: Channel, kind: Kind, record: &Record) -> Option<()> {
+    fn interpret(
+        &mut self,
+        channel: Channel,
+        kind: Kind,
+        record: &Record,
+        nanos: u64,
+    ) -> Option<()> {
         let (origin, payload) = (record.header.origin, &record.payload[..]);
-        let (core, ns) = (record.header.core, (self.clock.nanos() % 1000) as u16);
+        let (core, ns) = (record.header.core, (nanos % 1000) as u16);
         match kind {
             Kind::Lost => {
                 let records = Lost::parse(payload)?.0.records;
@@ -310,7 +323,11 @@ impl Decoder {
             Kind::HandlerTrace => {
                 self.handlers.log(origin, payload).map(|log| self.emit(origin, log))?
             }
-            Kind::Withheld => {}
+            Kind::Withheld => {
+                if Withheld::parse(payload)?.0.records > 0 {
+                    self.emit(origin, Detail::Gap { lost: None, reason: WITHHELD.to_owned() });
+                }
+            }
             Kind::Switch => self.emit(origin, Detail::Switch { core, ns }),
             Kind::HandlerEnter => self.emit(origin, Detail::HandlerEnter { core, ns }),
             Kind::HandlerExit => self.emit(origin, Detail::HandlerExit { core, ns }),

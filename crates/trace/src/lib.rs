@@ -14,6 +14,7 @@ mod handlers;
 mod latency;
 mod merge;
 mod pieces;
+mod recall;
 mod roster;
 mod symbols;
 

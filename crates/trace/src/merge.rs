@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use tussock_wire::rtt::Channel;
 use tussock_wire::trace::Kind;
-use tussock_wire::trace::payload::Reset;
+use tussock_wire::trace::payload::{Reset, Withheld};
 
 use crate::clock::Clock;
 use crate::framer::{Framer, Item, Record, next_sequence};
@@ -118,9 +118,19 @@ impl Merge {
             || self.lanes[Channel::Control as usize].items.front().is_some_and(is_power_on);
         let restarted = self.power_ons > 0
             && channel != Channel::Control
-            && record.header.sequence == 0
+            && is_first_since_power_on(record)
             && (lane.expected != Some(0) || boot_is_next());
         Some(if restarted { (2, 0) } else { (0, clock.ticks_of(record)) })
+    }
+}
+
+/// Whether it may be, for all that its lane can tell.
+fn is_first_since_power_on(record: &Record) -> bool {
+    match record.kind() {
+        Some(Kind::Withheld) => {
+            Withheld::parse(&record.payload).is_some_and(|(it, _)| it.is_after_power_on != 0)
+        }
+        _ => record.header.sequence == 0,
     }
 }
 

@@ -7,12 +7,11 @@ use tussock_update::host::{Outcome, Sender, Update};
 use tussock_wire::rtt::Channel;
 
 use crate::rtt::{self, BLOCK_BYTES, Block, Ring};
-use crate::{Access, Clock, Note, Probe, Result, to_bytes, to_words};
+use crate::{Access, Clock, Note, Probe, Result, Withholder, to_bytes, to_words};
 
 pub struct Follower {
     pub firmware: Firmware,
-    /// Whether the timeline is wanted. It alone can take all that a probe carries.
-    pub is_watched: bool,
+    pub withholder: Withholder,
     pub is_paused: bool,
     /// Whether the timeline has been read without a break. If not, its times may be too old to place.
     is_current: bool,
@@ -65,7 +64,7 @@ impl Follower {
     pub fn new(firmware: Firmware, has_flashed: bool) -> Self {
         Follower {
             firmware,
-            is_watched: true,
+            withholder: Withholder::default(),
             is_paused: false,
             is_current: has_flashed,
             update: None,
@@ -113,7 +112,8 @@ impl Follower {
                     ring.read
                 };
             }
-            let wants_timeline = self.is_watched && P::DEBUGS;
+            // The timeline alone can take more than a serial port carries.
+            let wants_timeline = P::DEBUGS;
             let mut poll: [Vec<u8>; 3] = Default::default();
             for (bytes, ring) in
                 poll.iter_mut().zip(&rings).take(2 + usize::from(wants_timeline && self.is_current))
@@ -126,6 +126,7 @@ impl Follower {
             // If that fails, the bytes may or may not be read again. The decoder counts a loss, but would show a repeat twice.
             probe.batch(&released).await?;
             self.is_current = wants_timeline;
+            let poll = self.withholder.pass(poll);
             if poll.iter().any(|bytes| !bytes.is_empty()) {
                 tell(Note::Trace(poll));
             }

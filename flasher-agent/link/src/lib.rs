@@ -17,6 +17,7 @@ mod inspect;
 pub mod rtt;
 mod st_link;
 mod station;
+mod withhold;
 
 use tussock_api::probe::{Plan, Progress, Sector};
 
@@ -27,6 +28,7 @@ pub use self::flash::flash;
 pub use self::inspect::{Sight, connect, inspect};
 pub use self::st_link::StLink;
 pub use self::station::attend;
+pub use self::withhold::Withholder;
 
 /// A probe's pair of USB endpoints.
 pub trait Usb {

@@ -83,7 +83,9 @@ impl<P: Probe, C: Clock, T: Fn(Note)> Station<'_, P, C, T> {
             (Job::Deploy { counter, order, packages }, Some(follower)) => {
                 follower.deploy(counter, order, packages, self.clock.now_ms())
             }
-            (Job::Watched(is_watched), Some(follower)) => follower.is_watched = is_watched,
+            (Job::Watched(is_watched), Some(follower)) => {
+                follower.withholder.set_watched(is_watched)
+            }
             (Job::Paused(is_paused), Some(follower)) => follower.is_paused = is_paused,
             (Job::Reset, _) if P::DEBUGS => {
                 cortex_m::reset_and_halt(self.probe, self.clock).await?;

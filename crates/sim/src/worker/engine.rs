@@ -51,7 +51,7 @@ pub trait Engine {
     fn apply(&mut self, input: Input) -> Result<()> {
         let now = self.now();
         match input {
-            // The switch is not on the board.
+            // A script has its own power cuts, and a live board sees to these before they get here.
             Input::Power(_) => {}
             Input::Reset => self.reset()?,
             Input::Signal(signal) => self.inputs().set_signal(signal, now)?,

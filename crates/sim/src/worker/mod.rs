@@ -10,6 +10,7 @@ mod engine;
 mod gdb;
 mod inputs;
 mod link;
+mod live;
 mod machine;
 mod pace;
 mod qemu;
@@ -73,12 +74,7 @@ fn run() -> Result<()> {
                     && sender.send(order).is_ok()
                 {}
             });
-            pace::real_time(
-                &mut *emulator,
-                &orders,
-                |failed| report(&Report::DeployFailed(failed)),
-                send,
-            )
+            live::run(&mut *emulator, &orders, |failed| report(&Report::DeployFailed(failed)), send)
         }
     }
 }

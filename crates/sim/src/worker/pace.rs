@@ -1,15 +1,13 @@
-//! The two ways to string slices of board time together.
+//! Strings slices of board time together for a script.
 
 use std::collections::VecDeque;
-use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::time::{Duration, Instant};
 
 use tussock_link::rtt::Ring;
 
 use super::Result;
 use super::engine::{Engine, Sink};
 use super::link::Link;
-use crate::protocol::{Action, FailedDeploy, Order, Poll};
+use crate::protocol::{Action, Poll};
 
 const SHORTEST_SLICE_NANOS: u64 = 20_000;
 /// Also the most board time that a burst of logs can lose to a ring's guard.
@@ -21,16 +19,9 @@ const SMALL_RING_SLICE_NANOS: u64 = 1_000_000;
 const WARY_SLICE_NANOS: u64 = 500_000;
 const WARY_NANOS: u64 = 2_000_000_000;
 /// About a round trip to a probe.
-const LINK_SLICE_NANOS: u64 = 1_000_000;
+pub const LINK_SLICE_NANOS: u64 = 1_000_000;
 /// The rings cannot be guarded until the kernel has set them up.
 const BOOT_SLICE_NANOS: u64 = 100_000;
-
-const REAL_TIME_SLICE_NANOS: u64 = 25_000_000;
-/// A board that is further behind than this does not hurry to catch up.
-const MAX_LAG: Duration = Duration::from_millis(250);
-/// What a live board may send each second. Past it the rings fill, and the kernel counts its losses.
-const TRACE_BYTES_PER_SECOND: u32 = 192 << 10;
-const TRACE_BURST: Duration = Duration::from_secs(1);
 
 /// Runs as fast as possible until board time is at least `until`, and lets no ring fill.
 ///
@@ -109,50 +100,6 @@ pub fn exact(
     Ok(())
 }
 
-/// Holds board time to the host's, until `orders` is closed.
-pub fn real_time(
-    emulator: &mut dyn Engine,
-    orders: &Receiver<Order>,
-    report_failure: fn(FailedDeploy) -> Result<()>,
-    send: &mut Sink,
-) -> Result<()> {
-    // A stop for each edge of a signal would hold the board up.
-    emulator.inputs().bunches = true;
-    let (mut link, mut due) = (Link::default(), Instant::now());
-    // When the bytes that have been sent so far will have been paid for.
-    let mut paid = due;
-    loop {
-        let start = emulator.now();
-        while emulator.now() - start < REAL_TIME_SLICE_NANOS {
-            link.serve(emulator)?.map(report_failure).transpose()?;
-            let left = start + REAL_TIME_SLICE_NANOS - emulator.now();
-            emulator.run(if link.is_busy() { left.min(LINK_SLICE_NANOS) } else { left }, send)?;
-        }
-        let now = Instant::now();
-        // All three rings or none, so that their records stay in order.
-        if paid.saturating_duration_since(now) < TRACE_BURST {
-            let poll = emulator.drain()?;
-            let bytes = poll.iter().map(Vec::len).sum::<usize>() as u32;
-            paid = paid.max(now) + Duration::from_secs(bytes.into()) / TRACE_BYTES_PER_SECOND;
-            send_any(poll, send)?;
-        }
-        due += Duration::from_nanos(emulator.now() - start);
-        if now > due + MAX_LAG {
-            due = now;
-        }
-        // A flood of inputs must not keep the board from running.
-        for _ in 0..64 {
-            match orders.recv_timeout(due.saturating_duration_since(Instant::now())) {
-                Ok(Order::Input(input)) => emulator.apply(input)?,
-                Ok(Order::Deploy(deploy)) => link.begin(deploy, emulator.now()),
-                Ok(Order::Start { .. }) => {}
-                Err(RecvTimeoutError::Timeout) => break,
-                Err(RecvTimeoutError::Disconnected) => return Ok(()),
-            }
-        }
-    }
-}
-
-fn send_any(poll: Poll, send: &mut Sink) -> Result<()> {
+pub fn send_any(poll: Poll, send: &mut Sink) -> Result<()> {
     if poll.iter().all(Vec::is_empty) { Ok(()) } else { send(poll) }
 }

@@ -20,7 +20,7 @@ const FORMATS: &[(&str, &str)] = &[
     ("write", "{=__internal_FormatSequence}{=u64:iso8601s}"),
 ];
 
-fn config() -> ProptestConfig {
+pub fn config() -> ProptestConfig {
     let cases = if std::env::var_os("TUSSOCK_SOAK").is_some() { 50_000 } else { 400 };
     ProptestConfig {
         cases,

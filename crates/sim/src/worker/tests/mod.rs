@@ -17,7 +17,7 @@ use tussock_wire::rtt::{Channel, ID};
 
 use self::programs::*;
 use super::emulator::Emulator;
-use super::{Result, pace, rtt};
+use super::{Result, live, pace, rtt};
 use crate::protocol::{Error, Poll};
 
 const RAM: u32 = 0x2000_0000;
@@ -173,7 +173,7 @@ fn a_live_board_never_runs_ahead_of_the_host() {
     let mut emulator = load(&[DELAY, DELAY, DELAY, DELAY, PUT_SEVEN]);
     let (_sender, inputs) = mpsc::channel();
     let start = Instant::now();
-    let first = pace::real_time(&mut emulator, &inputs, |_| Ok(()), &mut |poll| {
+    let first = live::run(&mut emulator, &inputs, |_| Ok(()), &mut |poll| {
         Err(Error::Service(format!("{:?}", logged(&poll).collect::<Vec<_>>())))
     });
     assert_eq!(first, Err(Error::Service("[7]".into())));
