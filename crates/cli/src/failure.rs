@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io;
 use std::process::ExitCode;
 
+use tussock_api::Uuid;
 use tussock_api::build::{self, FailureKind};
 
 use crate::output;
@@ -27,6 +28,12 @@ impl Failure {
 
     pub fn ours(cause: impl Display) -> Self {
         Failure::Ours(format!("{cause:#}"))
+    }
+
+    /// A name that more than one of those things have.
+    pub fn ambiguous(things: &str, ids: impl Iterator<Item = Uuid>) -> Self {
+        let ids = Vec::from_iter(ids.map(|id| id.to_string())).join(", ");
+        Failure::Input(format!("That fits several {things}. Give one of their IDs: {ids}."))
     }
 
     pub fn of_output(error: io::Error) -> Self {

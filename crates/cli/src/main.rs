@@ -2,11 +2,10 @@
 
 mod bpf;
 mod build;
-mod client;
-mod deploy;
 mod failure;
 mod new;
 mod output;
+mod remote;
 mod scenario;
 mod service;
 mod sim;
@@ -17,8 +16,9 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::failure::Failure;
+use crate::remote::{boards, deploy, login, logs, release, rollout};
 
-/// Build Rust firmware for Tussock, run it on a virtual board, and serve the IDE.
+/// Build Rust firmware for Tussock, run it on a virtual board, roll it out to a fleet, and serve the IDE.
 #[derive(Parser)]
 #[command(name = "tussock", version, after_help = failure::EXIT_STATUSES)]
 struct Arguments {
@@ -34,8 +34,20 @@ enum Command {
     Build(build::Arguments),
     /// Build a project and run it on a virtual board
     Sim(sim::Arguments),
-    /// Replace the tasks and handlers that changed on a project's running board, with the token in TUSSOCK_TOKEN
+    /// Sign in to a server, and keep a token for the commands below. TUSSOCK_TOKEN does instead
+    Login(login::Arguments),
+    /// Forget that token, and revoke it
+    Logout,
+    /// Replace the tasks and handlers that changed on a project's running board
     Deploy(deploy::Arguments),
+    /// Make, list and withdraw releases
+    Release(release::Arguments),
+    /// Take a release to a fleet in waves
+    Rollout(rollout::Arguments),
+    /// List, change, add and remove a fleet's boards
+    Boards(boards::Arguments),
+    /// Print a board's logs, faults, boots and deploys
+    Logs(logs::Arguments),
     /// Work with bare eBPF programs
     #[command(subcommand)]
     Bpf(bpf::Command),
@@ -58,7 +70,13 @@ async fn main() -> ExitCode {
         Command::New(arguments) => new::run(arguments),
         Command::Build(arguments) => build::run(arguments).await,
         Command::Sim(arguments) => sim::run(arguments).await,
+        Command::Login(arguments) => login::login(arguments).await,
+        Command::Logout => login::logout().await,
         Command::Deploy(arguments) => deploy::run(arguments).await,
+        Command::Release(arguments) => release::run(arguments).await,
+        Command::Rollout(arguments) => rollout::run(arguments).await,
+        Command::Boards(arguments) => boards::run(arguments).await,
+        Command::Logs(arguments) => logs::run(arguments).await,
         Command::Bpf(bpf::Command::Run(arguments)) => bpf::run(arguments).await,
         Command::Serve(arguments) => service::serve(arguments).await,
         Command::Runner(arguments) => service::runner(arguments).await,

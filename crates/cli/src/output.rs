@@ -3,8 +3,11 @@
 use std::borrow::Cow;
 use std::fmt::Write as _;
 use std::io::{self, Write};
+use std::time::{Duration, UNIX_EPOCH};
 
 use serde::Serialize;
+use tabwriter::TabWriter;
+use tussock_api::Timestamp;
 
 use crate::failure::Failure;
 
@@ -49,6 +52,76 @@ pub fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{}", harmless(text));
 }
 
+/// Text that stays in its row and its column.
+pub fn one_line(text: &str) -> String {
+    harmless(text).replace(['\n', '\t'], " ")
+}
+
+/// The word that JSON has for a value of an enum.
+pub fn word(value: &impl Serialize) -> String {
+    let value = serde_json::to_value(value).expect("every key is a string");
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+/// A moment in UTC, to the second.
+pub fn moment(at_ms: Timestamp) -> String {
+    // Later years cannot be written.
+    let at_ms = at_ms.clamp(0, 253_402_300_799_000) as u64;
+    humantime::format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(at_ms)).to_string()
+}
+
+/// Prints results, for programs or for people.
+#[derive(Clone, Copy)]
+pub struct Report {
+    pub json: bool,
+}
+
+#[derive(Serialize)]
+struct Line<'a, T> {
+    kind: &'a str,
+    #[serde(flatten)]
+    value: &'a T,
+}
+
+impl Report {
+    /// People get the words, if there are any.
+    pub fn one(self, kind: &str, value: &impl Serialize, words: &str) -> Result<(), Failure> {
+        let mut text = String::new();
+        if self.json {
+            push_json(&mut text, &Line { kind, value });
+        } else if !words.is_empty() {
+            text = one_line(words) + "\n";
+        }
+        print(&text)
+    }
+
+    /// People get a table, unless it would be empty.
+    pub fn many<T: Serialize, const COLUMNS: usize>(
+        self,
+        kind: &str,
+        values: &[T],
+        titles: [&str; COLUMNS],
+        row: impl Fn(&T) -> [String; COLUMNS],
+    ) -> Result<(), Failure> {
+        let mut text = String::new();
+        if self.json {
+            values.iter().for_each(|value| push_json(&mut text, &Line { kind, value }));
+        } else if !values.is_empty() {
+            text = table([titles.map(str::to_owned)].into_iter().chain(values.iter().map(row)));
+        }
+        print(&text)
+    }
+}
+
+fn table<const COLUMNS: usize>(rows: impl Iterator<Item = [String; COLUMNS]>) -> String {
+    let mut table = TabWriter::new(Vec::new());
+    for row in rows {
+        let _ = writeln!(table, "{}", row.map(|cell| one_line(&cell)).join("\t"));
+    }
+    let bytes = table.into_inner().expect("memory takes every write");
+    String::from_utf8_lossy(&bytes).lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -58,6 +131,12 @@ mod tests {
     #[test]
     fn control_codes_are_spelled_out() {
         assert_eq!(harmless(HOSTILE), r"a\u001b[2J\u000d\u007f\u009b31m\u202eé\");
+    }
+
+    #[test]
+    fn a_cell_can_forge_neither_a_row_nor_a_column() {
+        let rows = [["NAME", "GROUP"], ["a\nb\tc\u{1b}", "lab"]].map(|row| row.map(str::to_owned));
+        assert_eq!(table(rows.into_iter()), "NAME         GROUP\na b c\\u001b  lab\n");
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::io::IsTerminal;
 
 use tussock_api::event::{Cause, Detail, Event, Frame, Level, Metric, Outcome, Reset};
 
-use crate::output::harmless;
+use crate::output::{harmless, one_line};
 
 const PLAIN: &str = "0";
 const DIM: &str = "2";
@@ -34,7 +34,7 @@ impl Story {
 
     /// Appends an event to `lines`. Histograms, which come four times a second, are kept for the end.
     pub fn tell(&mut self, lines: &mut String, Event { t_us, name, detail }: Event) {
-        let name = harmless(&name).replace(['\n', '\t'], " ");
+        let name = one_line(&name);
         let (label, color, text) = match detail {
             Detail::Latency { metric, count, p50_us, p99_us, max_us, .. } => {
                 let row = format!("{count:>9} {p50_us:>10.2} {p99_us:>10.2} {max_us:>10.2}");
