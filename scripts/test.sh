@@ -124,13 +124,14 @@ kernel)
     set_up && os_tests
     host_tests --package "${packages[kernel]}"
     ;;
+fleet) set_up --workspace --bins && host_tests --package "${packages[system]}" --test system fleet:: ;;
 loop)
     set_up --workspace --bins && host_tests --package "${packages[system]}"
     browser_tests
     ;;
 *)
     [[ -n ${packages[$area]-} ]] ||
-        fail "there is no area \`$area\`. The areas are: lint dev os loop browser ${!packages[*]}."
+        fail "there is no area \`$area\`. The areas are: lint dev os loop fleet browser ${!packages[*]}."
     set_up --workspace --bins && host_tests --package "${packages[$area]}"
     ;;
 esac

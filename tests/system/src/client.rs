@@ -1,4 +1,4 @@
-//! A guest of the service, who does what the IDE does.
+//! A user of the service, who does what the IDE does.
 
 use std::marker::PhantomData;
 
@@ -8,6 +8,7 @@ use reqwest::{Method, RequestBuilder, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;
+use tussock_api::account::Credentials;
 use tussock_api::board::{Board, BoardUpdate};
 use tussock_api::build::{Build, BuildStatus, BuildUpdate, NewBuild};
 use tussock_api::deploy::{NewDeploy, Ordered};
@@ -20,22 +21,35 @@ use crate::PATIENCE;
 
 pub struct Client {
     http: reqwest::Client,
-    base: String,
+    url: String,
     cookie: String,
 }
 
 impl Client {
     pub async fn guest(url: &str) -> Result<Self> {
+        Self::arrive(url, "/guests", &()).await
+    }
+
+    /// A new account, for what a guest may not do.
+    pub async fn sign_up(url: &str, name: &str, password: &str) -> Result<Self> {
+        let credentials = Credentials { name: name.to_owned(), password: password.to_owned() };
+        Self::arrive(url, "/accounts", &credentials).await
+    }
+
+    async fn arrive(url: &str, path: &str, body: &impl Serialize) -> Result<Self> {
         let http = reqwest::Client::builder().no_proxy().build()?;
-        let base = format!("{url}{BASE}");
-        let response = Self::send(http.post(format!("{base}/guests"))).await?;
+        let response = Self::send(http.post(format!("{url}{BASE}{path}")).json(body)).await?;
         let cookie = response.headers().get(SET_COOKIE).context("no cookie was set")?.to_str()?;
         let cookie = cookie.split(';').next().unwrap_or_default().to_owned();
-        Ok(Client { http, base, cookie })
+        Ok(Client { http, url: url.to_owned(), cookie })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.http.request(method, format!("{}{path}", self.base)).header(COOKIE, &self.cookie)
+        self.http.request(method, format!("{}{BASE}{path}", self.url)).header(COOKIE, &self.cookie)
     }
 
     /// Fails, with the server's words, unless the request succeeds.

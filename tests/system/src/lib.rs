@@ -1,9 +1,11 @@
 //! What the whole-system tests and the benchmarks share: the `tussock` command, a service started
-//! with it, and a client of that service.
+//! with it, a client of that service, and simulated boards for it.
 
 mod client;
 pub mod flashing;
+pub mod operator;
 mod service;
+pub mod swarm;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;

@@ -65,6 +65,13 @@ impl Service {
         self.await_ready().await
     }
 
+    /// Shuts it down, and starts it again as a process that only serves.
+    pub async fn restart_without_runner(&mut self) -> Result<()> {
+        self.terminate()?;
+        self.arguments.push("--no-runner".to_owned());
+        self.restart().await
+    }
+
     async fn await_ready(&mut self) -> Result<()> {
         let output = ChildStdout::from_std(self.child.stdout.take().context("stdout is piped")?)?;
         let line = timeout(PATIENCE, BufReader::new(output).lines().next_line()).await??;

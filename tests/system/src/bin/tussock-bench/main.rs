@@ -3,6 +3,7 @@
 mod bpf;
 mod edit_loop;
 mod flash;
+mod fleet;
 mod kernel;
 mod tasks;
 
@@ -10,7 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-const AREAS: &[&str] = &["loop", "kernel", "tasks", "bpf", "flash"];
+const AREAS: &[&str] = &["loop", "kernel", "tasks", "bpf", "flash", "fleet"];
 
 #[tokio::main]
 async fn main() -> Result<()> {
@@ -31,6 +32,9 @@ async fn main() -> Result<()> {
     }
     if wants("flash") {
         flash::run()?;
+    }
+    if wants("fleet") {
+        fleet::run().await?;
     }
     Ok(())
 }
