@@ -30,7 +30,7 @@ create index on boards (workspace_id) where is_due or sync in ('behind', 'updati
 create index on boards (identity) where identity is not null;
 update boards set name = serial;
 
--- Silence for as long as `limits::OFFLINE_SECONDS` is what makes a board offline.
+-- A board is offline after 15 s of silence.
 create function is_online(state text, heard_at timestamptz) returns boolean
 language sql stable
 return state = 'running' and coalesce(heard_at > now() - interval '15 seconds', false);
@@ -57,6 +57,8 @@ select *, is_online(state, heard_at) as is_online from boards where project_id i
 alter table deploys
     add components jsonb,
     add settings bytea,
+    -- The board started afresh before it had carried the order out.
+    add was_interrupted boolean not null default false,
     add created_at timestamptz not null default now();
 
 -- Releases and rollouts need these, so they are not trimmed.
@@ -145,19 +147,22 @@ create table targets (
     primary key (rollout_id, board_id)
 );
 create index on targets (board_id);
+create index on targets (rollout_id) where state = 'failed' and not is_accepted;
 create index on targets (rollout_id) where state in ('updating', 'soaking') or is_silent;
 
--- Whether a rollout that the board waits for is paused or halted.
+-- Whether the board's desired set has a change of a rollout that is paused or halted.
 create function is_held(board uuid) returns boolean
 language sql stable
-return exists (select from targets join rollouts on rollouts.id = rollout_id
-               where board_id = board and is_open and rollouts.state in ('paused', 'halted'));
+return exists (
+    select from targets as own join rollouts as held on held.id = rollout_id, jsonb_object_keys(changes) as component
+    where board_id = board and is_open and held.state in ('paused', 'halted') and not exists (
+        select from targets join rollouts as newer on newer.id = rollout_id
+        where board_id = board and is_open and newer.created_at > held.created_at and changes ? component));
 
 -- The boards that may need an order, or have news of one.
 create view due_boards as
 select id, workspace_id from boards
-where is_due or sync in ('behind', 'updating') and idle_until <= now() and installed is not null
-    and is_online(state, heard_at) and (sync = 'updating' or not is_held(id));
+where is_due or sync in ('behind', 'updating') and idle_until <= now() and installed is not null and is_online(state, heard_at);
 
 -- How often a board is sampled during a soak of that length.
 create function sample_seconds(soak_seconds integer) returns integer

@@ -63,7 +63,7 @@ async fn load(
     Ok(releases.fetch_all(db).await?)
 }
 
-/// Refuses to let a project go whose source and symbols a release still needs.
+/// Refuses to let a project go whose source and symbols a release or a fleet still needs.
 pub async fn require_unused(db: &mut PgConnection, project: Uuid) -> Result<()> {
     let used = sqlx::query!(
         r#"select name, withdrawn_at is not null as "is_withdrawn!" from releases join builds on builds.id = build_id
@@ -77,6 +77,17 @@ pub async fn require_unused(db: &mut PgConnection, project: Uuid) -> Result<()> 
            limit 1"#,
         project
     );
+    let flashed = sqlx::query_scalar!(
+        r#"select name as "name!" from boards join builds on builds.id = build_id
+           where builds.project_id = $1 and desired is not null limit 1"#,
+        project
+    );
+    if let Some(board) = flashed.fetch_optional(&mut *db).await? {
+        let message = format!(
+            "The fleet's board {board} was flashed with this project, and would get no more releases. Flash or remove it first."
+        );
+        return Err(Error::new(ProblemCode::WrongState, message));
+    }
     let message = match used.fetch_optional(db).await? {
         None => return Ok(()),
         Some(it) if it.is_withdrawn => format!(

@@ -6,7 +6,7 @@ use tokio::time::sleep;
 
 use crate::app::App;
 use crate::error::Result;
-use crate::{accounts, agents, alerts, boards, builds, telemetry, workspaces};
+use crate::{accounts, agents, alerts, boards, builds, fleet, telemetry, workspaces};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -49,6 +49,7 @@ async fn forget(app: &App) -> Result<()> {
     boards::updates::forget_old(&app.db).await?;
     telemetry::samples::forget_old(&app.db).await?;
     telemetry::faults::forget_old(&app.db).await?;
+    fleet::packages::let_go(&app.db).await?;
     workspaces::audit::forget_old(&app.db).await?;
     sqlx::query!(
         "with lost as (delete from agents where seen_at < now() - interval '1 day')

@@ -107,7 +107,7 @@ pub struct FleetBoard {
     pub state: BoardState,
     /// Why it waits, stopped or failed, for people.
     pub reason: Option<String>,
-    /// Whether it has been heard in the last [`crate::limits::OFFLINE_SECONDS`].
+    /// Whether it has been heard in the last 15 s.
     pub is_online: bool,
     pub last_seen_ms: Option<Timestamp>,
     pub last_fault_ms: Option<Timestamp>,

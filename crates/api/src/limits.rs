@@ -80,8 +80,6 @@ pub const SETTING_NAME_BYTES: usize = 32;
 pub const SETTING_VALUE_BYTES: usize = 128;
 /// Boards or targets in one page. Without `limit`, a page has 100.
 pub const PAGE_ITEMS: u32 = 1000;
-/// Seconds of silence after which a board counts as offline.
-pub const OFFLINE_SECONDS: u32 = 15;
 /// Releases of a workspace.
 pub const RELEASES: usize = 2000;
 /// Characters in a release's notes.

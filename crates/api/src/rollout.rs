@@ -65,14 +65,18 @@ pub struct NewRollout {
     /// How many boards each wave has. One more takes the rest.
     #[serde(default)]
     pub waves: Vec<u32>,
-    /// How long each board must stay within the gates after it has confirmed the update.
-    #[serde(default)]
+    /// How long each board must stay within the gates after it has confirmed the update. By default a minute.
+    #[serde(default = "a_minute")]
     pub soak_seconds: u32,
     #[serde(default)]
     pub gates: Gates,
     /// Chosen at random by the client. A request that repeats one answers the rollout that it started.
     #[serde(default)]
     pub request: Option<Uuid>,
+}
+
+fn a_minute() -> u32 {
+    60
 }
 
 /// How much worse each task and handler of a board may do than it did there before. `null` turns a gate off.
@@ -189,7 +193,7 @@ pub struct Target {
     /// Why it failed, was skipped or was tried again.
     pub message: Option<String>,
     pub installed_ms: Option<Timestamp>,
-    /// By component: in the quarter of an hour before the update, and since.
+    /// By component: in its last quarter of an hour before the update, and since.
     pub before: BTreeMap<String, Figures>,
     pub after: BTreeMap<String, Figures>,
 }

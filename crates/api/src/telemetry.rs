@@ -174,9 +174,19 @@ pub struct Alert {
     pub id: Uuid,
     pub at_ms: Timestamp,
     pub workspace: Uuid,
-    /// `rollout-halted`, `rollout-completed`, `new-fault` or `test`.
-    pub kind: String,
+    pub kind: AlertKind,
     /// For people.
     pub text: String,
     pub rollout: Option<Uuid>,
+}
+
+/// What an alert is about. A receiver should pass on those that it does not know.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[serde(rename_all = "kebab-case")]
+pub enum AlertKind {
+    RolloutHalted,
+    RolloutCompleted,
+    NewFault,
+    Test,
 }

@@ -114,8 +114,12 @@ impl Ingest {
             let is_plain = said.is_empty() && findings.faults.is_empty() && state.is_none();
             let is_shared =
                 is_background && is_plain && self.app.ledger.share(entry.clone()).await?;
-            if !is_shared && !self.store(&entry, said, findings.faults, state).await? {
-                return Ok(());
+            if !is_shared {
+                let _turn =
+                    if is_background { Some(self.app.ledger.take_turn().await) } else { None };
+                if !self.store(&entry, said, findings.faults, state).await? {
+                    return Ok(());
+                }
             }
             if is_background {
                 allowance.spend(bytes + if is_shared { 0 } else { TRANSACTION_BYTES }).await;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sqlx::{PgConnection, PgPool};
-use tokio::sync::{Mutex, mpsc, oneshot};
+use tokio::sync::{Mutex, Semaphore, SemaphorePermit, mpsc, oneshot};
 use tokio::time::sleep;
 use uuid::Uuid;
 
@@ -15,6 +15,8 @@ use crate::telemetry::samples::{self, Sample};
 
 const PAUSE: Duration = Duration::from_millis(50);
 const GROUP_ENTRIES: usize = 1000;
+/// A whole fleet that crashes at once must leave connections for halting its rollout.
+const ALONE: usize = 6;
 /// A larger entry would keep the others waiting.
 const SHARED_BYTES: usize = 32 << 10;
 
@@ -37,12 +39,18 @@ pub struct Ledger {
     sender: mpsc::UnboundedSender<Request>,
     /// Each run waits for its entry, which bounds this.
     receiver: Mutex<mpsc::UnboundedReceiver<Request>>,
+    alone: Semaphore,
 }
 
 impl Ledger {
     pub fn new() -> Self {
         let (sender, receiver) = mpsc::unbounded_channel();
-        Ledger { sender, receiver: Mutex::new(receiver) }
+        Ledger { sender, receiver: Mutex::new(receiver), alone: Semaphore::new(ALONE) }
+    }
+
+    /// For a board that nobody follows and that needs a transaction of its own.
+    pub async fn take_turn(&self) -> SemaphorePermit<'_> {
+        self.alone.acquire().await.expect("the semaphore is never closed")
     }
 
     /// Says whether the entry has been stored. If not, the caller must lock its board and [`write`] it.

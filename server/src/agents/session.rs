@@ -217,7 +217,8 @@ impl Session {
 
     async fn reconcile(&self) -> Result<()> {
         sqlx::query!(
-            "update agents set seen_at = now() where id = $1 and connection = $2 returning id",
+            "update agents set seen_at = now() where id = $1 and connection = $2
+                 and not exists (select from credentials where id = credential_id and expires_at < now()) returning id",
             self.agent,
             self.connection
         )
@@ -227,7 +228,7 @@ impl Session {
         if self.capacity > 0 {
             sqlx::query!(
             "with taken as materialized (
-                 select id from boards where active and serial is null and agent_id is null order by started_at
+                 select id from boards where active and serial is null and agent_id is null order by project_id is null, started_at
                  limit greatest(0, $2 - (select count(*) from boards where active and agent_id = $1))
                  for no key update skip locked)
              update boards set agent_id = $1 from taken where boards.id = taken.id",

@@ -12,7 +12,7 @@ use tussock_api::telemetry::Alert;
 use super::address::{self, PublicOnly};
 use crate::app::App;
 use crate::error::Result;
-use crate::words::one_line;
+use crate::words::{from_word, one_line};
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// The pause doubles from two seconds, so these take a little over an hour.
@@ -38,7 +38,7 @@ pub async fn deliver(app: &App) -> Result<()> {
             id,
             at_ms: row.at_ms,
             workspace,
-            kind: row.kind,
+            kind: from_word(row.kind)?,
             text: row.text,
             rollout: row.rollout_id,
         };

@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use sha2::{Digest, Sha256};
 use sqlx::PgConnection;
-use tussock_api::telemetry::{IssuedWebhook, NewWebhook, Webhook};
+use tussock_api::telemetry::{AlertKind, IssuedWebhook, NewWebhook, Webhook};
 use tussock_api::{ProblemCode, limits};
 use utoipa_axum::routes;
 use uuid::Uuid;
@@ -18,6 +18,7 @@ use crate::accounts::{Caller, secret};
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::{Payload, Routes};
+use crate::words::word;
 use crate::workspaces::audit;
 
 pub fn owner_routes() -> Routes {
@@ -29,7 +30,7 @@ pub fn owner_routes() -> Routes {
 pub async fn raise(
     db: &mut PgConnection,
     workspace: Uuid,
-    kind: &str,
+    kind: AlertKind,
     rollout: Option<Uuid>,
     text: &str,
 ) -> Result<()> {
@@ -43,7 +44,7 @@ pub async fn raise(
 pub async fn raise_once(
     db: &mut PgConnection,
     workspace: Uuid,
-    kind: &str,
+    kind: AlertKind,
     cause: &str,
     text: &str,
 ) -> Result<()> {
@@ -56,7 +57,7 @@ async fn store(
     db: &mut PgConnection,
     id: Uuid,
     workspace: Uuid,
-    kind: &str,
+    kind: AlertKind,
     rollout: Option<Uuid>,
     text: &str,
     most: usize,
@@ -68,7 +69,7 @@ async fn store(
          for key share of webhooks on conflict do nothing",
         id,
         workspace,
-        kind,
+        word(kind),
         rollout,
         text,
         most as i64
@@ -144,7 +145,7 @@ async fn test_webhook(State(app): State<App>, caller: Caller) -> Result<StatusCo
         &mut db,
         Uuid::new_v4(),
         caller.workspace,
-        "test",
+        AlertKind::Test,
         None,
         &text,
         limits::WAITING_ALERTS / 2,

@@ -110,8 +110,10 @@ mod tests {
         ];
         let file = axum::body::to_bytes(perfetto(events.iter()).unwrap().into_body(), usize::MAX);
         let file: Value = serde_json::from_slice(&file.await.unwrap()).unwrap();
-        let slices = file["traceEvents"].as_array().unwrap().iter().filter(|item| item["ph"] == "X");
-        let slices = slices.map(|it| format!("{} {} {} {}", it["tid"], it["name"], it["ts"], it["dur"]));
+        let slices =
+            file["traceEvents"].as_array().unwrap().iter().filter(|item| item["ph"] == "X");
+        let slices =
+            slices.map(|it| format!("{} {} {} {}", it["tid"], it["name"], it["ts"], it["dur"]));
         assert_eq!(Vec::from_iter(slices), [r#"3 "tick" 12.0 1.0"#, r#"2 "motor" 10.5 10.0"#]);
     }
 }

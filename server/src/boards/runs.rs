@@ -27,8 +27,9 @@ pub async fn start(
         RUNNING_BOARDS as i64 - 1
     );
     for run in too_many.fetch_all(&mut *db).await? {
-        let reason =
-            format!("Stopped to start another: a workspace runs {RUNNING_BOARDS} boards at a time.");
+        let reason = format!(
+            "Stopped to start another: a workspace runs {RUNNING_BOARDS} boards at a time."
+        );
         change(db, run, BoardState::Stopped, Some(&reason)).await?;
     }
     let board = sqlx::query_scalar!("select id from boards where project_id = $1", project)
@@ -59,7 +60,8 @@ pub async fn begin(
              build_id = $2, board_type = $3, agent_id = case when serial is not null then agent_id end,
              started_at = clock_timestamp(), watched_at = now(), batch = 0, board_time_us = 0,
              run_cursor = cursor + 1, installed = null, running_counter = 1,
-             appended_at = case when run_id is not null then now() end, reported = null, attempts = 0,
+             appended_at = case when run_id is not null then now() end, attempts = 0,
+             reported = case when serial is null then reported end,
              contents = $4, identity = $5, replaces = $6, progress = null, follows = serial is not null
          where id = $1",
         board,

@@ -33,10 +33,10 @@ pub async fn stop_idle(app: &App) -> Result<()> {
     change_each(app, idle.fetch_all(&app.db).await?, BoardState::Stopped, reason).await
 }
 
-/// Tells the runs that found no agent why they wait, and stops as many unwatched ones for them.
+/// Tells the runs that found no agent why they wait, and stops an unwatched one for each that is a project's.
 pub async fn make_room(app: &App) -> Result<()> {
-    let waiting = sqlx::query_scalar!(
-        r#"select run_id as "run!" from boards
+    let waiting = sqlx::query!(
+        r#"select run_id as "run!", project_id from boards
            where active and serial is null and agent_id is null
              and started_at < now() - interval '2 seconds'"#
     )
@@ -49,14 +49,14 @@ pub async fn make_room(app: &App) -> Result<()> {
         r#"select run_id as "run!" from boards
            where active and serial is null and agent_id is not null
              and watched_at < now() - make_interval(secs => $1)
-             and (project_id is not null or visited_at < now() - interval '10 minutes')
            order by project_id is null, watched_at limit $2"#,
         watched_seconds(app),
-        waiting.len() as i64
+        waiting.iter().filter(|board| board.project_id.is_some()).count() as i64
     );
     let unwatched = unwatched.fetch_all(&app.db).await?;
     let reason = "Waiting for a runner with room for another board.";
-    change_each(app, waiting, BoardState::Starting, reason).await?;
+    change_each(app, waiting.iter().map(|board| board.run).collect(), BoardState::Starting, reason)
+        .await?;
     let reason = "Stopped because nobody was watching and someone else needed a board.";
     change_each(app, unwatched, BoardState::Stopped, reason).await
 }

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use tussock_api::deploy::Change;
 use tussock_api::event::{Activity, DeployStep, LoadedTask};
 use tussock_update::host::{Bundle, hash};
-use tussock_wire::package::Header;
+use tussock_wire::package::{Header, Kind};
 
 use crate::error::{Error, Result};
 
@@ -12,6 +12,12 @@ pub struct Task {
     pub name: String,
     pub hash: String,
     pub package: Vec<u8>,
+}
+
+impl Task {
+    pub fn is_handler(&self) -> bool {
+        Header::parse(&self.package).is_ok_and(|header| header.fields.kind == Kind::Handler as u32)
+    }
 }
 
 pub fn tasks(build: &Bytes) -> Result<Vec<Task>> {

@@ -13,6 +13,7 @@ use sqlx::types::Json;
 /// The last of each kind in a stretch of a run.
 #[derive(Default)]
 pub struct Reports {
+    has_booted: bool,
     installed: Option<Installed>,
     /// An order's counter, and why it failed or was rolled back.
     pub setback: Option<(u32, String)>,
@@ -23,6 +24,7 @@ impl Reports {
         let mut reports = Reports::default();
         for Event { name, detail, .. } in events {
             match detail {
+                Detail::Boot { .. } => reports.has_booted = true,
                 Detail::Installed(installed) => reports.installed = Some(installed.clone()),
                 Detail::Deploy { step: DeployStep::RolledBack, counter, message } => {
                     let culprit =
@@ -36,12 +38,17 @@ impl Reports {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.installed.is_none() && self.setback.is_none()
+        !self.has_booted && self.installed.is_none() && self.setback.is_none()
     }
 
     /// The board's row must be locked.
     pub async fn store(self, db: &mut PgConnection, board: Uuid) -> Result<()> {
-        if self.is_empty() {
+        if self.has_booted {
+            sqlx::query!(
+        "update deploys set was_interrupted = true
+                 where board_id = $1 and counter > (select running_counter from boards where id = $1)", board).execute(&mut *db).await?;
+        }
+        if self.installed.is_none() && self.setback.is_none() {
             return Ok(());
         }
         if let Some((counter, message)) = self.setback {

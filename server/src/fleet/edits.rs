@@ -47,7 +47,7 @@ pub async fn edit_boards(
                update boards set name = coalesce($2, name), group_name = nullif(coalesce($3, group_name), ''),
                    tags = array(select unnest(tags || $4::text[]) except select unnest($5::text[]) order by 1),
                    settings = jsonb_strip_nulls(settings || $6),
-                   is_due = is_due or $7, attempts = case when $7 and sync = 'failed' then 0 else attempts end,
+                   is_due = is_due or $7, attempts = case when $7 then 0 else attempts end,
                    sync = case when $7 and sync = 'failed' then 'behind' else sync end
                where id = any($1) returning name, tags, settings)
            select max(cardinality(tags)) as tags, max((select count(*) from jsonb_object_keys(settings))) as settings,

@@ -52,7 +52,17 @@ async fn wanting(app: &App) -> Result<Vec<Uuid>> {
 
 /// Says whether there may be more to do at once.
 async fn step(app: &App, workspace: Uuid, awake: Duration) -> Result<bool> {
-    let mut tx = app.begin_in(workspace).await?;
+    let mut tx = app.db.begin().await?;
+    // Waiting for one workspace would hold the others up.
+    let lock = sqlx::query!(
+        r#"select exists (select from workspaces where id = $1 for no key update skip locked) as "is_ours!",
+                  exists (select from workspaces where id = $1) as "is_there!""#,
+        workspace
+    );
+    let lock = lock.fetch_one(&mut *tx).await?;
+    if !lock.is_ours {
+        return Ok(lock.is_there);
+    }
     let judged = soak::step(&mut tx, workspace, awake).await?;
     // A rollout halts before any more of its boards are ordered.
     let advanced = waves::step(&mut tx, workspace).await?;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::State;
 use sqlx::PgPool;
+use sqlx::types::Json as Stored;
 use tussock_api::fleet::{Fleet, InField};
 use uuid::Uuid;
 
@@ -14,7 +15,6 @@ use crate::accounts::Caller;
 use crate::app::App;
 use crate::error::Result;
 
-type Stored<T> = sqlx::types::Json<T>;
 type Counts = Stored<BTreeMap<String, u32>>;
 type ByName = Stored<Vec<(String, String, u32)>>;
 

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sqlx::PgConnection;
-use tussock_wire::package::{Header, Kind};
+use sqlx::{PgConnection, PgPool};
 use uuid::Uuid;
 
 use super::desired::Set;
@@ -22,16 +21,13 @@ pub async fn index(app: &App, db: &mut PgConnection, build: Uuid) -> Result<()> 
     else {
         return Ok(());
     };
-    let is_handler = |task: &Task| {
-        Header::parse(&task.package).is_ok_and(|it| it.fields.kind == Kind::Handler as u32)
-    };
     sqlx::query!(
         "insert into packages (build_id, name, hash, is_handler, bytes)
          select $1, * from unnest($2::text[], $3::text[], $4::bool[], $5::bytea[]) on conflict do nothing",
         build,
         &Vec::from_iter(tasks.iter().map(|task| task.name.clone())),
         &Vec::from_iter(tasks.iter().map(|task| task.hash.clone())),
-        &Vec::from_iter(tasks.iter().map(is_handler)),
+        &Vec::from_iter(tasks.iter().map(Task::is_handler)),
         &Vec::from_iter(tasks.iter().map(|task| task.package.clone()))
     )
     .execute(db)
@@ -81,6 +77,21 @@ pub async fn keep(db: &mut PgConnection, workspace: Uuid, hashes: &[String]) -> 
              where workspace_id = $1 and hash = any($2) order by hash, created_at)",
         workspace,
         hashes
+    )
+    .execute(db)
+    .await?;
+    Ok(())
+}
+
+/// Lets builds be trimmed again that no release, board or rollback needs any more.
+pub async fn let_go(db: &PgPool) -> Result<()> {
+    sqlx::query!(
+        "with used as (select value from (select reported from boards union select desired from boards union select previous from targets)
+                                         as sets, jsonb_each_text(reported))
+         update builds set is_kept = false where id in (
+             select id from builds where is_kept and not exists (select from releases where build_id = builds.id)
+                 and not exists (select from packages join used on value = hash where build_id = builds.id)
+             for no key update skip locked)"
     )
     .execute(db)
     .await?;

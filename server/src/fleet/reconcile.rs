@@ -26,6 +26,8 @@ use crate::words::word;
 const BOARDS: i64 = 100;
 /// An agent reports a silent board after a minute, so an order without an outcome by now has been lost.
 const PATIENCE_SECONDS: f64 = 180.0;
+/// Whatever ends a hold makes its boards due, so they need hardly be looked at meanwhile.
+const HELD_SECONDS: f64 = 3600.0;
 
 struct Board {
     id: Uuid,
@@ -38,8 +40,9 @@ struct Board {
     settings: Json<BTreeMap<String, String>>,
     has_failed: bool,
     attempts: i32,
-    /// It is online, and no rollout that it waits for is paused or halted.
-    may_be_ordered: bool,
+    is_online: bool,
+    /// A rollout that it waits for is paused or halted.
+    is_held: bool,
     /// Its last order: the counter, the seconds since, and why it came to nothing.
     counter: Option<i64>,
     age: Option<f64>,
@@ -68,7 +71,7 @@ pub async fn step(app: &App, db: &mut PgConnection, workspace: Uuid) -> Result<b
         r#"select id, coalesce(identity, run_id) as identity, boards.build_id as build, board_type, installed, attempts,
                   reported as "reported: StoredSet", desired as "desired: StoredSet",
                   boards.settings as "settings: _", sync = 'failed' as "has_failed!",
-                  is_online(state, heard_at) and not is_held(id) as "may_be_ordered!",
+                  is_online(state, heard_at) as "is_online!", is_held(id) as "is_held!",
                   counter as "counter?", extract(epoch from now() - last.created_at)::float8 as age, message as setback
            from boards left join lateral (select counter, created_at, message from deploys
                                           where board_id = id order by counter desc limit 1) as last on true
@@ -111,8 +114,10 @@ impl Board {
         let settings = self
             .settings_package()
             .map(|package| hex::encode(tussock_update::host::hash(&package)));
-        let has_components =
-            self.desired.as_ref().is_none_or(|desired| Some(desired) == self.reported.as_ref());
+        let has_components = self
+            .desired
+            .as_ref()
+            .is_none_or(|desired| installed.is_some() && Some(desired) == self.reported.as_ref());
         let retreat = installed
             .filter(|it| Some(it.counter.into()) == self.counter)
             .and_then(|it| it.retreat);
@@ -137,7 +142,9 @@ impl Board {
             Verdict::GiveUp(setback())
         } else if attempts >= UPDATE_ATTEMPTS {
             Verdict::GiveUp(format!("{} It was tried {attempts} times.", setback()))
-        } else if !self.may_be_ordered || age < f64::from(attempts) {
+        } else if self.is_held {
+            Verdict::Wait(SyncState::Behind, HELD_SECONDS)
+        } else if !self.is_online || age < f64::from(attempts) {
             Verdict::Wait(SyncState::Behind, (f64::from(attempts) - age).max(0.0))
         } else {
             Verdict::Order
@@ -171,7 +178,9 @@ impl Board {
                  where board_id = $1 and (rollout_id in (select rollout_id from open where not is_met)
                                           or installed_at is not null and (state = 'soaking' or is_silent) and exists (select from open)))
              update targets set state = 'soaking', is_silent = false, installed_at = now(), judged_at = null,
-                 message = case when not is_silent then message end, last_counter = $2
+                 last_counter = $2, message = coalesce(case when not is_silent then message end, (
+                     select 'The board restarted during the transfer, came up with its old set, and took the update again.'
+                     from deploys where board_id = $1 and counter = $2 and was_interrupted))
              where board_id = $1 and rollout_id in (select rollout_id from open where is_met)",
             self.id,
             i64::from(counter)
@@ -181,20 +190,28 @@ impl Board {
         Ok(())
     }
 
+    /// Only the newest open target is to blame. The board goes on with any others.
     async fn give_up(&self, db: &mut PgConnection, reason: &str) -> Result<()> {
-        sqlx::query!(
-            "with board as (
-                 update boards set is_due = false, sync = 'failed', sync_message = $2,
-                     desired = case when desired is not null then reported end
-                 where id = $1)
-             update targets set state = 'failed', is_silent = false, is_accepted = false, message = $2
-             where board_id = $1 and is_open",
+        let open = sqlx::query_scalar!(
+            "with open as (select rollout_id, row_number() over (order by created_at desc) = 1 as is_newest
+                           from targets join rollouts on id = rollout_id where board_id = $1 and is_open)
+             update targets set state = case when is_newest then 'failed' else 'pending' end, is_silent = false,
+                 is_accepted = false, message = case when is_newest then $2 end
+             from open where board_id = $1 and targets.rollout_id = open.rollout_id returning targets.rollout_id",
             self.id,
             reason
+        );
+        let has_others = open.fetch_all(&mut *db).await?.len() > 1;
+        sqlx::query!(
+            "update boards set is_due = false, sync = $2, sync_message = $3, desired = case when desired is not null then reported end
+             where id = $1",
+            self.id,
+            word(if has_others { SyncState::Behind } else { SyncState::Failed }),
+            reason
         )
-        .execute(db)
+        .execute(&mut *db)
         .await?;
-        Ok(())
+        if has_others { desired::take_back(db, &[self.id]).await } else { Ok(()) }
     }
 
     async fn order(

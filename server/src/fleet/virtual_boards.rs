@@ -90,6 +90,9 @@ pub async fn switch_power(
         ("starting", Power::On, _) => {}
         // Its flash went with its emulator. It keeps its desired set, and so catches up.
         (_, Power::On, Some(build)) => {
+            sqlx::query!(
+        "update targets set state = 'pending', is_silent = false, installed_at = null, first_counter = null, last_counter = null
+         where board_id = $1 and (state in ('updating', 'soaking') or is_silent)", id).execute(&mut *tx).await?;
             runs::begin(&mut tx, id, build, &board.board_type, None).await?
         }
         (_, Power::On, None) => {

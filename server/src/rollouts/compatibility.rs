@@ -2,6 +2,7 @@
 //! tasks reach the kernel only through its ABI, so a newer toolchain's run on an older kernel.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 
 use sqlx::PgConnection;
 use tussock_api::build::BuildReport;
@@ -9,7 +10,7 @@ use tussock_api::event::Installed;
 use tussock_api::project::Files;
 use tussock_update::host;
 use tussock_wire::link::Refusal;
-use tussock_wire::package::{Header, Kind};
+use tussock_wire::package::Header;
 use uuid::Uuid;
 
 use crate::app::App;
@@ -44,12 +45,6 @@ impl Firmware {
     }
 }
 
-fn has_handlers(tasks: &[Task]) -> bool {
-    tasks.iter().any(|task| {
-        Header::parse(&task.package).is_ok_and(|it| it.fields.kind == Kind::Handler as u32)
-    })
-}
-
 /// What a board would have to run.
 pub struct Candidate<'a> {
     pub build: Uuid,
@@ -64,6 +59,7 @@ pub struct Checker<'a> {
     workspace: Uuid,
     release: Firmware,
     keys: Vec<i64>,
+    firmwares: HashMap<Uuid, Firmware>,
     /// By the board's build, its ABI, the set and the size of the settings.
     answers: HashMap<(Uuid, u32, Set, Option<usize>), Option<String>>,
 }
@@ -85,6 +81,7 @@ impl<'a> Checker<'a> {
             workspace,
             release,
             keys: keys.fetch_all(db).await?,
+            firmwares: HashMap::new(),
             answers: HashMap::new(),
         })
     }
@@ -109,9 +106,12 @@ impl<'a> Checker<'a> {
         if let Some(answer) = self.answers.get(&key) {
             return Ok(answer.clone());
         }
-        let own = Firmware::read(self.app, db, self.workspace, board.build).await?;
+        if let Entry::Vacant(entry) = self.firmwares.entry(board.build) {
+            entry.insert(Firmware::read(self.app, db, self.workspace, board.build).await?);
+        }
+        let own = &self.firmwares[&board.build];
         let tasks = packages::of_set(db, self.workspace, &board.set).await?;
-        let answer = tasks.and_then(|tasks| self.check(&own, &tasks, board)).err();
+        let answer = tasks.and_then(|tasks| self.check(own, &tasks, board)).err();
         self.answers.insert(key, answer.clone());
         Ok(answer)
     }
@@ -138,7 +138,7 @@ impl<'a> Checker<'a> {
             return Err(format!(
                 "Its firmware was built with another {path}, which a release does not carry. Flash it."
             ));
-        } else if has_handlers(tasks) && !has_handlers(&own.tasks) {
+        } else if tasks.iter().any(Task::is_handler) && !own.tasks.iter().any(Task::is_handler) {
             return Err("Its firmware was built without handlers, and cannot run any. Flash it with one that has some.".to_owned());
         }
         // The board's own installer says whether they fit.

@@ -127,6 +127,7 @@ pub async fn resume_rollout(
             accept.execute(&mut *tx).await?;
         }
     }
+    sqlx::query!("update boards set is_due = true where id in (select board_id from targets where rollout_id = $1 and is_open)", id).execute(&mut *tx).await?;
     set_state(&mut tx, id, Running, None).await?;
     finish(tx, &caller, id, "rollout.resume").await
 }

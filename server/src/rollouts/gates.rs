@@ -12,6 +12,9 @@ use crate::words::count;
 const HOUR_SECONDS: f64 = 3600.0;
 /// With fewer than a hundred samples the p99 is the largest, and one or two may be chance.
 const SLOW_SAMPLES: u64 = 3;
+/// How long, and for how many of its usual runs, a component must be idle to count as starved.
+const IDLE_SECONDS: f64 = 10.0;
+const IDLE_RUNS: f64 = 100.0;
 
 /// The first gate that is passed, in words. `after` covers at most the last hour.
 pub fn breach(
@@ -44,6 +47,28 @@ pub fn breach(
         too_often(gates.faults_per_hour, "fault", before.faults, after.faults)
             .or_else(too_slow)
             .or_else(|| too_often(gates.missed_per_hour, "missed deadline", before.missed, after.missed))
+    })
+}
+
+/// A component that no longer gets to run has no latency to be judged by. One that has changed may mean to.
+pub fn starved(
+    gates: &Gates,
+    changed: &[String],
+    before: &BTreeMap<String, Figures>,
+    after: &BTreeMap<String, Totals>,
+) -> Option<String> {
+    gates.p99_percent?;
+    after.iter().filter(|(name, _)| !changed.contains(name)).find_map(|(name, after)| {
+        let before = before.get(name)?;
+        let usual = before.samples as f64 * after.seconds / before.seconds.max(1.0);
+        (after.latency.samples() == 0 && after.seconds >= IDLE_SECONDS && usual >= IDLE_RUNS).then(
+            || {
+                format!(
+                    "{name} has not run in {:.0} s, in which it used to run {usual:.0} times.",
+                    after.seconds
+                )
+            },
+        )
     })
 }
 
@@ -93,6 +118,21 @@ mod tests {
         let gates = Gates { faults_per_hour: None, ..gates };
         assert!(judge(&gates, None, late.clone()).unwrap().contains("1 missed deadline in"));
         assert_eq!(judge(&Gates { missed_per_hour: None, ..gates }, None, late), None);
+    }
+
+    #[test]
+    fn a_busy_component_that_stops_running_is_starved_unless_it_has_changed() {
+        let check = |changed: &[String], runs, after| {
+            let before = [("motor".to_owned(), latency(&[(16.0, runs)]).figures())].into();
+            starved(&Gates::default(), changed, &before, &[("motor".to_owned(), after)].into())
+        };
+        assert_eq!(
+            check(&[], 600, latency(&[])).unwrap(),
+            "motor has not run in 60 s, in which it used to run 600 times."
+        );
+        assert_eq!(check(&[], 600, latency(&[(16.0, 1)])), None);
+        assert_eq!(check(&[], 99, latency(&[])), None);
+        assert_eq!(check(&["motor".to_owned()], 600, latency(&[])), None);
     }
 
     #[test]

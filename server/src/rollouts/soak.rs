@@ -25,6 +25,7 @@ pub async fn step(db: &mut PgConnection, workspace: Uuid, awake: Duration) -> Re
     revive(db, workspace).await?;
     let targets = sqlx::query!(
         r#"select rollout_id, board_id, soak_seconds, gates as "gates: Json<Gates>", before as "before: StoredFigures",
+                  array(select key from jsonb_each(changes) where value is distinct from previous -> key) as "changed!",
                   targets.state = 'soaking' as "is_soaking!", has_soaked as "has_soaked!", is_quiet as "is_quiet!"
            from rollouts join targets on rollout_id = rollouts.id join boards on boards.id = board_id,
            lateral (select (gates ->> 'silence_seconds')::float8 as silence) as gate,
@@ -34,7 +35,9 @@ pub async fn step(db: &mut PgConnection, workspace: Uuid, awake: Duration) -> Re
                                and $2::float8 > least(silence, $3) as is_quiet) as facts
            where rollouts.workspace_id = $1 and targets.state in ('updating', 'soaking')
              and (has_soaked or is_quiet or targets.state = 'soaking'
-                  and coalesce(judged_at < now() - make_interval(secs => least(sample_seconds(soak_seconds), 10)), true))
+                  and coalesce(judged_at < now() - make_interval(secs => case
+                      when faulted_at > judged_at - interval '2 seconds' then 1
+                      else least(greatest(soak_seconds / 20, 1), 300) end), true))
            order by judged_at nulls first limit $4"#,
         workspace,
         awake.as_secs_f64(),
@@ -57,6 +60,7 @@ pub async fn step(db: &mut PgConnection, workspace: Uuid, awake: Duration) -> Re
         let (earlier, after) = (take(false), take(true));
         let before = target.before.map_or_else(|| figures(&earlier), |stored| stored.0);
         let breach = gates::breach(&target.gates, target.soak_seconds as u32, &before, &after)
+            .or_else(|| gates::starved(&target.gates, &target.changed, &before, &after))
             .filter(|_| target.is_soaking);
         let is_silent = breach.is_none() && !target.has_soaked && target.is_quiet;
         let silence = format!(
@@ -113,15 +117,21 @@ async fn read_samples(
     boards: &[Uuid],
 ) -> Result<ByTarget> {
     let rows = sqlx::query!(
-        r#"select rollout_id, targets.board_id, component, coalesce(counter >= last_counter, false) as "is_after!",
+        r#"select rollout_id, board_id, component as "component!", is_after as "is_after!",
                   sum(seconds) as "seconds!", sum(faults)::bigint as "faults!", sum(restarts)::bigint as "restarts!",
                   coalesce(sum(missed) filter (where not is_disturbed), 0)::bigint as "missed!",
                   sum_histograms(array_agg(latency) filter (where not is_disturbed)) as "latency!: Json<Histogram>"
            from unnest($1::uuid[], $2::uuid[]) as wanted (rollout, board)
-           join targets on (rollout_id, targets.board_id) = (rollout, board)
-           join board_samples on board_samples.board_id = board and span = 0 and at > now() - interval '2 hours'
-           where counter >= last_counter and at > greatest(ordered_at, now() - interval '1 hour')
-              or before is null and counter < first_counter and at > ordered_at - interval '15 minutes'
+           join targets on (rollout_id, board_id) = (rollout, board),
+           lateral (select true as is_after, component, seconds, faults, restarts, missed, is_disturbed, latency from board_samples
+                    where board_id = board and counter >= last_counter and at > greatest(ordered_at, now() - interval '1 hour')
+                    union all
+                    -- The last quarter of an hour in which it was heard, however long ago that was.
+                    select false, component, seconds, faults, restarts, missed, is_disturbed, latency
+                    from (select *, sum(seconds) over (partition by component order by at desc) - seconds as newer from board_samples
+                          where before is null and board_id = board
+                            and (counter < first_counter or span = 3600 and at < ordered_at - interval '2 hours')) as earlier
+                    where newer < 900) as samples
            group by 1, 2, 3, 4"#,
         rollouts,
         boards

@@ -140,7 +140,7 @@ impl Frozen {
         sqlx::query!(
             "delete from rollouts where id in (select id from rollouts where workspace_id = $1 order by created_at desc offset $2)
                  and id is distinct from $3 and state not in ('running', 'paused', 'halted')
-                 and not exists (select from targets where rollout_id = id and (is_open or state = 'soaking'))
+                 and not exists (select from targets where rollout_id = id and state in ('updating', 'soaking'))
                  and not exists (select from rollouts as later where undoes = rollouts.id)",
             caller.workspace,
             limits::ROLLOUTS as i64 - 1,

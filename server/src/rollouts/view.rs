@@ -6,6 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use serde::Deserialize;
 use sqlx::PgExecutor;
+use sqlx::types::Json as Stored;
 use tussock_api::rollout::{Gates, Rollout, Target, TargetPage, TargetState, Wave};
 use tussock_api::telemetry::Figures;
 use uuid::Uuid;
@@ -16,7 +17,6 @@ use crate::error::{Error, Result};
 use crate::http::{Page, Params, Path};
 use crate::words::{from_word, word};
 
-type Stored<T> = sqlx::types::Json<T>;
 type Counts = Stored<Vec<(Option<usize>, TargetState, u32)>>;
 pub type StoredFigures = Stored<BTreeMap<String, Figures>>;
 

@@ -1,8 +1,9 @@
-//! Opens a rollout's next wave, completes it or halts it.
+//! Opens a rollout's next wave, completes it or halts it. One that is complete halts too, if boards fail that come late.
 
 use sqlx::PgConnection;
 use sqlx::types::Json;
 use tussock_api::rollout::{Gates, RolloutState};
+use tussock_api::telemetry::AlertKind;
 use uuid::Uuid;
 
 use super::control::set_state;
@@ -30,6 +31,7 @@ struct Standing {
     away_in_wave: i64,
     /// Boards of the last open wave that have a verdict.
     judged_in_wave: i64,
+    waiting: i64,
 }
 
 /// Says whether any rollout has moved on. The workspace must be locked.
@@ -39,10 +41,10 @@ pub async fn step(db: &mut PgConnection, workspace: Uuid) -> Result<bool> {
         r#"select rollouts.id, rollouts.state = 'running' as "is_running!", gates as "gates: _", waves,
                   case when undoes is null then name else 'the rollback of ' || components[1] || ' from ' || name end as "name!",
                   cardinality(opened_at) as "wave!", failed as "failed!", passed as "passed!", busy as "busy!",
-                  away as "away!", away_in_wave as "away_in_wave!", judged_in_wave as "judged_in_wave!"
+                  away as "away!", away_in_wave as "away_in_wave!", judged_in_wave as "judged_in_wave!", waiting as "waiting!"
            from rollouts join releases on releases.id = release_id,
            lateral (select count(*) filter (where state = 'failed' and not is_accepted) as failed,
-                           count(*) filter (where state = 'passed') as passed,
+                           count(*) filter (where state = 'passed') as passed, count(*) filter (where state = 'waiting') as waiting,
                            count(*) filter (where state in ('updating', 'soaking') or state = 'pending' and not is_away) as busy,
                            count(*) filter (where is_away) as away,
                            count(*) filter (where is_away and is_in_wave) as away_in_wave,
@@ -51,7 +53,8 @@ pub async fn step(db: &mut PgConnection, workspace: Uuid) -> Result<bool> {
                                  state = 'pending' and not (select is_online from fleet_boards where id = board_id) as is_away
                           from targets where rollout_id = rollouts.id) as own) as counts
            where rollouts.workspace_id = $1 and (rollouts.state = 'running' or rollouts.state = 'completed'
-               and exists (select from targets where rollout_id = rollouts.id and state = 'pending'))"#,
+               and (select count(*) from targets where rollout_id = rollouts.id and state = 'failed' and not is_accepted)
+                   > (gates ->> 'failed_boards')::bigint)"#,
         workspace
     );
     let mut has_moved = false;
@@ -69,7 +72,7 @@ impl Standing {
             return Ok(false);
         } else if self.wave == self.waves {
             self.complete(db, workspace).await?;
-        } else if self.judged_in_wave == 0 && self.away_in_wave > 0 {
+        } else if self.wave > 0 && self.judged_in_wave == 0 && self.waiting > 0 {
             return self.call_up_stand_ins(db).await;
         } else {
             let boards = sqlx::query_scalar!(
@@ -84,12 +87,12 @@ impl Standing {
         Ok(true)
     }
 
-    /// A wave that is all offline has proved nothing, so online boards of later waves take its place.
+    /// A wave whose boards are all offline or have left it has proved nothing, so online boards of later waves take its place.
     async fn call_up_stand_ins(&self, db: &mut PgConnection) -> Result<bool> {
         let boards = sqlx::query_scalar!(
             "select board_id from targets join fleet_boards on id = board_id
              where rollout_id = $1 and targets.state = 'waiting' and is_online order by wave, lower(name)
-             limit least($2::bigint, (select count(*) from targets where rollout_id = $1 and wave = 1))",
+             limit greatest(1, least($2::bigint, (select count(*) from targets where rollout_id = $1 and wave = 1)))",
             self.id,
             self.away_in_wave
         );
@@ -112,7 +115,7 @@ impl Standing {
         set_state(db, self.id, RolloutState::Halted, Some(&reason)).await?;
         audit::record_own(&mut *db, workspace, "rollout.halt", &self.name, &reason).await?;
         let text = format!("The rollout of {} has halted. {reason}", self.name);
-        alerts::raise(db, workspace, "rollout-halted", Some(self.id), &text).await
+        alerts::raise(db, workspace, AlertKind::RolloutHalted, Some(self.id), &text).await
     }
 
     async fn complete(&self, db: &mut PgConnection, workspace: Uuid) -> Result<()> {
@@ -124,6 +127,6 @@ impl Standing {
         set_state(db, self.id, RolloutState::Completed, None).await?;
         audit::record_own(&mut *db, workspace, "rollout.complete", &self.name, &detail).await?;
         let text = format!("The rollout of {} is complete. {detail}", self.name);
-        alerts::raise(db, workspace, "rollout-completed", Some(self.id), &text).await
+        alerts::raise(db, workspace, AlertKind::RolloutCompleted, Some(self.id), &text).await
     }
 }

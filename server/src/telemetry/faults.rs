@@ -6,7 +6,7 @@ use serde::Deserialize;
 use sqlx::{PgConnection, PgPool};
 use tussock_api::event::{Cause, Detail, Event};
 use tussock_api::limits;
-use tussock_api::telemetry::{FaultGroup, FaultSummary, KeptFault};
+use tussock_api::telemetry::{AlertKind, FaultGroup, FaultSummary, KeptFault};
 use uuid::Uuid;
 
 use crate::accounts::Caller;
@@ -83,7 +83,7 @@ pub async fn store(db: &mut PgConnection, board: Uuid, faults: Vec<Fault>) -> Re
             alerts::raise_once(
                 db,
                 row.workspace_id,
-                "new-fault",
+                AlertKind::NewFault,
                 &format!("{:?}", fault.group()),
                 &text,
             )

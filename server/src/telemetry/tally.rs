@@ -1,6 +1,7 @@
 //! Sums one run's events into samples. No sample spans a change of what the board runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
 
 use tussock_api::event::{DeployStep, Detail, Event, Metric, Role, Standing};
 
@@ -12,6 +13,11 @@ const SECOND_US: u64 = 1_000_000;
 const ERASE_US: u64 = 3 * SECOND_US;
 /// Far more than a board has room for, so only one that invents names loses any.
 const COMPONENTS: usize = 64;
+/// The same for all that a run has ever had.
+const NAMES: usize = 256;
+/// Board time is the board's to claim, so the server's own clock limits its rows. Past that, samples get longer.
+const ROW_TIME: Duration = Duration::from_millis(25);
+const ROW_BURST: Duration = Duration::from_secs(10);
 const MOST_MISSED: u64 = u32::MAX as u64;
 
 #[derive(Default)]
@@ -25,6 +31,9 @@ pub struct Tally {
     /// A board's histograms count from its boot or from their owner's start, so only their growth is news.
     meters: BTreeMap<String, Meter>,
     has_seen_boot: bool,
+    names: BTreeSet<String>,
+    /// When the rows so far will have been earned.
+    even_at: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -41,8 +50,7 @@ impl Tally {
             *end = event.t_us.max(*end);
             if let Detail::Installed(installed) = &event.detail {
                 let order = (installed.counter, installed.standing == Standing::RolledBack);
-                // One cut is enough for a board that means well, and bounds the rows of one that does not.
-                if self.order.is_some_and(|old| old != order) && samples.len() < COMPONENTS {
+                if self.order.is_some_and(|old| old != order) && self.debt() < 2 * ROW_BURST {
                     samples.extend(self.cut());
                 }
                 self.order = Some(order);
@@ -52,7 +60,9 @@ impl Tally {
             }
             self.count(event);
         }
-        if self.stretch.is_some_and(|(start, end)| end - start >= seconds * SECOND_US) {
+        if self.stretch.is_some_and(|(start, end)| end - start >= seconds * SECOND_US)
+            && self.debt() < ROW_BURST
+        {
             samples.extend(self.cut());
         }
         samples
@@ -100,15 +110,25 @@ impl Tally {
     }
 
     fn change(&mut self, name: &str, change: impl FnOnce(&mut Totals)) {
+        let is_known = self.names.contains(name)
+            || self.names.len() < NAMES && self.names.insert(name.to_owned());
         // The loader is the kernel's, and is slow by design.
-        if name != "loader" && (self.totals.len() < COMPONENTS || self.totals.contains_key(name)) {
+        if is_known
+            && name != "loader"
+            && (self.totals.len() < COMPONENTS || self.totals.contains_key(name))
+        {
             change(self.totals.entry(name.to_owned()).or_default());
         }
+    }
+
+    fn debt(&self) -> Duration {
+        self.even_at.map_or(Duration::ZERO, |at| at.saturating_duration_since(Instant::now()))
     }
 
     fn cut(&mut self) -> Vec<Sample> {
         let Some((start, end)) = self.stretch else { return Vec::new() };
         self.stretch = Some((end, end));
+        self.even_at = Some(Instant::now() + self.debt() + ROW_TIME * self.totals.len() as u32);
         let sample = |(component, totals)| Sample {
             component,
             counter: self.order.map(|(counter, _)| counter),
@@ -172,14 +192,19 @@ mod tests {
     }
 
     #[test]
-    fn a_board_that_invents_names_gets_a_bounded_number_of_rows() {
-        let missed = |n: u64| Event {
-            name: format!("task{n}"),
-            ..event(n, json!({ "kind": "missed", "deadlines": 1 }))
-        };
-        assert_eq!(
-            Tally::default().take(&Vec::from_iter((0..1000).map(missed)), 60).len(),
-            COMPONENTS
-        );
+    fn a_board_that_invents_names_and_hours_gets_few_rows() {
+        let missed = event(0, json!({ "kind": "missed", "deadlines": 1 }));
+        let mut tally = Tally::default();
+        let rows = (0..2000).flat_map(|hour| {
+            let event = |n| Event {
+                name: format!("task{}", hour % 9 * 100 + n),
+                t_us: hour * 3600 * SECOND_US,
+                ..missed.clone()
+            };
+            tally.take(&Vec::from_iter((0..100).map(event)), 60)
+        });
+        let names = Vec::from_iter(rows.map(|sample| sample.component));
+        assert!((COMPONENTS..5000).contains(&names.len()), "{}", names.len());
+        assert!(BTreeSet::from_iter(names).len() <= NAMES);
     }
 }

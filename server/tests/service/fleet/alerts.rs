@@ -5,7 +5,7 @@ use serde_json::json;
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 use tussock_api::ProblemCode::{Invalid, WrongState};
-use tussock_api::telemetry::{Alert, IssuedWebhook, Webhook};
+use tussock_api::telemetry::{Alert, AlertKind, IssuedWebhook, Webhook};
 
 use crate::support::{Fleet, Service, eventually, soon};
 
@@ -55,8 +55,8 @@ async fn alerts_are_signed_come_in_order_and_are_sent_again_after_a_failure() {
     let first = receiver.next(&secret).await;
     let failure = eventually(async || user.get("/webhook").await.json::<Webhook>().failure).await;
     assert_eq!(
-        (first.kind.as_str(), failure.as_str()),
-        ("test", "The webhook answered 307 Temporary Redirect.")
+        (first.kind, failure.as_str()),
+        (AlertKind::Test, "The webhook answered 307 Temporary Redirect.")
     );
 
     let release = fleet.release("2.0", &[("a", "faulty"), ("b", "1")]).await;
@@ -64,10 +64,10 @@ async fn alerts_are_signed_come_in_order_and_are_sent_again_after_a_failure() {
     assert_eq!(receiver.next(&secret).await, first);
     let (fault, halt) = (receiver.next(&secret).await, receiver.next(&secret).await);
     assert!(
-        fault.kind == "new-fault" && fault.text.contains("of a at src/parse.rs:7"),
+        fault.kind == AlertKind::NewFault && fault.text.contains("of a at src/parse.rs:7"),
         "{fault:?}"
     );
-    assert_eq!((halt.kind.as_str(), halt.rollout), ("rollout-halted", Some(rollout.id)));
+    assert_eq!((halt.kind, halt.rollout), (AlertKind::RolloutHalted, Some(rollout.id)));
     fleet.stop().await;
 }
 

@@ -4,6 +4,7 @@ mod alerts;
 mod boards;
 mod claims;
 mod gates;
+mod overlaps;
 mod releases;
 mod rollouts;
 mod telemetry;

@@ -24,6 +24,12 @@ pub struct State {
     pub is_immune: bool,
     /// How many of its next trials lose their power.
     pub cuts: u32,
+    /// Whether it keeps an order until this is cleared, as a slow link would.
+    pub is_slow: bool,
+    /// How many orders it lets through all the same.
+    pub steps: u32,
+    /// Whether it is to start afresh before its next summary.
+    pub reboots: bool,
     /// The ABI that it reports, if not the present one.
     pub abi: Option<u32>,
     /// Each confirmed set, as `name=image` with spaces between.
@@ -33,6 +39,12 @@ pub struct State {
     pub settings: Option<Vec<u8>>,
     /// What it prints with its next summary.
     pub lines: Vec<String>,
+}
+
+impl State {
+    fn takes_order(&mut self) -> bool {
+        !self.is_slow || std::mem::take(&mut self.steps) > 0
+    }
 }
 
 pub struct Device {
@@ -49,6 +61,7 @@ impl Device {
             let (mut board, mut ticks) =
                 (None::<Board>, tokio::time::interval(Duration::from_millis(100)));
             ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
+            let mut kept = None;
             loop {
                 let order = tokio::select! {
                     order = agent.next_of_any_kind() => Some(order),
@@ -63,18 +76,24 @@ impl Device {
                     (Some(ToAgent::Input { input: Input::Power(power), .. }), _) => {
                         shared.lock().unwrap().is_off = power == Power::Off;
                     }
-                    (Some(ToAgent::Deploy { counter, order, packages, .. }), Some(board)) => {
-                        messages.extend(board.install(
-                            &mut shared.lock().unwrap(),
-                            counter,
-                            &order,
-                            &packages,
-                        ));
+                    (Some(ToAgent::Deploy { counter, order, packages, .. }), _) => {
+                        shared.lock().unwrap().orders += 1;
+                        kept = Some((counter, order, packages));
                     }
                     (None, Some(board)) => {
                         messages.extend(board.summarise(&mut shared.lock().unwrap()))
                     }
                     _ => {}
+                }
+                if let Some((counter, order, packages)) =
+                    kept.take_if(|_| shared.lock().unwrap().takes_order())
+                {
+                    messages.extend(board.as_mut().unwrap().install(
+                        &mut shared.lock().unwrap(),
+                        counter,
+                        &order,
+                        &packages,
+                    ));
                 }
                 for message in messages {
                     agent.send(message).await;
@@ -135,6 +154,10 @@ impl Board {
             return None;
         }
         self.tracer.abi = state.abi;
+        if std::mem::take(&mut state.reboots) {
+            self.loader.boot();
+            self.tracer.reboot();
+        }
         self.tracer.wait(1_000_000).heartbeat().installed(&self.loader);
         for line in state.lines.drain(..) {
             self.tracer.print(&line);
@@ -161,7 +184,6 @@ impl Board {
         packages: &[Vec<u8>],
     ) -> Option<FromAgent> {
         let failed = |reason| Some(FromAgent::DeployFailed { run: self.run, counter, reason });
-        state.orders += 1;
         if state.is_off {
             return failed("The board stopped answering.".to_owned());
         }

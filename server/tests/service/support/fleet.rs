@@ -79,9 +79,10 @@ impl Fleet {
         self.user.post("/releases", json!({ "name": name, "build": build })).await.json()
     }
 
-    /// `options` are the keys of the request besides its scope.
+    /// `options` are the keys of the request besides its release. There is no soak unless they have one.
     pub async fn roll_out(&self, release: &Release, mut options: Value) -> Rollout {
         options["scope"]["release"] = json!(release.id);
+        options["soak_seconds"] = json!(options["soak_seconds"].as_u64().unwrap_or(0));
         self.user.post("/rollouts", options).await.json()
     }
 

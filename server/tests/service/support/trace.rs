@@ -51,6 +51,11 @@ impl Tracer {
         tracer
     }
 
+    pub fn reboot(&mut self) -> &mut Self {
+        self.latencies.clear();
+        self.identify(Kind::Boot)
+    }
+
     pub fn heartbeat(&mut self) -> &mut Self {
         self.identify(Kind::Heartbeat)
     }
