@@ -1,6 +1,7 @@
 //! What every handler and background task shares.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 use sqlx::{PgPool, PgTransaction};
 use tokio::sync::SetOnce;
@@ -24,6 +25,8 @@ pub struct Shared {
     pub ledger: Ledger,
     pub library: Library,
     pub meters: Meters,
+    /// For each workspace that anyone in this process waits to lock.
+    pub queues: Mutex<HashMap<Uuid, Arc<tokio::sync::Mutex<()>>>>,
     pub cookie_name: String,
     pub runner_token: String,
     pub first_claim: SetOnce<()>,
@@ -33,8 +36,16 @@ pub struct Shared {
 }
 
 impl Shared {
+    pub fn forget_unused(&self) {
+        self.queues.lock().unwrap().retain(|_, queue| Arc::strong_count(queue) > 1);
+        self.library.forget_unused();
+    }
+
     /// Begins a transaction that holds the workspace's lock.
     pub async fn begin_in(&self, workspace: Uuid) -> Result<PgTransaction<'static>> {
+        // Only the first in line takes a connection, so one busy workspace cannot drain the pool.
+        let queue = self.queues.lock().unwrap().entry(workspace).or_default().clone();
+        let _first = queue.lock().await;
         let mut tx = self.db.begin().await?;
         sqlx::query!("select id from workspaces where id = $1 for no key update", workspace)
             .fetch_optional(&mut *tx)

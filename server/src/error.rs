@@ -72,7 +72,17 @@ macro_rules! internal {
     )*};
 }
 
-internal!(sqlx::Error, object_store::Error, serde_json::Error, tokio::task::JoinError);
+impl From<sqlx::Error> for Error {
+    #[track_caller]
+    fn from(error: sqlx::Error) -> Self {
+        match error {
+            sqlx::Error::PoolClosed => Self::unavailable("The server is stopping."),
+            error => Self::internal(error),
+        }
+    }
+}
+
+internal!(object_store::Error, serde_json::Error, tokio::task::JoinError);
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {

@@ -22,7 +22,7 @@ pub async fn run(app: &App) {
         repeat(Duration::ZERO, SECOND, || alerts::deliver(app)),
         repeat(Duration::ZERO, 10 * SECOND, || telemetry::samples::roll_up(&app.db)),
         repeat(Duration::ZERO, 10 * SECOND, || async {
-            app.library.forget_unused();
+            app.forget_unused();
             Ok(())
         }),
         repeat(Duration::ZERO, 600 * SECOND, || forget(app)),

@@ -1,5 +1,7 @@
 //! The real boards that an agent has plugged in. A run on one goes on wherever its firmware is seen again.
 
+use std::collections::BTreeMap;
+
 use sqlx::PgConnection;
 use tussock_api::agent::ToAgent;
 use tussock_api::board::BoardState;
@@ -18,6 +20,8 @@ use crate::error::{Error, Result};
 use crate::fleet::desired;
 use crate::words::one_line;
 
+/// The workspace stays locked for as long as this many take.
+const PROBES_AT_ONCE: usize = 32;
 const IMPOSTOR: &str = "It claims the identity of a board that is running elsewhere. Flash it, which gives it its own.";
 
 /// Takes the list of all that an agent has, and says whether any of it is another's.
@@ -33,24 +37,62 @@ pub async fn report(app: &App, agent: Uuid, probes: &[Probe]) -> Result<bool> {
         .fetch_optional(&app.db)
         .await?
         .ok_or_else(|| Error::invalid("Only a paired agent has probes."))?;
-    let mut tx = app.begin_in(holder.workspace).await?;
-    let (mut serials, mut is_contested) = (Vec::new(), false);
-    for probe in probes.iter().cloned().filter_map(fit_to_store) {
-        // Every computer has ports of the same names.
-        let serial = if probe.can_flash {
+    // Every computer has ports of the same names.
+    let serial = |probe: &Probe| {
+        if probe.can_flash {
             probe.serial.clone()
         } else {
             format!("{} on {}", probe.serial, holder.name)
-        };
-        is_contested |= store(&mut tx, holder.workspace, agent, &serial, &probe).await?;
-        serials.push(serial);
-    }
-    let gone = sqlx::query_scalar!(
-        "select id from boards where agent_id = $1 and serial <> all($2) for no key update",
-        agent,
-        &serials
+        }
+    };
+    let mut probes: BTreeMap<_, _> =
+        probes.iter().cloned().filter_map(fit_to_store).map(|it| (serial(&it), it)).collect();
+
+    // An agent that connects again has mostly what it had, and that takes no lock.
+    let held = sqlx::query!(
+        r#"select id, serial as "serial!", probe from boards where agent_id = $1 and serial is not null"#,
+        agent
     );
-    for board in gone.fetch_all(&mut *tx).await? {
+    for board in held.fetch_all(&app.db).await? {
+        match probes.get(&board.serial) {
+            Some(probe) if board.probe == Some(serde_json::to_string(probe)?) => {
+                drop(probes.remove(&board.serial))
+            }
+            Some(_) => {}
+            None => unplug(app, agent, board.id).await?,
+        }
+    }
+    let mut is_contested = false;
+    for some in Vec::from_iter(probes).chunks(PROBES_AT_ONCE) {
+        // When a whole fleet joins, its users wait behind a few agents and not behind all.
+        let _turn = app.meters.take_turn(holder.workspace).await;
+        let mut tx = app.begin_in(holder.workspace).await?;
+        sqlx::query!(
+            "insert into boards (workspace_id, serial, name) select $1, new, new from unnest($2::text[]) as new
+             where not exists (select from boards where workspace_id = $1 and serial = new)
+             limit greatest(0, $3 - (select count(serial) from boards where workspace_id = $1))",
+            holder.workspace,
+            &Vec::from_iter(some.iter().map(|(serial, _)| serial.clone())),
+            limits::REAL_BOARDS as i64
+        )
+        .execute(&mut *tx)
+        .await?;
+        for (serial, probe) in some {
+            is_contested |= store(&mut tx, holder.workspace, agent, serial, probe).await?;
+        }
+        tx.commit().await?;
+    }
+    Ok(is_contested)
+}
+
+async fn unplug(app: &App, agent: Uuid, board: Uuid) -> Result<()> {
+    let mut tx = app.db.begin().await?;
+    let ours = sqlx::query!(
+        "select id from boards where id = $1 and agent_id = $2 for no key update",
+        board,
+        agent
+    );
+    if ours.fetch_optional(&mut *tx).await?.is_some() {
         runs::lose_holder(
             &mut tx,
             board,
@@ -58,8 +100,7 @@ pub async fn report(app: &App, agent: Uuid, probes: &[Probe]) -> Result<bool> {
         )
         .await?;
     }
-    tx.commit().await?;
-    Ok(is_contested)
+    Ok(tx.commit().await?)
 }
 
 fn fit_to_store(probe: Probe) -> Option<Probe> {
@@ -87,29 +128,13 @@ async fn store(
     serial: &str,
     probe: &Probe,
 ) -> Result<bool> {
-    let find = async |db: &mut PgConnection| {
-        let found = sqlx::query!(
-            r#"select id, agent_id, probe, contents, replaces, is_live(boards) as "is_live!"
-               from boards where workspace_id = $1 and serial = $2 for no key update"#,
-            workspace,
-            serial
-        );
-        found.fetch_optional(db).await
-    };
-    let mut found = find(db).await?;
-    if found.is_none() {
-        sqlx::query!(
-            "insert into boards (workspace_id, serial, name) select $1, $2, $2
-             where (select count(serial) from boards where workspace_id = $1) < $3",
-            workspace,
-            serial,
-            limits::REAL_BOARDS as i64
-        )
-        .execute(&mut *db)
-        .await?;
-        found = find(db).await?;
-    }
-    let Some(board) = found else { return Ok(false) };
+    let found = sqlx::query!(
+        r#"select id, agent_id, probe, contents, replaces, is_live(boards) as "is_live!"
+           from boards where workspace_id = $1 and serial = $2 for no key update"#,
+        workspace,
+        serial
+    );
+    let Some(board) = found.fetch_optional(&mut *db).await? else { return Ok(false) };
     let (text, seen) = (serde_json::to_string(probe)?, serde_json::to_string(&probe.contents)?);
     let is_anothers = board.agent_id.is_some_and(|holder| holder != agent);
     // An agent lists a probe that a tab has open too, and finds it busy.
@@ -210,7 +235,7 @@ pub async fn take_back(app: &App, agent: Uuid, held: &[Uuid]) -> Result<()> {
 /// Lets the runs go on whose firmware the agent sees, apart from those that it holds.
 pub async fn resume(app: &App, agent: Uuid, held: &[Uuid]) -> Result<()> {
     let seen = sqlx::query_scalar!(
-        "select id from boards where agent_id = $1 and state = 'stopped' and follows and seen = contents
+        "select id from boards where agent_id = $1 and serial is not null and state = 'stopped' and follows and seen = contents
            and build_id is not null and run_id <> all($2)",
         agent,
         held

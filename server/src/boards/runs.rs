@@ -58,7 +58,10 @@ pub async fn begin(
     sqlx::query!(
         "update boards set state = 'starting', reason = null, run_id = gen_random_uuid(),
              build_id = $2, board_type = $3, agent_id = case when serial is not null then agent_id end,
-             started_at = clock_timestamp(), watched_at = now(), batch = 0, board_time_us = 0,
+             started_at = clock_timestamp(), batch = 0,
+             -- Someone is about to look, unless the board has joined by itself.
+             watched_at = case when serial is null or $6::bool is not null then now() else coalesce(watched_at, 'epoch') end,
+             board_time_us = 0,
              run_cursor = cursor + 1, installed = null, running_counter = 1,
              appended_at = case when run_id is not null then now() end, attempts = 0,
              reported = case when serial is null then reported end,

@@ -1,10 +1,13 @@
 //! Moves fleets and their rollouts on. Each step is one transaction under the workspace's lock and reads all
 //! that it goes by, so any replica may take it, and one that is cut short is simply taken again.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
 use super::reconcile;
@@ -16,27 +19,30 @@ use crate::rollouts::{soak, waves};
 const TICK: Duration = Duration::from_secs(1);
 /// Reports that come meanwhile share a step.
 const PAUSE: Duration = Duration::from_millis(50);
+/// Workspaces that take a step at once. The others take turns with them.
+const PARALLEL: usize = 4;
 
-/// Runs for ever. Workspaces take turns, so a large rollout delays a small one by a step at a time.
+/// Runs for ever.
 pub async fn run(app: &App) {
     let mut changes = app.hub.subscribe(Topic::Fleets);
-    let (mut awake_since, mut busy) = (Instant::now(), BTreeSet::new());
+    let (turns, mut awake_since) = (Arc::new(Semaphore::new(PARALLEL)), Instant::now());
+    let mut busy = HashMap::<Uuid, AbortOnDropHandle<()>>::new();
     loop {
-        match wanting(app).await {
-            Ok(workspaces) => busy.extend(workspaces),
-            // No board could be heard while the database was away.
-            Err(_) => awake_since = Instant::now(),
-        }
-        for workspace in std::mem::take(&mut busy) {
-            // A failure is already logged.
-            if step(app, workspace, awake_since.elapsed()).await.unwrap_or(false) {
-                busy.insert(workspace);
-            }
+        busy.retain(|_, task| !task.is_finished());
+        // No board could be heard while the database was away.
+        let workspaces = wanting(app).await.inspect_err(|_| awake_since = Instant::now());
+        for workspace in workspaces.unwrap_or_default() {
+            let (app, turns) = (app.clone(), turns.clone());
+            let work = async move {
+                // A failure is already logged.
+                while step(&app, &turns, workspace, awake_since.elapsed()).await.unwrap_or(false) {
+                    sleep(PAUSE).await;
+                }
+            };
+            busy.entry(workspace).or_insert_with(|| AbortOnDropHandle::new(tokio::spawn(work)));
         }
         sleep(PAUSE).await;
-        if busy.is_empty() {
-            timeout(TICK, changes.changed()).await.ok();
-        }
+        timeout(TICK, changes.changed()).await.ok();
     }
 }
 
@@ -51,18 +57,9 @@ async fn wanting(app: &App) -> Result<Vec<Uuid>> {
 }
 
 /// Says whether there may be more to do at once.
-async fn step(app: &App, workspace: Uuid, awake: Duration) -> Result<bool> {
-    let mut tx = app.db.begin().await?;
-    // Waiting for one workspace would hold the others up.
-    let lock = sqlx::query!(
-        r#"select exists (select from workspaces where id = $1 for no key update skip locked) as "is_ours!",
-                  exists (select from workspaces where id = $1) as "is_there!""#,
-        workspace
-    );
-    let lock = lock.fetch_one(&mut *tx).await?;
-    if !lock.is_ours {
-        return Ok(lock.is_there);
-    }
+async fn step(app: &App, turns: &Semaphore, workspace: Uuid, awake: Duration) -> Result<bool> {
+    let _turn = turns.acquire().await.expect("the semaphore is never closed");
+    let mut tx = app.begin_in(workspace).await?;
     let judged = soak::step(&mut tx, workspace, awake).await?;
     // A rollout halts before any more of its boards are ordered.
     let advanced = waves::step(&mut tx, workspace).await?;
