@@ -107,6 +107,21 @@ test("a webhook's test arrives, signed with the secret that was shown", async ({
   receiver.close();
 });
 
+test("an agent that is paired on the fleet's page is the organisation's", async ({
+  ide,
+  request,
+}) => {
+  const owner = new Member(ide, "ada");
+  await owner.found("Acme");
+  await owner.go("Fleet");
+  await ide.button("Agents").click();
+  await ide.button("Pair an agent").click();
+  const code = (await owner.region("Agents").getByRole("code").innerText()).split(" ").at(-1);
+  const paired = await request.post("/api/v1/pairings", { data: { code, name: "Bench" } });
+  expect(await paired.json()).toMatchObject({ account: "Acme" });
+  await expect(owner.region("Agents").getByRole("listitem")).toContainText("Bench");
+});
+
 test("the last owner cannot leave, but can rename and delete the organisation", async ({ ide }) => {
   const owner = new Member(ide, "ada");
   await owner.found("Acme");

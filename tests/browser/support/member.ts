@@ -43,7 +43,9 @@ export class Member {
     await this.fill(dialog, entries);
     await this.ide.answer(action);
     // A form may have a project to build, and its kernel too.
-    await expect(dialog).toHaveCount(0, { timeout: 240_000 });
+    const working = dialog.filter({ hasNot: this.page.getByRole("alert") });
+    await expect(working).toHaveCount(0, { timeout: 240_000 });
+    expect(await dialog.getByRole("alert").allInnerTexts()).toEqual([]);
   }
 
   async fill(within: Locator, entries: Record<string, string>): Promise<void> {

@@ -31,8 +31,8 @@ pub async fn build_project(project: Uuid, is_wanted: impl Fn() -> bool) -> Resul
         match &build.status {
             BuildStatus::Succeeded { .. } => return Ok(build.id),
             BuildStatus::Failed { failure } => {
-                let remedy = "Open the project to see its problems.";
-                return Err(Trouble(format!("The build failed. {} {remedy}", failure.message)));
+                let remedy = "Open the project to see all its problems.";
+                return Err(Trouble(format!("The build failed: {}\n{remedy}", failure.message)));
             }
             BuildStatus::Cancelled { .. } => break,
             BuildStatus::Queued { runners: 0, .. } => {

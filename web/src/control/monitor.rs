@@ -7,6 +7,7 @@ use std::rc::Weak;
 use gloo_net::http::Method;
 use tussock_api::Uuid;
 use tussock_api::board::{Board, BoardState, BoardUpdate, ButtonInput, ConsoleInput};
+use tussock_api::event::Event;
 
 use super::{Handle, Ide, Store};
 use crate::browser::api;
@@ -25,6 +26,8 @@ pub struct Monitor {
     pub id: Cell<Uuid>,
     /// A viewer only watches.
     pub may_change: bool,
+    /// It shows events that were kept, and follows no board.
+    pub is_record: bool,
     pub board: Store<Option<Board>>,
     /// Whether the stream is down, so that what is shown may be old.
     pub interrupted: Store<bool>,
@@ -40,6 +43,16 @@ pub struct Monitor {
 impl Monitor {
     pub fn new(board: Uuid, may_change: bool) -> Handle<Monitor> {
         Handle::new(Monitor { id: Cell::new(board), may_change, ..Monitor::default() })
+    }
+
+    pub fn of_record<'a>(events: impl IntoIterator<Item = &'a Event>) -> Handle<Monitor> {
+        let mut dashboard = Dashboard::default();
+        events.into_iter().for_each(|event| dashboard.apply(event.clone()));
+        Handle::new(Monitor {
+            is_record: true,
+            dashboard: Store::new(dashboard),
+            ..Monitor::default()
+        })
     }
 
     /// The project beside which the board is shown. On a fleet's pages there is none.

@@ -28,7 +28,7 @@ pub fn AccountPage() -> Html {
                 <h1>{"Account"}</h1>
                 <Profile {name} />
                 <Tokens />
-                <Key path="/signing-key" />
+                <Key path="/signing-key" boards="Your personal boards" />
             </>
         },
         _ => html! {

@@ -32,7 +32,7 @@ pub fn ProjectChoice(props: &ProjectChoiceProps) -> Html {
     if let Some(projects) = projects.value() {
         options.extend(projects.iter().map(|it| (it.id.to_string(), it.name.clone())));
         if props.offers_template {
-            options.push((TEMPLATE.into(), "A new one, from the Fleet sensor template".into()));
+            options.push((TEMPLATE.into(), "The Fleet sensor template".into()));
         }
     }
     html! { <Choice name="project" label="Project" {options} /> }
@@ -41,13 +41,23 @@ pub fn ProjectChoice(props: &ProjectChoiceProps) -> Html {
 /// Builds what a form's [`ProjectChoice`] names.
 pub async fn build_chosen(workspace: &Workspace, fields: &Fields) -> Result<Uuid, Trouble> {
     let project = match fields.get("project").as_str() {
-        TEMPLATE => {
-            let new = NewProject { template: Some(TEMPLATE.into()), ..NewProject::default() };
-            api::post::<Project>(&workspace.path("/projects"), &new).await?.id
-        }
+        TEMPLATE => from_template(workspace).await?,
         id => id
             .parse()
             .map_err(|_| "Choose a project. If there is none, make one first.".to_owned())?,
     };
     build_project(project, || fields.is_open()).await
+}
+
+/// One that is still as the template made it will do, so that trying again leaves no copies behind.
+async fn from_template(workspace: &Workspace) -> api::Result<Uuid> {
+    let path = workspace.path("/projects");
+    let all: Vec<ProjectSummary> = api::get(&path).await?;
+    let is_fresh =
+        |it: &&ProjectSummary| it.version == 1 && it.template.as_deref() == Some(TEMPLATE);
+    if let Some(project) = all.iter().find(is_fresh) {
+        return Ok(project.id);
+    }
+    let new = NewProject { template: Some(TEMPLATE.into()), ..NewProject::default() };
+    Ok(api::post::<Project>(&path, &new).await?.id)
 }

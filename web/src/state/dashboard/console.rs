@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use tussock_api::event::{Detail, Event, Level, Reset};
+use tussock_api::event::{Detail, Event, Level, Reset, Standing};
 
 use super::faults::describe_cause;
+use crate::state::fleet::versions::short_hash;
 use crate::state::format;
 
 pub const LINE_LIMIT: usize = 10_000;
@@ -94,6 +95,21 @@ impl Line {
             _ => return None,
         };
         Some(Line { number, t_us: event.t_us, name: event.name.clone(), kind, text, place })
+    }
+
+    /// A history has no list of loaded tasks beside it, so there the board's lists are lines too.
+    pub fn of_history(event: &Event) -> Option<Line> {
+        let Detail::Installed(installed) = &event.detail else { return Line::of(0, event) };
+        let tasks =
+            installed.tasks.iter().map(|it| format!("{} {}", it.name, short_hash(&it.hash)));
+        let tasks = if installed.tasks.is_empty() {
+            "nothing".into()
+        } else {
+            Vec::from_iter(tasks).join(", ")
+        };
+        let lead = if installed.standing == Standing::OnTrial { "On trial" } else { "Loaded" };
+        let (name, text) = (event.name.clone(), shorten(&format!("{lead}: {tasks}")));
+        Some(Line { number: 0, t_us: event.t_us, name, kind: Kind::Notice, text, place: None })
     }
 }
 

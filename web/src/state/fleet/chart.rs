@@ -5,6 +5,9 @@ use tussock_api::telemetry::{ComponentSeries, Figures, Series};
 
 use crate::state::format;
 
+/// The least that a chart spans.
+const FEWEST_STEPS: i64 = 5;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Measure {
     Latency,
@@ -64,6 +67,11 @@ impl<'a> Chart<'a> {
         ((at_ms - from_ms) as f64 * 100.0 / (to_ms - from_ms).max(1) as f64).clamp(0.0, 100.0)
     }
 
+    /// A step is drawn at its end, so that no effect of a deploy comes before its marker.
+    pub fn x_of_step(&self, at_ms: Timestamp) -> f64 {
+        self.x(at_ms + self.series.step_ms)
+    }
+
     fn y(&self, value: f64) -> f64 {
         let height = if self.measure == Measure::Latency { value.log10() } else { value };
         100.0 * (self.axis.1 - height) / (self.axis.1 - self.axis.0)
@@ -86,7 +94,7 @@ impl<'a> Chart<'a> {
         let (mut path, mut next) = (String::new(), None);
         for point in &component.points {
             let Some(value) = self.measure.read(&point.figures) else { continue };
-            let (x, y) = (self.x(point.at_ms), self.y(value));
+            let (x, y) = (self.x_of_step(point.at_ms), self.y(value));
             let is_joined = next.replace(point.at_ms + self.series.step_ms) == Some(point.at_ms);
             path +=
                 &if is_joined { format!("L{x:.2} {y:.2}") } else { format!("M{x:.2} {y:.2}h0") };
@@ -106,6 +114,14 @@ impl<'a> Chart<'a> {
     }
 }
 
+/// The series without the empty time before its first report, so that a young fleet's is not a dot.
+pub fn trimmed(series: &Series) -> Series {
+    let first = steps(series).chain(series.markers.iter().map(|marker| marker.at_ms)).min();
+    let latest = series.to_ms - FEWEST_STEPS * series.step_ms;
+    let from_ms = first.map_or(series.from_ms, |first| first.min(latest).max(series.from_ms));
+    Series { from_ms, ..series.clone() }
+}
+
 fn steps(series: &Series) -> impl Iterator<Item = Timestamp> {
     series.components.iter().flat_map(|it| &it.points).map(|point| point.at_ms)
 }
@@ -113,7 +129,7 @@ fn steps(series: &Series) -> impl Iterator<Item = Timestamp> {
 /// The reported step that is nearest to a place, from 0 at the left to 1 at the right.
 pub fn step_near(series: &Series, fraction: f64) -> Option<Timestamp> {
     let at = series.from_ms + ((series.to_ms - series.from_ms) as f64 * fraction) as i64;
-    steps(series).min_by_key(|step| step.abs_diff(at))
+    steps(series).min_by_key(|step| (step + series.step_ms).min(series.to_ms).abs_diff(at))
 }
 
 /// The reported step before or after that one. From none, it is the latest.
@@ -149,7 +165,13 @@ mod tests {
     fn a_time_of_silence_is_a_gap_and_not_a_line() {
         let series = series(&[(0, 10.0, 0), (10, 100.0, 0), (50, 1000.0, 0)]);
         let line = Chart::new(&series, Measure::Latency).line(&series.components[0]);
-        assert_eq!(line, "M0.00 100.00h0L10.00 50.00M50.00 0.00h0");
+        assert_eq!(line, "M10.00 100.00h0L20.00 50.00M60.00 0.00h0");
+    }
+
+    #[test]
+    fn a_chart_starts_at_the_first_report_but_keeps_some_steps() {
+        let start = |at_ms| trimmed(&series(&[(at_ms, 1.0, 0)])).from_ms;
+        assert_eq!([0, 20, 90].map(start), [0, 20, 50]);
     }
 
     #[test]

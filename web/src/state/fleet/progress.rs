@@ -42,10 +42,10 @@ pub fn describe_gates(gates: &Gates) -> String {
     let limits = [
         rate(gates.faults_per_hour, "faults"),
         rate(gates.missed_per_hour, "missed deadlines"),
-        gates.p99_percent.map(|percent| format!("a p99 that rises by over {percent}% and {slack}")),
+        gates.p99_percent.map(|percent| format!("a p99 over {percent}% and {slack} higher")),
         Some(format!("{} s of silence", gates.silence_seconds)),
     ];
-    listed(&Vec::from_iter(limits.into_iter().flatten()))
+    Vec::from_iter(limits.into_iter().flatten()).join(", or ")
 }
 
 /// One component of one board, before and after its update.
@@ -62,9 +62,11 @@ pub fn compare<'a>(target: &'a Target, gates: &Gates) -> Vec<Comparison<'a>> {
     let names: BTreeSet<_> = target.before.keys().chain(target.after.keys()).collect();
     let comparisons = names.into_iter().map(|name| {
         let sides = [target.before.get(name), target.after.get(name)];
-        let change = |read: fn(&Figures) -> Option<String>| {
-            sides.map(|side| side.and_then(read).unwrap_or("–".into())).join(" → ")
-        };
+        let change =
+            |read: fn(&Figures) -> Option<String>| match sides.map(|side| side.and_then(read)) {
+                [None, None] => "–".into(),
+                texts => texts.map(|text| text.unwrap_or("–".into())).join(" → "),
+            };
         let is_slower = match (sides.map(|side| side?.p99_us), gates.p99_percent) {
             ([Some(before), Some(after)], Some(percent)) => {
                 after - before
@@ -121,6 +123,6 @@ mod tests {
     #[test]
     fn a_gate_that_is_off_is_not_mentioned() {
         let gates = Gates { missed_per_hour: None, p99_percent: None, ..Gates::default() };
-        assert_eq!(describe_gates(&gates), "any rise in faults and 60 s of silence");
+        assert_eq!(describe_gates(&gates), "any rise in faults, or 60 s of silence");
     }
 }

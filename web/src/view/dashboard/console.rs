@@ -79,7 +79,7 @@ pub fn ConsoleView(ConsoleProps { monitor, hidden }: &ConsoleProps) -> Html {
     });
     let purpose = match monitor.state() {
         BoardState::Running => "What the firmware logs or prints appears here.",
-        _ if monitor.ide().is_none() => "The board is not running.",
+        _ if monitor.ide().is_none() || !monitor.may_change => "The board is not running.",
         _ => "Press Run, or Ctrl+Enter, to start the board.",
     };
     html! {

@@ -43,7 +43,7 @@ pub fn TimelineView(MonitorProps { monitor }: &MonitorProps) -> Html {
                 {icon_button(Icon::Minus, "Zoom out", zoom_by(2.0))}
                 {icon_button(Icon::Plus, "Zoom in", zoom_by(0.5))}
                 <button class="button is-small" aria-pressed={view.following.to_string()} onclick={follow}>
-                    {"Live"}
+                    {if monitor.is_record { "End" } else { "Live" }}
                 </button>
             </div>
             if names.is_empty() {

@@ -51,13 +51,15 @@ pub fn BoardPage(&IdProps { id }: &IdProps) -> Html {
 }
 
 fn facts(board: &FleetBoard) -> Html {
-    let kind = board.serial.as_ref().map_or("Virtual".into(), |serial| format!("Serial {serial}"));
+    let kind =
+        board.serial.as_ref().map_or("A virtual board".into(), |serial| format!("Serial {serial}"));
     html! {
         <div class="page-facts" role="group" aria-label="State">
             {presence(board.is_online)}
             <span>{"Last seen "}{moment(board.last_seen_ms)}</span>
-            <span>{kind}{board.board_type.as_ref().map(|name| format!(", {name}"))}</span>
-            {board.group.as_ref().map(|group| html! { <span>{format!("In {group}")}</span> })}
+            <span>{kind}</span>
+            {board.board_type.as_ref().map(|name| html! { <code>{name}</code> })}
+            {board.group.as_ref().map(|group| html! { <span>{format!("Group {group}")}</span> })}
             <span class="names">{for board.tags.iter().map(|tag| html! { <span class="badge">{tag}</span> })}</span>
         </div>
     }

@@ -9,7 +9,7 @@ use yew::prelude::*;
 
 use crate::browser::date_time;
 use crate::control::{Handle, Store, use_store};
-use crate::state::fleet::chart::{Chart, Measure, step_beside, step_near};
+use crate::state::fleet::chart::{Chart, Measure, step_beside, step_near, trimmed};
 use crate::state::membership::Membership;
 use crate::state::route::Route;
 use crate::state::words::{from_slug, slug};
@@ -43,7 +43,7 @@ pub fn Charts(&ChartsProps { board, note }: &ChartsProps) -> Html {
             <Placeholder title="No figures yet" detail="Nothing was reported in this time." />
         },
         false => {
-            let series = Rc::new(series.clone());
+            let series = Rc::new(trimmed(series));
             html! { <div class="charts">{for MEASURES.map(|it| chart(&series, it, &cursor))}</div> }
         }
     });
@@ -75,12 +75,12 @@ fn chart(series: &Rc<Series>, measure: Measure, cursor: &Handle<Store<Option<Tim
         }
     });
     let leave = cursor.action(|cursor| cursor.set(None));
-    let left = |at_ms| format!("left:{:.2}%", chart.x(at_ms));
+    let left = |x: f64| format!("left:{x:.2}%");
     // The first chart's markers are enough for the Tab key.
     let marker = |marker: &Marker| {
         let title = format!("{}, {}", marker.label, date_time(marker.at_ms));
         html! {
-            <span class="marker" style={left(marker.at_ms)} title={title.clone()}>
+            <span class="marker" style={left(chart.x(marker.at_ms))} title={title.clone()}>
                 if measure == Measure::Latency {
                     <Link to={Route::Rollout(marker.rollout)}><span class="unseen">{title}</span></Link>
                 }
@@ -109,7 +109,7 @@ fn chart(series: &Rc<Series>, measure: Measure, cursor: &Handle<Store<Option<Tim
                 </svg>
                 <>{for series.markers.iter().map(marker)}</>
                 if let Some(at) = at {
-                    <span class="cursor" style={left(at)} />
+                    <span class="cursor" style={left(chart.x_of_step(at))} />
                 }
             </div>
             <p class="chart-times"><span>{minute(series.from_ms)}</span><span>{minute(series.to_ms)}</span></p>

@@ -38,12 +38,7 @@ struct FaultProps {
 #[component]
 fn Fault(FaultProps { fault }: &FaultProps) -> Html {
     let KeptFault { summary, event, before, .. } = fault;
-    let monitor = use_memo(summary.id, |_| {
-        let monitor = Monitor::new(summary.board, false);
-        let events = before.iter().chain([event]).cloned();
-        monitor.dashboard.update_quietly(|it| events.for_each(|event| it.apply(event)));
-        monitor
-    });
+    let monitor = use_memo(summary.id, |_| Monitor::of_record(before.iter().chain([event])));
     let (log, _) = use_tail(true, Callback::noop());
     let Detail::Fault { cause, message, file, line, backtrace, input, .. } = &event.detail else {
         return html! {};

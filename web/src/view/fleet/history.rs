@@ -46,7 +46,7 @@ fn Stretch(&StretchProps { board, before }: &StretchProps) -> Html {
     let page = use_load((), async move || api::get::<telemetry::History>(&path).await);
     let goes_on = use_store(|| false);
     let line = |Received { at_ms, event }: &Received| {
-        let line = Line::of(0, event)?;
+        let line = Line::of_history(event)?;
         Some(console_line(&line, date_time(*at_ms), place(&line)))
     };
     page.view("the history", |page| {

@@ -125,7 +125,7 @@ fn pace_fields(plan: &Handle<Store<Plan>>) -> Html {
             {field("Soak time, seconds", "For each board.", |plan| &mut plan.soak_seconds)}
             {field("Boards that may fail", "One more halts it.", |plan| &mut plan.failed_boards)}
             {field("More faults an hour", "Empty for no limit.", |plan| &mut plan.faults_per_hour)}
-            {field("More missed deadlines an hour", "Empty for no limit.", |plan| &mut plan.missed_per_hour)}
+            {field("More misses an hour", "Of deadlines. Empty for no limit.", |plan| &mut plan.missed_per_hour)}
             {field("Silence, seconds", "Once its update has begun.", |plan| &mut plan.silence_seconds)}
             {field("Rise of p99, percent", "Empty for no limit.", |plan| &mut plan.p99_percent)}
             {field("Rise that always passes, µs", "Whatever its percentage.", |plan| &mut plan.p99_slack_us)}

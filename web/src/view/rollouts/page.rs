@@ -50,7 +50,7 @@ pub fn RolloutPage(&IdProps { id }: &IdProps) -> Html {
                     // Nothing halts a rollback.
                     if rollout.undoes.is_none() {
                         <p class="note">{format!(
-                            "Each board soaks for {} s, and fails on any of these: {}. {} may fail without a halt.",
+                            "Each board soaks for {} s. It fails at {}. {} may fail without a halt.",
                             rollout.soak_seconds, describe_gates(&rollout.gates), boards(rollout.gates.failed_boards),
                         )}</p>
                     }

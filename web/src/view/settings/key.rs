@@ -9,17 +9,19 @@ use crate::view::widgets::{FormButton, SELDOM_MS, posting, section, use_poll};
 pub struct KeyProps {
     /// The key's route in its workspace.
     pub path: String,
+    /// Whose they are.
+    pub boards: &'static str,
 }
 
 #[component]
-pub fn Key(KeyProps { path }: &KeyProps) -> Html {
+pub fn Key(KeyProps { path, boards }: &KeyProps) -> Html {
     let key = use_poll::<SigningKey>(path.clone(), SELDOM_MS);
     let content = key.view("the key", |key| {
         html! {
             <ul class="rows">
                 <li>
                     <span class="row-title"><code>{format!("{:08x}", key.key_id)}</code></span>
-                    <span class="note">{"Your boards install only what it has signed"}</span>
+                    <span class="note">{format!("{boards} install only what it has signed")}</span>
                     <FormButton label="Replace" title="Replace the signing key" action="Replace"
                         on_submit={posting(path.clone())}>
                         <p>{"Each board takes the new key with its next deploy, and then refuses the old one."}</p>

@@ -51,7 +51,7 @@ pub fn SettingsPage() -> Html {
                 <alerts::Metrics />
             </div>
             if may_manage && is_shared {
-                <Key path={workspace.path("/signing-key")} />
+                <Key path={workspace.path("/signing-key")} boards="The organisation's boards" />
             }
             if workspace.may_change() {
                 <audit::Audit />
