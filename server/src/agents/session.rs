@@ -50,14 +50,6 @@ struct Held {
     wishes: watch::Sender<Wishes>,
 }
 
-/// A run that the agent should hold.
-struct Assigned {
-    run: Uuid,
-    watched: bool,
-    sample_seconds: i32,
-    ordered: i64,
-}
-
 impl Session {
     pub fn new(
         app: App,
@@ -110,14 +102,18 @@ impl Session {
             probes::take_back(&self.app, self.agent, &held).await?;
         }
         let held = HashSet::<Uuid>::from_iter(held);
-        let assigned = HashSet::from_iter(self.assigned().await?.into_iter().map(|it| it.run));
+        let assigned: HashMap<_, _> = self.assigned().await?.into_iter().collect();
         // A real board's run that the agent lacks is simply sent again.
         if holder.is_none() {
-            sweep::release(&self.app, assigned.difference(&held).copied().collect()).await?;
+            sweep::release(
+                &self.app,
+                assigned.keys().filter(|run| !held.contains(run)).copied().collect(),
+            )
+            .await?;
         }
         for run in held {
-            if assigned.contains(&run) {
-                self.hold(run, false);
+            if let Some(wishes) = assigned.get(&run) {
+                self.hold(run, false, *wishes);
             } else {
                 self.send(ToAgent::Stop { run }).await;
             }
@@ -238,7 +234,7 @@ impl Session {
         let assigned = self.assigned().await?;
 
         // Stops go first, so that the agent has room for the starts.
-        let is_over = |run: &Uuid, _: &mut Held| !assigned.iter().any(|wanted| wanted.run == *run);
+        let is_over = |run: &Uuid, _: &mut Held| !assigned.iter().any(|(wanted, _)| wanted == run);
         let over: Vec<_> = self.runs.lock().unwrap().extract_if(is_over).collect();
         for (run, held) in over {
             // The task may not have sent its `Start` yet, and must not do so after the `Stop`.
@@ -251,14 +247,13 @@ impl Session {
             let held = Vec::from_iter(self.runs.lock().unwrap().keys().copied());
             probes::resume(&self.app, self.agent, &held).await?;
         }
-        for Assigned { run, watched, sample_seconds, ordered } in assigned {
-            let wishes = Wishes { ordered, watched, sample_seconds };
+        for (run, wishes @ Wishes { watched, .. }) in assigned {
             let told = self.runs.lock().unwrap().get_mut(&run).map(|held| {
                 held.wishes.send_if_modified(|known| std::mem::replace(known, wishes) != wishes);
                 held.watched.replace(watched)
             });
             match told {
-                None => self.hold(run, true),
+                None => self.hold(run, true, wishes),
                 Some(told) if told != Some(watched) => {
                     self.send(ToAgent::Watched { run, watched }).await
                 }
@@ -268,9 +263,9 @@ impl Session {
         Ok(())
     }
 
-    async fn assigned(&self) -> Result<Vec<Assigned>> {
-        let runs = sqlx::query_as!(
-            Assigned,
+    /// The runs that the agent should hold.
+    async fn assigned(&self) -> Result<Vec<(Uuid, Wishes)>> {
+        let runs = sqlx::query!(
             r#"select run_id as "run!", watched_at > now() - make_interval(secs => $2) as "watched!",
                       (select coalesce(max(counter), 1) from deploys where board_id = id) as "ordered!",
                       (select coalesce(min(sample_seconds(soak_seconds)), 60) from targets join rollouts on rollouts.id = rollout_id
@@ -279,15 +274,24 @@ impl Session {
             self.agent,
             sweep::watched_seconds(&self.app)
         );
+        let runs = runs.map(|it| {
+            (
+                it.run,
+                Wishes {
+                    ordered: it.ordered,
+                    watched: it.watched,
+                    sample_seconds: it.sample_seconds,
+                },
+            )
+        });
         Ok(runs.fetch_all(&self.app.db).await?)
     }
 
-    fn hold(&self, run: Uuid, start: bool) {
+    fn hold(&self, run: Uuid, start: bool, wishes: Wishes) {
         let (reports, received) = mpsc::channel(2 * WINDOW as usize);
         let ingest =
             Ingest { app: self.app.clone(), agent: self.agent, run, outbox: self.outbox.clone() };
-        let (wishes, wished) =
-            watch::channel(Wishes { ordered: 1, watched: true, sample_seconds: 60 });
+        let (wishes, wished) = watch::channel(wishes);
         let failed = self.failed.clone();
         let task = AbortOnDropHandle::new(tokio::spawn(async move {
             if ingest.run(start, received, wished).await.is_err() {

@@ -44,7 +44,7 @@ pub async fn call_off(db: &mut PgConnection, id: Uuid, reason: &str) -> Result<b
     let closed = sqlx::query!(
         r#"with unfinished as (
                select board_id, is_open from targets join boards on id = board_id
-               where rollout_id = $1 and (targets.state = 'waiting'
+               where rollout_id = $1 and (targets.state = 'waiting' or is_silent
                    or is_open and jsonb_strip_nulls(reported || changes) is distinct from coalesce(reported, '[]')))
            update targets set is_silent = false, state = case when is_silent then state else 'cancelled' end,
                message = case when is_silent then message else $2 end

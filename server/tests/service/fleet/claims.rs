@@ -90,8 +90,7 @@ async fn a_board_that_floods_garbage_is_throttled_alone_and_does_not_count_as_he
     let mut noisy = plug(&service, &user, "noisy", "A", Uuid::new_v4()).await;
     let mut quiet = plug(&service, &user, "quiet", "B", Uuid::new_v4()).await;
     let (mut noise, mut board) = (follow(&mut noisy).await, follow(&mut quiet).await);
-    service.sql("update boards set watched_at = now() - interval '1 hour', heard_at = now() - interval '1 hour'").await;
-    while !matches!(noisy.next_of_any_kind().await, ToAgent::Watched { watched: false, .. }) {}
+    service.sql("update boards set heard_at = now() - interval '1 hour'").await;
 
     // At the rate that is allowed, this takes nearly a minute.
     for _ in 0..16 {
