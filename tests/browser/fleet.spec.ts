@@ -296,6 +296,9 @@ test("an operator fixes a fleet, and a bad release is halted and rolled back", a
       await expect(versionsOf(name).getByRole("heading")).toHaveText(`${name}11 boards`);
       await expect(versionsOf(name).getByRole("listitem")).toHaveText([/10$/, /^Not reported1$/]);
     }
+    await expect(
+      operator.region("Boards").getByRole("cell", { name: "1.2", exact: true }),
+    ).toHaveCount(10);
     await expect(operator.region("Over time").getByRole("link")).toContainText([
       "1.1, wave 2",
       "Rollback of sampler",

@@ -3,6 +3,7 @@ import type { Locator, Page } from "@playwright/test";
 
 import { test as base, expect } from "./support/fixtures.ts";
 import { Ide } from "./support/ide.ts";
+import { Member } from "./support/member.ts";
 import { DAPLINK, ST_LINK, Usb } from "./support/usb.ts";
 
 const test = base.extend<{ usb: Usb }>({
@@ -150,4 +151,26 @@ test("each way in which USB can fail has its own remedy, and the agent and downl
   await expect(dialog(page).locator("code")).toHaveText(/^tussock-agent pair http\S+ \w{4}-\w{4}$/);
   const address = await dialog(page).getByRole("link", { name: "HEX" }).getAttribute("href");
   expect(await (await page.request.get(address ?? "")).text()).toMatch(/^:[^]+:00000001FF\s*$/);
+});
+
+test("a board that is flashed in an organisation joins its fleet, and the tab holds it there", async ({
+  usb,
+  ide,
+  page,
+}) => {
+  await usb.start("microbit-v2", "small-cmsis-dap", DAPLINK);
+  const owner = new Member(ide, "ada");
+  await owner.found("Acme");
+  await owner.startProject("Live update");
+  await connect(ide, page);
+  await ide.button("Flash").click();
+  await expect(ide.consoleLines(/version 1 shows 3\D/)).toBeVisible(FLASHING);
+
+  await owner.leaveProject();
+  await owner.go("Fleet");
+  await owner.region("Boards").getByRole("link").click();
+  await expect(page.getByRole("main")).toContainText("By the board's own clock");
+  await page.getByRole("tab", { name: "Live trace" }).click();
+  await owner.command("Reset");
+  await expect(ide.consoleLines(/version 1 shows 3\D/)).toHaveCount(2);
 });

@@ -14,8 +14,7 @@ export function loadPart(part: Part): Promise<Start> {
 }
 
 async function instantiate(part: Part): Promise<Start> {
-  const module = fetch(part === "ide" ? ideModule : fleetModule);
   const glue = part === "ide" ? ide : await import("../pkg/fleet.js");
-  await glue.default({ module_or_path: module });
+  await glue.default({ module_or_path: part === "ide" ? ideModule : fleetModule });
   return glue.start;
 }

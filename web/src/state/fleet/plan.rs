@@ -121,19 +121,10 @@ pub fn by_concern(preview: &Preview) -> impl Iterator<Item = &Prospect> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn release() -> Release {
-        let component = |name| json!({ "name": name, "hash": "", "is_handler": false, "bytes": 1 });
-        let id = Uuid::nil();
-        let release = json!({
-            "id": id, "name": "1.0", "notes": "", "board_type": "", "build": id, "project": id,
-            "project_name": "", "version": 1, "components": [component("a"), component("b")],
-            "created_by": "", "created_ms": 0,
-        });
-        serde_json::from_value(release).unwrap()
+        crate::state::fleet::release(&[("a", ""), ("b", "")])
     }
 
     fn request(plan: Plan) -> Result<NewRollout, String> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use tussock_api::fleet::{FleetBoard, InField, Version};
+use tussock_api::release::{Component, Release};
 
 /// The lines of source that are shown on each side of a fault.
 const EXCERPT_REACH: u32 = 8;
@@ -39,8 +40,16 @@ pub fn pairs(board: &FleetBoard) -> Vec<Pair<'_>> {
     pairs.collect()
 }
 
-/// What a board runs, in few words: each label once.
-pub fn labels(board: &FleetBoard) -> String {
+/// What a board runs, in few words: the first of `releases` that is exactly that, or else each label once.
+/// A component's label is the first release that had it, which may be long withdrawn.
+pub fn labels(board: &FleetBoard, releases: &[Release]) -> String {
+    let has = |it: &Component| board.reported.get(&it.name).is_some_and(|own| own.hash == it.hash);
+    let is_run = |it: &&Release| {
+        it.components.len() == board.reported.len() && it.components.iter().all(has)
+    };
+    if let Some(release) = releases.iter().find(is_run) {
+        return release.name.clone();
+    }
     let labels: BTreeSet<_> = board.reported.values().map(|it| it.label.as_str()).collect();
     Vec::from_iter(labels).join(" + ")
 }
@@ -55,6 +64,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::state::fleet::release;
 
     fn board(desired: Value) -> FleetBoard {
         let reported = json!({ "kept": version("1"), "old": version("1"), "task": version("2") });
@@ -82,7 +92,14 @@ mod tests {
     #[test]
     fn nothing_differs_on_a_board_that_no_rollout_has_reached() {
         let board = board(Value::Null);
-        assert_eq!((differing(&board), labels(&board)), (vec![], "1 + 2".into()));
+        assert_eq!((differing(&board), labels(&board, &[])), (vec![], "1 + 2".into()));
+    }
+
+    #[test]
+    fn a_board_runs_a_release_only_if_it_has_all_of_it_and_nothing_else() {
+        let runs = |components| labels(&board(Value::Null), &[release(components)]);
+        assert_eq!(runs(&[("kept", "1"), ("old", "1"), ("task", "2")]), "1.0");
+        assert_eq!(runs(&[("kept", "1"), ("task", "2")]), "1 + 2");
     }
 
     #[test]

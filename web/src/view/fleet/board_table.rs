@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use tussock_api::Uuid;
 use tussock_api::fleet::{BoardPage, Fleet, FleetBoard, Selection, Status};
+use tussock_api::release::Release;
 use yew::prelude::*;
 
 use super::editing::EditMany;
+use crate::browser::api;
 use crate::control::{Handle, Store, use_watch};
 use crate::state::fleet::listing::Listing;
 use crate::state::fleet::versions::{labels, short_hash};
@@ -17,7 +19,7 @@ use crate::state::words::{from_slug, slug};
 use crate::view::frame::use_workspace;
 use crate::view::widgets::{
     Choice, Icon, Link, OFTEN_MS, Pager, Placeholder, badge, choices, moment, presence, typed,
-    use_poll,
+    use_load, use_poll,
 };
 
 const STATUSES: [Status; 5] =
@@ -35,6 +37,11 @@ pub fn BoardTable(BoardTableProps { fleet, listing }: &BoardTableProps) -> Html 
     let now = listing.get();
     let workspace = use_workspace();
     let page = use_poll::<BoardPage>(workspace.path(&now.path()), OFTEN_MS);
+    // Another release matters here only once the versions in the field have changed.
+    let (path, versions) =
+        (workspace.path("/releases"), fleet.versions.iter().map(|it| it.version.clone()));
+    let releases =
+        use_load(Vec::from_iter(versions), async move || api::get::<Vec<Release>>(&path).await);
     let refilter = |change: fn(&mut Selection, Option<String>)| {
         listing.callback(move |listing, text: String| {
             let text = Some(text).filter(|text| !text.is_empty());
@@ -45,7 +52,7 @@ pub fn BoardTable(BoardTableProps { fleet, listing }: &BoardTableProps) -> Html 
     let count = if now.ticked().is_empty() { total } else { now.ticked().len() as u32 };
     let content = page.view("the boards", |page| match page.total {
         0 => html! { <Placeholder title="No board matches" detail="Try another search, or fewer filters." /> },
-        _ => boards(&page.boards, listing),
+        _ => boards(&page.boards, releases.value().map_or(&[], Vec::as_slice), listing),
     });
     let on_turn = listing.callback(|listing, page| listing.update(|listing| listing.page = page));
     html! {
@@ -85,7 +92,7 @@ pub fn counted(any: &str, counts: &BTreeMap<String, u32>) -> Vec<(String, String
     [(String::new(), any.to_owned())].into_iter().chain(counts.iter().map(option)).collect()
 }
 
-fn boards(boards: &[FleetBoard], listing: &Handle<Store<Listing>>) -> Html {
+fn boards(boards: &[FleetBoard], releases: &[Release], listing: &Handle<Store<Listing>>) -> Html {
     let tick = |label: String, boards: Vec<Uuid>| {
         let checked = boards.iter().all(|board| listing.read().ticked().contains(board));
         let onchange = listing.action(move |listing| listing.update(|it| it.toggle(&boards)));
@@ -100,7 +107,7 @@ fn boards(boards: &[FleetBoard], listing: &Handle<Store<Listing>>) -> Html {
                 <td>{moment(board.last_seen_ms)}</td>
                 <td>{board.group.clone()}</td>
                 <td class="names">{for board.tags.iter().map(|tag| html! { <span class="badge">{tag}</span> })}</td>
-                <td>{labels(board)}</td>
+                <td>{labels(board, releases)}</td>
                 <td title={board.message.clone()}>{badge(board.sync)}</td>
                 <td class="is-danger">{board.last_fault_ms.map(|at| moment(Some(at)))}</td>
             </tr>

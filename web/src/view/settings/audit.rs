@@ -26,7 +26,7 @@ pub fn Audit() -> Html {
                 <td>{&entry.actor}<small>{entry.token.as_ref().map(|name| format!("with the token {name}"))}</small></td>
                 <td class="is-tight"><code>{&entry.action}</code></td>
                 <td>{&entry.subject}</td>
-                <td>{&entry.detail}</td>
+                <td class="is-rest">{&entry.detail}</td>
             </tr>
         }
     };
