@@ -201,6 +201,7 @@ test("an operator fixes a fleet, and a bad release is halted and rolled back", a
   });
 
   await test.step("6. A canary loses power while writing, says what it has, and retries", async () => {
+    await expect(operator.row("Boards", CANARY)).toContainText("came up with its old set");
     await viewer.openBoard(CANARY);
     await expect(viewer.row("Components", "sampler")).toHaveText(/^sampler1\.1 \w+1\.1 \w+$/);
     const history = await wholeHistory(viewer);

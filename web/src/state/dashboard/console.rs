@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use tussock_api::event::{Detail, Event, Level, Reset, Standing};
+use tussock_api::event::{Detail, Event, Level, Reset, Standing, WITHHELD};
 
 use super::faults::describe_cause;
 use crate::state::fleet::versions::short_hash;
@@ -88,7 +88,8 @@ impl Line {
                 )
             }
             Detail::Exit => (Kind::Notice, "Ended".into(), None),
-            Detail::Gap { lost, reason } => {
+            // What was held back while nobody watched is no loss, and only the timeline lacks it.
+            Detail::Gap { lost, reason } if reason != WITHHELD => {
                 let lost = lost.map_or("Some".into(), format::count);
                 (Kind::Notice, shorten(&format!("{lost} events were lost: {reason}")), None)
             }
@@ -194,6 +195,15 @@ mod tests {
         let (lines, more) = console.tail(&Filter::default(), usize::MAX);
         assert_eq!((lines.len(), lines[0].text.as_str(), more), (LINE_LIMIT, "5", false));
         assert!(console.tail(&Filter::default(), 3).1);
+    }
+
+    #[test]
+    fn a_loss_is_a_line_but_a_withheld_timeline_is_not() {
+        let mut console = Console::default();
+        for reason in [WITHHELD, "the ring was full"] {
+            console.apply(&event(0, "kernel", Detail::Gap { lost: None, reason: reason.into() }));
+        }
+        assert_eq!(texts(&console, "", Level::Trace), ["Some events were lost: the ring was full"]);
     }
 
     #[test]
