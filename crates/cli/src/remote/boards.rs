@@ -3,6 +3,7 @@
 use reqwest::Method;
 use serde_json::json;
 use tussock_api::Uuid;
+use tussock_api::board::BoardState;
 use tussock_api::fleet::{BoardEdit, Edited, FleetBoard, NewVirtualBoards, Selection};
 
 use super::client::Client;
@@ -57,7 +58,7 @@ struct Edit {
     /// Put them in this group, or with "" in none
     #[arg(long, value_name = "GROUP")]
     move_to: Option<String>,
-    /// This and the options below may be given several times
+    /// Give them a tag. This and the options below may be given several times
     #[arg(long = "add-tag", value_name = "TAG")]
     add_tags: Vec<String>,
     /// Take a tag away
@@ -148,12 +149,17 @@ async fn remove(client: &Client, report: Report, select: &Selection) -> Result<(
 fn show(report: Report, boards: &[FleetBoard]) -> Result<(), Failure> {
     let titles = ["NAME", "GROUP", "TAGS", "STATE", "LAST SEEN", "SYNC", "RUNS", "NOTE"];
     report.many("board", boards, titles, |board| {
+        let state = match board.state {
+            _ if board.is_online => "online",
+            BoardState::Starting => "starting",
+            _ => "offline",
+        };
         let runs = board.reported.iter().map(|(name, version)| format!("{name} {}", version.label));
         [
             board.name.clone(),
             board.group.clone().unwrap_or_default(),
             board.tags.join(","),
-            if board.is_online { "online" } else { "offline" }.to_owned(),
+            state.to_owned(),
             board.last_seen_ms.map_or("never".to_owned(), moment),
             word(&board.sync),
             Vec::from_iter(runs).join(", "),

@@ -28,7 +28,7 @@ pub struct Plan {
     #[arg(long, value_name = "N,…", value_delimiter = ',')]
     waves: Vec<u32>,
     /// How long each board must stay within the gates, such as 10m
-    #[arg(long, value_name = "TIME", default_value = "0s", value_parser = seconds)]
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = seconds)]
     soak: u32,
     /// Any text, such as a CI job's ID. With the same key, release and boards, no second rollout starts
     #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]

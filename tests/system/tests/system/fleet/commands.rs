@@ -88,7 +88,7 @@ async fn an_operator_releases_rolls_out_sees_a_halt_and_rolls_one_task_back() {
     let preview = terminal.json("rollout preview 2 --group lab");
     assert_eq!(column(&preview[..3], "changes"), vec![json!(["display"]); 3]);
     assert_eq!(preview[3]["counts"]["ready"], 3);
-    let job = "rollout start 2 --group lab --waves 1 --max-p99-rise off --key job-7 --wait";
+    let job = "rollout start 2 --group lab --waves 1 --soak 0s --key job-7 --wait";
     let done = terminal.json(job);
     assert_eq!(column(&done, "state"), ["completed"]);
     assert_eq!(column(&terminal.json(job), "id"), column(&done, "id"));
