@@ -44,17 +44,25 @@ pub async fn eventually<T>(
     timeout(PATIENCE, search).await.context("what was awaited never came")?
 }
 
-/// Waits until that many boards are online, and each has said what it runs.
+/// Waits until that many boards are online, and each has said what it runs. Each that joins renews the patience.
 pub async fn await_boards(client: &Client, boards: usize) -> Result<()> {
-    let mut last = None;
-    let look = async || {
-        let fleet = last.insert(client.get::<Fleet>("/fleet").await?);
-        let have_reported = fleet.versions.iter().all(|field| field.version.is_some());
-        let is_whole = fleet.online as usize == boards && !fleet.versions.is_empty();
-        Ok((is_whole && have_reported).then_some(()))
-    };
-    let outcome = eventually(Duration::from_millis(500), look).await;
-    outcome.with_context(|| format!("the fleet is {last:?}"))
+    let mut joined = 0;
+    while joined < boards {
+        let mut last = None;
+        let look = async || {
+            let fleet = last.insert(client.get::<Fleet>("/fleet").await?);
+            let unknown = fleet.versions.iter().filter(|field| field.version.is_none());
+            let unknown = unknown.map(|field| field.boards).max().unwrap_or(0);
+            let now = fleet.online.min(fleet.boards - unknown) as usize;
+            Ok((now > joined && !fleet.versions.is_empty()).then_some(now))
+        };
+        let outcome = eventually(Duration::from_millis(500), look).await;
+        joined = outcome.with_context(|| format!("the fleet is {last:?}"))?;
+        if joined < boards {
+            sleep(Duration::from_millis(500)).await;
+        }
+    }
+    Ok(())
 }
 
 /// Waits until it has completed and every board has passed, also those that were offline at their turn.

@@ -24,6 +24,7 @@ struct Storm {
     random: Rng,
 }
 
+/// `TUSSOCK_SEED` chooses other cuts and outages. Where they fall among the server's steps is up to the machine.
 #[tokio::test(flavor = "multi_thread")]
 async fn every_board_converges_and_none_installs_twice_whatever_fails() {
     let is_soak = std::env::var_os("TUSSOCK_SOAK").is_some();
@@ -154,7 +155,10 @@ impl Storm {
             assert!(count(diary, Tried) <= 1 + undone && undone <= cuts, "{story}");
             assert!((1..=1 + cuts).contains(&target.attempts), "{story}");
         }
-        assert!(diaries.iter().any(|diary| count(diary, Tried) > 1), "no trial was cut");
+        let all = diaries.concat();
+        let [cuts, trials] = [PowerCut, Tried].map(|wanted| count(&all, wanted));
+        eprintln!("{} boards had {cuts} power cuts and {trials} trials", self.boards);
+        assert!(trials > self.boards, "no trial was cut");
 
         let rollout: Rollout = self.client.get(&format!("/rollouts/{rollout}")).await.unwrap();
         let in_waves: u32 = rollout.waves.iter().flat_map(|wave| wave.counts.values()).sum();
