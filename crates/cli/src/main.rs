@@ -6,6 +6,7 @@ mod failure;
 mod new;
 mod output;
 mod remote;
+mod roster;
 mod scenario;
 mod service;
 mod sim;
@@ -28,7 +29,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Start a project from a template
+    /// Start a project from a template or a zip file
     New(new::Arguments),
     /// Compile a project in the sandbox
     Build(build::Arguments),
@@ -48,6 +49,8 @@ enum Command {
     Boards(boards::Arguments),
     /// Print a board's logs, faults, boots and deploys
     Logs(logs::Arguments),
+    /// Show the students that a class's roster has
+    Roster(roster::Arguments),
     /// Work with bare eBPF programs
     #[command(subcommand)]
     Bpf(bpf::Command),
@@ -77,6 +80,7 @@ async fn main() -> ExitCode {
         Command::Rollout(arguments) => rollout::run(arguments).await,
         Command::Boards(arguments) => boards::run(arguments).await,
         Command::Logs(arguments) => logs::run(arguments).await,
+        Command::Roster(arguments) => roster::run(arguments),
         Command::Bpf(bpf::Command::Run(arguments)) => bpf::run(arguments).await,
         Command::Serve(arguments) => service::serve(arguments).await,
         Command::Runner(arguments) => service::runner(arguments).await,

@@ -6,6 +6,9 @@ use std::path::{Path, PathBuf};
 
 use crate::{Files, FilesError, MAX_FILE_BYTES, ProjectPath};
 
+/// A folder that has none of these is no project.
+pub const PROJECT_MARKS: [&str; 4] = ["Tussock.toml", "Cargo.toml", "src", "tasks"];
+
 /// Bounds the walk of a tree that has few files but very many folders, or links to folders.
 const MAX_ENTRIES: usize = 20_000;
 
@@ -40,8 +43,7 @@ impl Files {
     /// A symbolic link is followed only to something else inside the folder.
     pub fn read_folder(folder: &Path) -> Result<Self, FolderError> {
         let root = folder.canonicalize().map_err(unreadable(folder))?;
-        let marks = ["Tussock.toml", "Cargo.toml", "src", "tasks"];
-        if !marks.iter().any(|mark| root.join(mark).exists()) {
+        if !PROJECT_MARKS.iter().any(|mark| root.join(mark).exists()) {
             return Err(FolderError::NotAProject(folder.to_owned()));
         }
         let mut walk = Walk { open: vec![root.clone()], entries: 0, files: Self::default() };
@@ -110,8 +112,9 @@ fn read_bounded(path: &Path) -> io::Result<Vec<u8>> {
     Ok(contents)
 }
 
-/// Hidden names cover `.git`, `.DS_Store`, `._x`, swap files, and `.env` with its secrets.
-fn is_litter(name: &str) -> bool {
+/// Whether a file or folder of that name is left out of a project. Hidden names cover
+/// `.git`, `.DS_Store`, `._x`, swap files, and `.env` with its secrets.
+pub fn is_litter(name: &str) -> bool {
     let known = ["__MACOSX", "Thumbs.db", "desktop.ini", "node_modules", "Icon\r"];
     let endings = ["~", ".bak", ".orig", ".rs.bk", ":Zone.Identifier"];
     name.starts_with('.')

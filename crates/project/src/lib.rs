@@ -14,7 +14,7 @@ mod text;
 
 pub use binary::{is_binary, to_text};
 pub use files::{Files, FilesError, MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES};
-pub use folder::FolderError;
+pub use folder::{FolderError, PROJECT_MARKS, is_litter};
 pub use manifest::{
     BOARD_FILE, CONSOLE_INPUT, Connection, Handler, Language, MANIFEST, Manifest, Port, Task,
     UnknownBoard, find_board, parts, task_name_like,

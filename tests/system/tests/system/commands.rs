@@ -1,11 +1,13 @@
 //! The commands' arguments, output and exit statuses.
 
 use std::fs;
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
 use serde_json::json;
 use tussock_system::tussock;
+use zip::ZipWriter;
+use zip::write::SimpleFileOptions;
 
 use crate::project::{Project, messages, run};
 
@@ -44,6 +46,50 @@ fn new_overwrites_nothing_and_lists_the_templates() {
     let ran = run(tussock().arg("new").arg(&other).args(["--template", "blonk"])).expect(1);
     assert!(["blink", "empty", "latency", "recovery"].iter().all(|name| ran.stderr.contains(name)));
     assert!(!other.exists());
+}
+
+#[test]
+fn new_unpacks_a_zip_that_builds_and_writes_nothing_of_a_bad_one() {
+    let original = Project::new("blink");
+    original.write("target/junk", "junk");
+    let folder = tempfile::tempdir().unwrap();
+    let (zip, copy) = (folder.path().join("blink.zip"), folder.path().join("copy"));
+    let new = || {
+        run(tussock()
+            .arg("new")
+            .arg(&copy)
+            .arg("--from")
+            .arg(&zip)
+            .args(["--board", "microbit-v1"]))
+    };
+    fs::write(&zip, "not a zip").unwrap();
+    new().expect(1).saying("not a zip file");
+    assert!(!copy.exists());
+
+    let mut writer = ZipWriter::new(fs::File::create(&zip).unwrap());
+    for path in ["Tussock.toml", "Cargo.toml", "src/main.rs", "target/junk"] {
+        writer.start_file(format!("blink/{path}"), SimpleFileOptions::default()).unwrap();
+        writer.write_all(&fs::read(original.folder().join(path)).unwrap()).unwrap();
+    }
+    writer.finish().unwrap();
+    new().expect(0);
+    assert!(!copy.join("target").exists());
+    let lines = run(tussock().arg("build").arg(&copy).arg("--json")).expect(0).lines();
+    assert_eq!(lines[0]["board"], "microbit-v1");
+}
+
+#[test]
+fn roster_prints_each_student_or_the_line_that_is_at_fault() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("class.csv");
+    fs::write(&file, b"Navn;ID\r\n\"Berg, J\xf6rg\";007\r\n").unwrap();
+    let roster = || run(tussock().arg("roster").arg(&file).args(["--name", "navn", "--json"]));
+    assert_eq!(
+        roster().expect(0).lines(),
+        [json!({ "name": "Jörg Berg", "id": "007", "email": null })]
+    );
+    fs::write(&file, "Navn,ID\nLi,1\nWei,1").unwrap();
+    assert_eq!(roster().expect(1).saying("Line 3").stdout, "");
 }
 
 #[test]

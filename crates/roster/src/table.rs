@@ -1,0 +1,98 @@
+//! From bytes to rows of cells.
+
+use encoding_rs::{UTF_8, WINDOWS_1252};
+
+use crate::{Error, MAX_BYTES, cells};
+
+const SEPARATORS: [u8; 4] = *b"\t;,|";
+
+/// A row that is not blank.
+pub struct Row {
+    pub line: u64,
+    pub cells: Vec<String>,
+    /// Whether a quote has joined several lines in the cell with that index.
+    pub spans_lines: Vec<bool>,
+}
+
+impl Row {
+    pub fn filled(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter().map(String::as_str).filter(|cell| !cell.is_empty())
+    }
+}
+
+/// The file as it reads with one separator.
+pub struct Table {
+    pub separator: u8,
+    pub rows: Vec<Row>,
+}
+
+pub fn decode(bytes: &[u8]) -> Result<String, Error> {
+    if bytes.len() > MAX_BYTES {
+        let limit = MAX_BYTES >> 20;
+        return Err(Error::new(format!(
+            "The file is larger than {limit} MiB. Export only the columns with names, IDs and addresses."
+        )));
+    }
+    // Excel's plain CSV is in the code page of western Europe. A byte order mark overrides either.
+    let (text, ..) = if str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 }.decode(bytes);
+    let text = text.trim_end_matches(['\0', '\u{1a}']);
+    if text.contains('\0') || text.starts_with("%PDF") {
+        return Err(Error::new(
+            "The file is not text, or is UTF-16 without a byte order mark. If it is a workbook, save it as CSV (UTF-8).",
+        ));
+    } else if text.trim_start().starts_with(['{', '['])
+        || text.trim_start().starts_with("<!")
+        || text.trim_start().starts_with("<?")
+    {
+        return Err(Error::new(
+            "The file is JSON, XML or a web page, and not a table. Export it as CSV, or paste the names.",
+        ));
+    }
+    Ok(text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace(['\r', '\u{2028}'], "\n"))
+}
+
+/// One for each separator that the text could have.
+pub fn readings(text: &str) -> Vec<Table> {
+    let first = text.lines().next().unwrap_or_default().trim_matches('"');
+    let declared =
+        first.get(..4).filter(|key| key.eq_ignore_ascii_case("sep=")).and(first.bytes().nth(4));
+    let body =
+        if declared.is_some() { text.find('\n').map_or("", |end| &text[end..]) } else { text };
+    // A file that has been saved again may still have the line, and another separator.
+    let others = SEPARATORS
+        .into_iter()
+        .filter(|it| Some(*it) != declared && (*it == b',' || body.as_bytes().contains(it)));
+    declared
+        .filter(u8::is_ascii)
+        .into_iter()
+        .chain(others)
+        .map(|separator| split(body, separator))
+        .collect()
+}
+
+fn split(text: &str, separator: u8) -> Table {
+    // People put a space after the separator, behind which a quote would be taken for text.
+    let mark = char::from(separator);
+    let text = text.replace(&format!("{mark} \""), &format!("{mark}\""));
+    let mut reader = csv::ReaderBuilder::new();
+    let records = reader
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes())
+        .into_records();
+    let rows = records.flatten().map(|record| {
+        // The reader counts the empty lines before a record as part of it.
+        let start = record
+            .position()
+            .map_or((1, 0), |position| (position.line(), position.byte() as usize));
+        Row {
+            line: start.0
+                + text.as_bytes()[start.1..].iter().take_while(|byte| **byte == b'\n').count()
+                    as u64,
+            cells: record.iter().map(cells::tidy).collect(),
+            spans_lines: record.iter().map(|cell| cell.trim().contains('\n')).collect(),
+        }
+    });
+    Table { separator, rows: rows.filter(|row| row.filled().next().is_some()).collect() }
+}

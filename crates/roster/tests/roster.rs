@@ -1,0 +1,187 @@
+use std::path::Path;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use tussock_roster::{Choice, MAX_STUDENTS, Student, read};
+
+/// Each student as `name|id|email`.
+fn class(text: impl AsRef<[u8]>) -> Vec<String> {
+    let line =
+        |it: Student| [it.name, it.id.unwrap_or_default(), it.email.unwrap_or_default()].join("|");
+    read(text.as_ref(), &Choice::default()).unwrap().into_iter().map(line).collect()
+}
+
+fn refusal(text: impl AsRef<[u8]>) -> String {
+    read(text.as_ref(), &Choice::default()).unwrap_err().to_string()
+}
+
+#[test]
+fn the_exports_of_learning_platforms_give_their_students() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared/vectors/rosters");
+    let Ok(expected) = std::fs::read(folder.join("expected.json")) else {
+        return eprintln!("skipped: there are no vectors beside the checkout");
+    };
+    let expected: std::collections::BTreeMap<String, Vec<Student>> =
+        serde_json::from_slice(&expected).unwrap();
+    assert!(!expected.is_empty());
+    for (file, students) in expected {
+        assert_eq!(
+            read(&std::fs::read(folder.join(&file)).unwrap(), &Choice::default()),
+            Ok(students),
+            "{file}"
+        );
+    }
+}
+
+#[test]
+fn titles_in_five_languages_mean_the_same() {
+    for titles in [
+        "Given Name,SURNAME,Student ID,E-mail",
+        "student_first_name,student_last_name,student_number,Email (school)",
+        "Vorname,Name,Matrikel-Nr.,E-Mail",
+        "Prénom,Nom,Numéro d’identification,Adresse de courriel",
+        "Prenom,Nom de famille,N° étudiant,Courriel",
+        "Nombre,Apellido(s),Número de ID,Dirección de correo",
+        "Nome,Sobrenome,Matrícula,Endereço de e-mail",
+        "Nome próprio,Apelido,Número de aluno,Where to write",
+    ] {
+        assert_eq!(
+            class(format!("{titles}\nInês,Roca,007,ines@school.example")),
+            ["Inês Roca|007|ines@school.example"],
+            "{titles}"
+        );
+    }
+    assert_eq!(
+        class("Name,First name,Parent email\nInês Roca,Inês,roca@home.example"),
+        ["Inês Roca||"]
+    );
+    assert_eq!(
+        class("Primer apellido;Segundo apellido;Nombre\nRoca;Vidal;Inês"),
+        ["Inês Roca Vidal||"]
+    );
+}
+
+#[test]
+fn plain_lists_need_no_titles() {
+    let names = ["Inês Roca||", "Li Wei||"];
+    for text in [
+        "Inês Roca\nLi Wei",
+        "Class 7b:\n\n1. Roca, Inês\n2. Li Wei\n",
+        "Name\nRoca, Inês\nLi Wei",
+        "• Inês Roca\r• Li Wei",
+    ] {
+        assert_eq!(class(text), names, "{text}");
+    }
+    let both = ["Inês Roca||ines@school.example", "Li Wei||li@school.example"];
+    for text in [
+        "Inês Roca <ines@school.example>, Li Wei <li@school.example>",
+        "Roca, Inês <ines@school.example>; Li Wei <li@school.example>;",
+        "ines@school.example\tRoca, Inês\nli@school.example\tLi Wei",
+        "Inês Roca ines@school.example\nLi Wei (li@school.example)",
+    ] {
+        assert_eq!(class(text), both, "{text}");
+    }
+    assert_eq!(
+        class("li@school.example\n007"),
+        ["li@school.example||li@school.example", "007|007|"]
+    );
+    assert_eq!(
+        class("007,Li Wei\n=\"008\",\"King, Martin, Jr.\""),
+        ["Li Wei|007|", "Martin King, Jr.|008|"]
+    );
+}
+
+#[test]
+fn rows_about_nobody_are_left_out_and_odd_names_stay_as_they_are() {
+    let text = "Students\nName,ID,Lab\nPoints Possible,,10\n\"=SUM(A1,B1)\",1,\n<b>Li</b>,2,\nName,ID,Lab\n<b>Li</b>,2,9\nCher,,\nAverage,,9\nPrinted 3 May 2026";
+    assert_eq!(class(text), ["=SUM(A1,B1)|1|", "<b>Li</b>|2|", "Cher||"]);
+    assert_eq!(class("Last name,First name\nTotal,Ana\nTotal,"), ["Ana Total||"]);
+}
+
+#[test]
+fn what_could_mean_two_things_is_refused_with_its_line_and_a_remedy() {
+    let many = format!("Name\n{}", "Li Wei\n".repeat(MAX_STUDENTS + 1));
+    for (text, cause) in [
+        ("", "no students"),
+        ("Name,Email\n,,", "no students"),
+        ("PK\x03\x04\0\0x", "save it as CSV"),
+        ("Li;Wei\nRoca;Inês", "Line 1: It has several texts"),
+        (
+            "Navn,E-post\nLi Wei,li@school.example\nInês,i@school.example",
+            "Line 1: These seem to be titles",
+        ),
+        (
+            "Navn,Email\nLi Wei,li@school.example\nInês Roca,i@school.example",
+            "If it is \"Navn\", choose it",
+        ),
+        ("Name,Name\nLi,Wei", "Two columns are called \"Name\""),
+        ("Name,ID\n\nLi,1\n\nInês,1", "Line 5: The ID \"1\" is also on line 3"),
+        ("Name,ID\nLi,4.5E+11", "Line 2: A spreadsheet has rounded"),
+        ("Name,Email\nLi,li@school", "Line 2: \"li@school\" is not an e-mail"),
+        ("Name,ID\nRoca, Inês,1", "Line 2: It has more cells"),
+        ("Name,ID\n\"Li,1\nInês,2", "Line 2: A quote opens"),
+        (&many, "at most 5000 students"),
+    ] {
+        assert!(refusal(text).contains(cause), "{cause}: {}", refusal(text));
+    }
+}
+
+#[test]
+fn columns_can_be_chosen_by_their_titles() {
+    let text = b"Etternavn,Fornavn,ID,Elevnr\nWei,Li,1,007";
+    let choice = Choice {
+        name: vec!["fornavn".into(), "Etternavn".into()],
+        id: Some("Elevnr".into()),
+        email: None,
+    };
+    assert_eq!(
+        read(text, &choice).unwrap(),
+        [Student { name: "Li Wei".into(), id: Some("007".into()), email: None }]
+    );
+    assert!(
+        read(text, &Choice { email: Some("Post".into()), ..choice })
+            .unwrap_err()
+            .message
+            .contains("Post")
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn every_ordinary_spelling_of_a_table_gives_the_same_class(
+        order in Just([0, 1, 2, 3, 4]).prop_shuffle(),
+        separator in prop::sample::select(vec![",", ";", "\t", "|", ", "]),
+        line_end in prop::sample::select(vec!["\n", "\r\n", "\r", "\n\n"]),
+        above in prop::sample::select(vec!["", "Class list", "Course: EE 101, spring; 2026", "Students"]),
+        encoding in 0..4,
+        [quotes, shouts]: [bool; 2],
+    ) {
+        let titles = ["First name", "Last name", "ID number", "Email address", "Lab 1"];
+        let titles = titles.map(|it| if shouts { it.to_uppercase() } else { it.to_owned() });
+        let rows = [
+            titles.each_ref().map(String::as_str),
+            ["Inês", "O'Neil", "007", "ines@school.example", "9.5"],
+            [""; 5],
+            ["Jörg", "von Berg", "", "", "7"],
+        ];
+        let cell = |text: &str| if quotes { format!("\"{text}\"") } else { text.to_owned() };
+        let lines = rows.map(|row| order.map(|index| cell(row[index])).join(separator));
+        let text = format!("{above}{line_end}{}", lines.join(line_end));
+        let bytes = match encoding {
+            0 => text.into_bytes(),
+            1 => format!("\u{feff}{text}").into_bytes(),
+            2 => format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            _ => text.chars().map(|it| it as u8).collect(),
+        };
+        prop_assert_eq!(class(bytes), ["Inês O'Neil|007|ines@school.example", "Jörg von Berg||"]);
+    }
+
+    #[test]
+    fn any_text_gives_students_on_one_line_each_or_an_error(text in "(Name|ID|Email|sep=|[a-c1ö@.<>()\"',;\t\n\r =#-]){0,60}") {
+        for student in read(text.as_bytes(), &Choice::default()).unwrap_or_default() {
+            prop_assert!(!student.name.is_empty() && !student.name.contains(char::is_control));
+        }
+    }
+}
