@@ -63,7 +63,7 @@ pub async fn pair(path: &Path, server: &str, code: &str, name: Option<String>) -
             "Cannot reach {server}: {failure}. Check the address, and HTTPS_PROXY if you need one."
         ),
     })?;
-    let Paired { secret, account } = answer
+    let Paired { secret, workspace_name } = answer
         .json()
         .await
         .map_err(|_| anyhow!("{server} is not a Tussock server. Check the address."))?;
@@ -76,8 +76,9 @@ pub async fn pair(path: &Path, server: &str, code: &str, name: Option<String>) -
     println!(
         "Paired with {}. Now run `tussock-agent run`.",
         harmless(
-            &account
-                .map_or("a guest's account".to_owned(), |name| format!("the account of {name}"))
+            &workspace_name.map_or("a guest's workspace".to_owned(), |name| format!(
+                "the workspace of {name}"
+            ))
         )
     );
     Ok(())

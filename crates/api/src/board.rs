@@ -68,7 +68,7 @@ pub struct Board {
 /// A real board.
 ///
 /// - `POST /boards/{board}/blink` blinks an LED, to tell it from others.
-/// - `POST /boards/{board}/release` has its holder let go of it, so that another can open it.
+/// - `POST /boards/{board}/hand-over` has its holder let go of it, so that another can open it.
 /// - `DELETE /boards/{board}` forgets one that is not plugged in.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]

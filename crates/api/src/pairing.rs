@@ -31,7 +31,7 @@ pub struct Paired {
     /// It opens `GET /agents/connect`, and no other route.
     pub secret: String,
     /// The name of the account or organisation whose boards it now serves. A guest has none.
-    pub account: Option<String>,
+    pub workspace_name: Option<String>,
 }
 
 /// An item of `GET /pairings`. `DELETE /pairings/{pairing}` revokes it.

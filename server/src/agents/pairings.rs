@@ -127,7 +127,7 @@ pub async fn pair(
     let paired = paired.fetch_optional(&mut *tx).await?.ok_or_else(wrong)?;
     audit::record_own(&mut *tx, paired.workspace_id, "agent.pair", name, "").await?;
     tx.commit().await?;
-    Ok(Json(Paired { account: paired.name, secret }))
+    Ok(Json(Paired { workspace_name: paired.name, secret }))
 }
 
 /// Lists the workspace's paired agents

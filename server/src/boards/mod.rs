@@ -44,7 +44,7 @@ pub fn routes() -> Routes {
         .routes(routes!(get_board, real::forget_board))
         .routes(routes!(real::flash_board))
         .routes(routes!(real::blink_board))
-        .routes(routes!(real::release_board))
+        .routes(routes!(real::hand_over_board))
         .routes(routes!(stop_board))
         .routes(routes!(reset_board))
         .routes(routes!(press_button))

@@ -153,8 +153,8 @@ pub async fn blink_board(
 }
 
 /// Has a real board's holder close its probe, so that another can open it
-#[utoipa::path(post, path = "/boards/{board}/release", responses((status = 204)))]
-pub async fn release_board(
+#[utoipa::path(post, path = "/boards/{board}/hand-over", responses((status = 204)))]
+pub async fn hand_over_board(
     State(app): State<App>,
     caller: Caller,
     Path(id): Path<Uuid>,

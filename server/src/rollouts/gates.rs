@@ -72,6 +72,17 @@ pub fn starved(
     })
 }
 
+pub fn describe(gates: &Gates) -> String {
+    let limits = [
+        gates.faults_per_hour.map(|most| format!("{most} more faults an hour")),
+        gates.missed_per_hour.map(|most| format!("{most} more missed deadlines an hour")),
+        gates.p99_percent.map(|most| format!("p99 up by {most}% or {} µs", gates.p99_slack_us)),
+        Some(format!("{} s of silence", gates.silence_seconds)),
+        Some(count(gates.failed_boards, "failed board")),
+    ];
+    Vec::from_iter(limits.into_iter().flatten()).join(", ")
+}
+
 fn duration(us: f64) -> String {
     match us {
         ..100.0 => format!("{us:.1} µs"),

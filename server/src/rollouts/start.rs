@@ -11,7 +11,7 @@ use tussock_api::rollout::{Gates, NewRollout, Readiness, Rollout, TargetState};
 use tussock_api::{ProblemCode, limits};
 use uuid::Uuid;
 
-use super::{plan, view};
+use super::{gates, plan, view};
 use crate::accounts::Caller;
 use crate::app::App;
 use crate::error::{Error, Result};
@@ -107,11 +107,11 @@ pub async fn start_rollout(
     };
     let rollout = frozen.store(&mut tx, &caller).await?;
     let detail = format!(
-        "{} to {} in {}, soaking {soak_seconds} s, gates {}",
+        "{} to {} in {}, soaking {soak_seconds} s. Gates: {}",
         rollout.components.join(", "),
         count(taking, "board"),
         count(rollout.waves.len(), "wave"),
-        serde_json::to_string(&rollout.gates)?
+        gates::describe(&rollout.gates)
     );
     audit::record(&mut *tx, &caller, "rollout.start", &rollout.release_name, &detail).await?;
     tx.commit().await?;

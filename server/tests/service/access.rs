@@ -238,7 +238,7 @@ async fn try_every_route_as(role: Role) {
             "POST /builds/{build}/replays" | "GET /agents/connect" => status == 400,
             "POST /rollouts" | "DELETE /workspaces/{workspace}" => status == 409,
             "POST /rollouts/{rollout}/rollback" => status.is_success(),
-            name if ["flash", "blink", "release", "deploys", "rollback"]
+            name if ["flash", "blink", "hand-over", "deploys", "rollback"]
                 .iter()
                 .any(|it| name.ends_with(it)) =>
             {

@@ -138,7 +138,7 @@ impl Handle<TabAgent> {
 
     pub async fn take_over(&self, device: &Device) -> Result<(), String> {
         if let Some(board) = self.board_of(&device.serial()).await {
-            api::command(&format!("/boards/{}/release", board.id))
+            api::command(&format!("/boards/{}/hand-over", board.id))
                 .await
                 .map_err(|problem| problem.message)?;
         }
