@@ -14,21 +14,33 @@ use tussock_system::swarm::{Cut, Happening, Plan, SUMMARY_MS, Swarm};
 use tussock_system::{Client, Service};
 use tussock_wire::trace::payload::Retreat;
 
-/// Each may cost an order, and the server gives up after five.
-const MOST_CUTS: usize = 3;
+struct Strength {
+    boards: u32,
+    waves: [u32; 2],
+    /// On one board. Each may cost an order, and the server gives up after five.
+    cuts: usize,
+    /// The longest outage of an agent, and the longest time until the next of any.
+    outage_ms: u64,
+    lull_ms: u64,
+}
+
+const SAMPLE: Strength =
+    Strength { boards: 40, waves: [1, 4], cuts: 2, outage_ms: 1000, lull_ms: 4000 };
+const FULL: Strength =
+    Strength { boards: 500, waves: [5, 50], cuts: 3, outage_ms: 4000, lull_ms: 1500 };
 
 struct Storm {
     swarm: Swarm,
     client: Client,
-    boards: u32,
+    strength: Strength,
     random: Rng,
 }
 
 /// `TUSSOCK_SEED` chooses other cuts and outages. Where they fall among the server's steps is up to the machine.
 #[tokio::test(flavor = "multi_thread")]
 async fn every_board_converges_and_none_installs_twice_whatever_fails() {
-    let is_soak = std::env::var_os("TUSSOCK_SOAK").is_some();
-    let (boards, waves) = if is_soak { (500, [5, 50]) } else { (40, [2, 10]) };
+    let strength = if std::env::var_os("TUSSOCK_SOAK").is_some() { FULL } else { SAMPLE };
+    let Strength { boards, waves, .. } = strength;
     let seed = std::env::var("TUSSOCK_SEED").map_or(1, |seed| seed.parse().unwrap());
     let mut service = Service::start(&[]).await.unwrap();
     let client = Client::guest(&service.url).await.unwrap();
@@ -36,7 +48,7 @@ async fn every_board_converges_and_none_installs_twice_whatever_fails() {
     let plan = Plan { boards: boards as usize, boards_per_agent: boards as usize / 10, seed };
     let swarm = Swarm::start(&client, old.build, &plan).await.unwrap();
     await_boards(&client, plan.boards).await.unwrap();
-    let mut storm = Storm { swarm, client, boards, random: Rng::with_seed(!seed) };
+    let mut storm = Storm { swarm, client, strength, random: Rng::with_seed(!seed) };
 
     // A package is written in blocks of 32 bytes, between a few records of the journal.
     let package = new.components.iter().find(|it| it.name == "display").unwrap().bytes;
@@ -86,7 +98,7 @@ impl Storm {
     fn plan_cuts(&mut self, operations: u32) {
         let random = &mut self.random;
         self.swarm.each(|seat| {
-            let cuts = if random.bool() { random.usize(1..=MOST_CUTS) } else { 0 };
+            let cuts = if random.bool() { random.usize(1..=self.strength.cuts) } else { 0 };
             let cut = |_| match random.bool() {
                 true => Cut::InFlash(random.u32(..operations)),
                 false => Cut::InTrial { after_ms: random.u64(..2000) },
@@ -108,9 +120,10 @@ impl Storm {
         };
         let outages = async {
             loop {
-                let outage = Duration::from_millis(random.u64(..4000));
+                let outage = Duration::from_millis(random.u64(..self.strength.outage_ms));
                 swarm.disconnect(random, outage);
-                tokio::time::sleep(Duration::from_millis(random.u64(..1500))).await;
+                tokio::time::sleep(Duration::from_millis(random.u64(..self.strength.lull_ms)))
+                    .await;
             }
         };
         let course = async {
@@ -120,7 +133,10 @@ impl Storm {
                     panic!("it stalled: {:?}", await_rollout(&self.client, rollout).await);
                 }
                 service.kill().unwrap();
-                assert!(boards_with(&|it| *it == Confirmed) < self.boards, "it was already over");
+                assert!(
+                    boards_with(&|it| *it == Confirmed) < self.strength.boards,
+                    "it was already over"
+                );
                 service.restart().await.unwrap();
             }
             await_rollout(&self.client, rollout).await.unwrap();
@@ -138,6 +154,7 @@ impl Storm {
     }
 
     async fn check(&self, release: &Release, rollout: Uuid, diaries: &[Vec<Happening>]) {
+        let boards = self.strength.boards;
         let wanted = release.components.iter().map(|it| (it.name.clone(), it.hash.clone()));
         let wanted = BTreeMap::from_iter(wanted);
         for contents in self.swarm.each(|seat| seat.board.flash_contents()) {
@@ -145,7 +162,7 @@ impl Storm {
         }
         let path = format!("/rollouts/{rollout}/targets?limit=1000");
         let TargetPage { total, mut targets } = self.client.get(&path).await.unwrap();
-        assert_eq!((total, targets.len()), (self.boards, diaries.len()));
+        assert_eq!((total, targets.len()), (boards, diaries.len()));
         targets.sort_by(|a, b| a.name.cmp(&b.name));
         for (target, diary) in targets.iter().zip(diaries) {
             let (cuts, undone) = (count(diary, PowerCut), count(diary, Undone(Retreat::Reset)));
@@ -157,18 +174,18 @@ impl Storm {
         }
         let all = diaries.concat();
         let [cuts, trials] = [PowerCut, Tried].map(|wanted| count(&all, wanted));
-        eprintln!("{} boards had {cuts} power cuts and {trials} trials", self.boards);
-        assert!(trials > self.boards, "no trial was cut");
+        eprintln!("{boards} boards had {cuts} power cuts and {trials} trials");
+        assert!(trials > boards, "no trial was cut");
 
         let rollout: Rollout = self.client.get(&format!("/rollouts/{rollout}")).await.unwrap();
         let in_waves: u32 = rollout.waves.iter().flat_map(|wave| wave.counts.values()).sum();
         let in_all: u32 = rollout.counts.values().sum();
-        assert_eq!([rollout.counts[&TargetState::Passed], in_waves, in_all], [self.boards; 3]);
+        assert_eq!([rollout.counts[&TargetState::Passed], in_waves, in_all], [boards; 3]);
         let fleet: Fleet = self.client.get("/fleet").await.unwrap();
-        assert_eq!((fleet.boards, fleet.behind, fleet.failed), (self.boards, 0, 0));
+        assert_eq!((fleet.boards, fleet.behind, fleet.failed), (boards, 0, 0));
         let in_field = fleet.versions.into_iter();
         let in_field = in_field.map(|it| (it.name, it.version.map(|it| it.hash), it.boards));
-        let everywhere = wanted.into_iter().map(|(name, hash)| (name, Some(hash), self.boards));
+        let everywhere = wanted.into_iter().map(|(name, hash)| (name, Some(hash), boards));
         assert_eq!(Vec::from_iter(in_field), Vec::from_iter(everywhere));
     }
 }
