@@ -54,8 +54,10 @@ pub fn decode(bytes: &[u8]) -> Result<String, Error> {
 /// One for each separator that the text could have.
 pub fn readings(text: &str) -> Vec<Table> {
     let first = text.lines().next().unwrap_or_default().trim_matches('"');
-    let declared =
-        first.get(..4).filter(|key| key.eq_ignore_ascii_case("sep=")).and(first.bytes().nth(4));
+    let declared = first
+        .get(..4)
+        .filter(|key| key.eq_ignore_ascii_case("sep="))
+        .and(first.as_bytes().get(4).copied());
     let body =
         if declared.is_some() { text.find('\n').map_or("", |end| &text[end..]) } else { text };
     // A file that has been saved again may still have the line, and another separator.
