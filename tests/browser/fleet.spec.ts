@@ -282,6 +282,8 @@ test("an operator fixes a fleet, and a bad release is halted and rolled back", a
     await operator.go("Fleet");
     await expect(versionsOf("sampler").getByRole("listitem").first()).toHaveText(/^1\.2 \w{8}10$/);
     await expect(counts).toContainText(/11 Online\s*0 Offline\s*0 Behind\s*0 Failed/);
+    // It had 1.1, and goes to 1.2 without the rollback in between.
+    expect(await installs(operator, SILENT, "sampler")).toEqual(["replaced", "replaced"]);
     for (const board of AWAY) {
       expect(await installs(operator, board, "sampler"), board).toEqual(["replaced"]);
     }

@@ -140,6 +140,8 @@ pub enum SyncState {
 pub struct BoardEdit {
     /// It must be given, so that forgetting it does not change every board.
     pub select: Option<Selection>,
+    /// How many boards the selection is thought to have. If it has another number, nothing changes.
+    pub expected: Option<u32>,
     /// Only for a selection of one.
     pub name: Option<String>,
     /// An empty one takes them out of their groups.

@@ -84,7 +84,7 @@ struct Line<'a, T> {
 }
 
 impl Report {
-    /// People get the words, if there are any.
+    /// People get the words, if there are any. The work that it tells of goes on even if nobody reads it.
     pub fn one(self, kind: &str, value: &impl Serialize, words: &str) -> Result<(), Failure> {
         let mut text = String::new();
         if self.json {
@@ -92,7 +92,10 @@ impl Report {
         } else if !words.is_empty() {
             text = one_line(words) + "\n";
         }
-        print(&text)
+        match print(&text) {
+            Err(Failure::ClosedPipe) => Ok(()),
+            printed => printed,
+        }
     }
 
     /// People get a table, unless it would be empty.

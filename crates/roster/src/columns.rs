@@ -44,11 +44,27 @@ pub fn find<'a>(
             known + chosen.len()
         }
     };
-    let candidates = tables
-        .iter()
-        .flat_map(|table| (0..table.rows.len().min(TITLE_ROWS)).map(|index| &table.rows[index..]));
+    let candidates = tables.iter().flat_map(|table| {
+        // One known word may be someone's name, so it is a title only if no row before it could be someone's.
+        let is_titles = |index: &usize| match (score(&table.rows[*index]), &table.rows[*index]) {
+            (0, _) => false,
+            (1, row) if row.filled().any(titles::is_also_a_name) => false,
+            (1, row) => {
+                row.filled().count() == 1
+                    || table.rows[..*index]
+                        .iter()
+                        .all(|above| above.filled().count() < row.filled().count())
+            }
+            _ => true,
+        };
+        Vec::from_iter(
+            (0..table.rows.len().min(TITLE_ROWS))
+                .filter(is_titles)
+                .map(|index| &table.rows[index..]),
+        )
+    });
     // The earliest of the best. A title of the whole sheet may be one known word too, but has fewer cells.
-    let best = candidates.filter(|rows| score(&rows[0]) > 0).min_by_key(|rows| {
+    let best = candidates.min_by_key(|rows| {
         (usize::MAX - score(&rows[0]), rows[0].filled().count() < 2, rows[0].line)
     });
     match best.and_then(|rows| rows.split_first()) {

@@ -53,7 +53,7 @@ impl Error {
 /// The students, in the file's order.
 pub fn read(bytes: &[u8], choice: &Choice) -> Result<Vec<Student>, Error> {
     let text = table::decode(bytes)?;
-    let tables = table::readings(&text);
+    let tables = table::readings(&text)?;
     let found = match columns::find(&tables, choice)? {
         Some((rows, columns)) => students::of_table(rows, &columns)?,
         None => list::read(&tables)?,

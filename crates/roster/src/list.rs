@@ -1,6 +1,6 @@
 //! Rosters without titles, whose cells must speak for themselves.
 
-use crate::students::{Entry, is_remark, shortened};
+use crate::students::{Entry, has_number, is_remark, shortened};
 use crate::table::{Row, Table};
 use crate::{Error, cells};
 
@@ -22,12 +22,18 @@ pub fn read(tables: &[Table]) -> Result<Vec<Entry>, Error> {
         .iter()
         .position(has_addresses)
         .filter(|_| table.rows.iter().rev().take(2).all(has_addresses));
+    let is_like_next = |index: usize| {
+        table
+            .rows
+            .get(index + 1)
+            .is_some_and(|row| row.filled().all(|cell| has_number(without_bullet(cell))))
+    };
     let mut entries = Vec::new();
     for (index, row) in table.rows.iter().enumerate() {
         let mut filled = Vec::from_iter(row.filled().filter(|cell| !cells::is_nothing(cell)));
         let Some(first) = filled.first_mut() else { continue };
         *first = without_bullet(first);
-        if row.spans_lines.contains(&true) {
+        if row.is_unclosed || row.spans_lines.contains(&true) {
             return Err(Error::at(
                 row.line,
                 "A quote opens here and takes in the next lines. Close it, or remove it.",
@@ -40,6 +46,16 @@ pub fn read(tables: &[Table]) -> Result<Vec<Entry>, Error> {
                 row.line,
                 format!("These seem to be titles, but none is known. {REMEDY}"),
             ));
+        } else if filled.len() == 1
+            && has_number(filled[0])
+            && !filled[0].contains('@')
+            && (!entries.is_empty() || is_like_next(index))
+        {
+            let message = format!(
+                "{:?} could be a student with a number, or a heading. Put a comma before the number, or remove the line.",
+                shortened(filled[0])
+            );
+            return Err(Error::at(row.line, message));
         } else if !(filled.len() == 1 && is_remark(filled[0])) {
             entries.push(person(row.line, &filled, table.separator)?);
         }

@@ -6,6 +6,9 @@ use crate::columns::Columns;
 use crate::table::Row;
 use crate::{Error, MAX_CHARACTERS, MAX_STUDENTS, Student, cells, titles};
 
+/// How many lines below a table may be notes.
+const FOOTNOTES: usize = 10;
+
 /// What one line says of someone.
 #[derive(Default)]
 pub struct Entry {
@@ -19,7 +22,9 @@ pub fn of_table(rows: &[Row], columns: &Columns) -> Result<Vec<Entry>, Error> {
     let is_canvas = columns.titles.filled().any(|title| cells::key(title) == "sisloginid");
     let mut entries = Vec::new();
     // Pages of a report repeat their titles.
-    for row in rows.iter().filter(|row| row.filled().ne(columns.titles.filled())) {
+    for (index, row) in
+        rows.iter().enumerate().filter(|(_, row)| row.filled().ne(columns.titles.filled()))
+    {
         let cell = |index: Option<usize>| {
             row.cells.get(index?).map(String::as_str).filter(|cell| !cells::is_nothing(cell))
         };
@@ -27,9 +32,12 @@ pub fn of_table(rows: &[Row], columns: &Columns) -> Result<Vec<Entry>, Error> {
             .into_iter()
             .flatten()
             .chain(columns.parts.iter().copied());
-        if used.clone().any(|index| {
-            row.spans_lines.get(index) == Some(&true) && row.cells[index].contains([',', ';', '@'])
-        }) {
+        if row.is_unclosed
+            || used.clone().any(|index| {
+                row.spans_lines.get(index) == Some(&true)
+                    && row.cells[index].contains([',', ';', '@'])
+            })
+        {
             return Err(Error::at(
                 row.line,
                 "A quote opens here and takes in the next lines. Close it, or remove it.",
@@ -45,13 +53,15 @@ pub fn of_table(rows: &[Row], columns: &Columns) -> Result<Vec<Entry>, Error> {
         let is_label = parts.len() < 2
             && !has_address
             && (titles::is_label(first) || id.is_none() && titles::is_label(&name));
-        let is_note =
-            columns.titles.filled().count() > 1 && row.filled().count() == 1 && is_remark(first);
-        if is_label
-            || is_note
-            || first.starts_with('#')
-            || is_canvas && id.is_none() && titles::is_test_student(&name)
-        {
+        // Between two students it is more likely a third.
+        let is_outside = entries.is_empty()
+            || index + FOOTNOTES >= rows.len()
+                && rows[index..].iter().all(|row| row.filled().count() == 1);
+        let is_note = first.starts_with("# ")
+            || row.filled().count() == 1
+                && is_remark(first)
+                && (is_outside && columns.titles.filled().count() > 1 || !has_number(first));
+        if is_label || is_note || is_canvas && id.is_none() && titles::is_test_student(&name) {
             continue;
         }
         let (name, email) = match (columns.titles.cells.len(), &row.cells[..]) {
@@ -97,12 +107,18 @@ pub fn of_table(rows: &[Row], columns: &Columns) -> Result<Vec<Entry>, Error> {
     Ok(entries)
 }
 
-/// Whether a line by itself is a heading or a footnote, and nobody's name.
+/// Such as `Class 7b`, but also `Ada Example (7b)`.
+pub fn has_number(text: &str) -> bool {
+    text.contains(' ')
+        && text.contains(|it: char| it.is_ascii_digit())
+        && !text.contains([':', '#'])
+}
+
+/// Whether a line by itself may be a heading or a footnote.
 pub fn is_remark(text: &str) -> bool {
-    let has_words_and_digits = text.contains(' ') && text.contains(|it: char| it.is_ascii_digit());
     let is_rule = !text.contains(char::is_alphanumeric);
     !text.contains('@')
-        && (has_words_and_digits
+        && (has_number(text)
             || is_rule
             || text.ends_with(':')
             || text.contains(": ")

@@ -2,8 +2,13 @@
 
 use encoding_rs::{UTF_8, WINDOWS_1252};
 
-use crate::{Error, MAX_BYTES, cells};
+use crate::{Error, MAX_BYTES, MAX_STUDENTS, cells};
 
+/// Far more than a class's gradebook has. Finding the columns takes time by both.
+const ROWS: usize = 4 * MAX_STUDENTS;
+const COLUMNS: usize = 2000;
+/// A last line, which is a row of its own unless a quote takes it in.
+const END: &str = "\n\0";
 const SEPARATORS: [u8; 4] = *b"\t;,|";
 
 /// A row that is not blank.
@@ -12,6 +17,8 @@ pub struct Row {
     pub cells: Vec<String>,
     /// Whether a quote has joined several lines in the cell with that index.
     pub spans_lines: Vec<bool>,
+    /// Whether it has a quote that the rest of the file does not close.
+    pub is_unclosed: bool,
 }
 
 impl Row {
@@ -52,7 +59,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, Error> {
 }
 
 /// One for each separator that the text could have.
-pub fn readings(text: &str) -> Vec<Table> {
+pub fn readings(text: &str) -> Result<Vec<Table>, Error> {
     let first = text.lines().next().unwrap_or_default().trim_matches('"');
     let declared = first
         .get(..4)
@@ -64,18 +71,30 @@ pub fn readings(text: &str) -> Vec<Table> {
     let others = SEPARATORS
         .into_iter()
         .filter(|it| Some(*it) != declared && (*it == b',' || body.as_bytes().contains(it)));
-    declared
-        .filter(u8::is_ascii)
-        .into_iter()
-        .chain(others)
-        .map(|separator| split(body, separator))
-        .collect()
+    let tables = Vec::from_iter(
+        declared
+            .filter(u8::is_ascii)
+            .into_iter()
+            .chain(others)
+            .map(|separator| split(body, separator)),
+    );
+    // One line of addresses may have a cell for each student.
+    let is_large = |table: &Table| {
+        table.rows.len() > ROWS
+            || table.rows.len() > 1 && table.rows.iter().any(|row| row.cells.len() > COLUMNS)
+    };
+    if tables.iter().any(is_large) {
+        return Err(Error::new(format!(
+            "The file has more than {ROWS} rows or {COLUMNS} columns. Export one class, with fewer columns."
+        )));
+    }
+    Ok(tables)
 }
 
 fn split(text: &str, separator: u8) -> Table {
     // People put a space after the separator, behind which a quote would be taken for text.
     let mark = char::from(separator);
-    let text = text.replace(&format!("{mark} \""), &format!("{mark}\""));
+    let text = text.replace(&format!("{mark} \""), &format!("{mark}\"")) + END;
     let mut reader = csv::ReaderBuilder::new();
     let records = reader
         .delimiter(separator)
@@ -92,9 +111,13 @@ fn split(text: &str, separator: u8) -> Table {
             line: start.0
                 + text.as_bytes()[start.1..].iter().take_while(|byte| **byte == b'\n').count()
                     as u64,
+            is_unclosed: record.iter().any(|cell| cell.ends_with(END)),
             cells: record.iter().map(cells::tidy).collect(),
             spans_lines: record.iter().map(|cell| cell.trim().contains('\n')).collect(),
         }
     });
-    Table { separator, rows: rows.filter(|row| row.filled().next().is_some()).collect() }
+    Table {
+        separator,
+        rows: rows.filter(|row| row.filled().next().is_some()).take(ROWS + 1).collect(),
+    }
 }

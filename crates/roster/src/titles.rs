@@ -86,6 +86,10 @@ pub fn meaning(title: &str) -> Option<(Meaning, usize)> {
     look_up(&key).or_else(|| loosely().map(|(meaning, rank)| (meaning, rank + 100)))
 }
 
+pub fn is_also_a_name(cell: &str) -> bool {
+    ["nia", "ine", "mel", "last"].contains(&cells::key(cell).as_str())
+}
+
 pub fn is_label(cell: &str) -> bool {
     let key = cells::key(cell);
     LABELS.split(' ').any(|label| label == key)

@@ -95,6 +95,14 @@ fn plain_lists_need_no_titles() {
 fn rows_about_nobody_are_left_out_and_odd_names_stay_as_they_are() {
     let text = "Students\nName,ID,Lab\nPoints Possible,,10\n\"=SUM(A1,B1)\",1,\n<b>Li</b>,2,\nName,ID,Lab\n<b>Li</b>,2,9\nCher,,\nAverage,,9\nPrinted 3 May 2026";
     assert_eq!(class(text), ["=SUM(A1,B1)|1|", "<b>Li</b>|2|", "Cher||"]);
+    assert_eq!(
+        class("ID,Name\n#N/A,Li Wei\n,Cher (7b)\n#2,Inês"),
+        ["Li Wei||", "Cher (7b)||", "Inês|#2|"]
+    );
+    assert_eq!(
+        class("Okafor, Nia\nWei, Li\nRoca, Mel\nName, Odd"),
+        ["Nia Okafor||", "Li Wei||", "Mel Roca||", "Odd Name||"]
+    );
     assert_eq!(class("Last name,First name\nTotal,Ana\nTotal,"), ["Ana Total||"]);
 }
 
@@ -120,6 +128,9 @@ fn what_could_mean_two_things_is_refused_with_its_line_and_a_remedy() {
         ("Name,Email\nLi,li@school", "Line 2: \"li@school\" is not an e-mail"),
         ("Name,ID\nRoca, Inês,1", "Line 2: It has more cells"),
         ("Name,ID\n\"Li,1\nInês,2", "Line 2: A quote opens"),
+        ("Name,Notes\nLi,\"late\nInês,x", "Line 2: A quote opens"),
+        ("Li Wei\nInês Roca 12345\nCher", "Line 2: \"Inês Roca 12345\" could be a student"),
+        (&format!("Name{}\nLi", ",".repeat(100_000)), "2000 columns"),
         (&many, "at most 5000 students"),
     ] {
         assert!(refusal(text).contains(cause), "{cause}: {}", refusal(text));

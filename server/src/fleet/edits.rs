@@ -36,7 +36,13 @@ pub async fn edit_boards(
 
     let mut tx = app.begin_in(caller.workspace).await?;
     let boards = selection::boards(&mut tx, caller.workspace, select).await?;
-    if name.is_some() && boards.len() != 1 {
+    if let Some(expected) = edit.expected.filter(|expected| *expected as usize != boards.len()) {
+        let message = format!(
+            "The selection has {} now, and not {expected}. Look at it again.",
+            count(boards.len(), "board")
+        );
+        return Err(Error::new(ProblemCode::WrongState, message));
+    } else if name.is_some() && boards.len() != 1 {
         return Err(Error::invalid(format!(
             "A name is for one board, and the selection has {}.",
             boards.len()

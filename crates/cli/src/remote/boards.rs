@@ -116,6 +116,7 @@ async fn set(
     let given = edit.settings.into_iter().map(|(name, value)| (name, Some(value)));
     let edit = BoardEdit {
         select: Some(select),
+        expected: None,
         name: edit.rename,
         group: edit.move_to,
         add_tags: edit.add_tags,

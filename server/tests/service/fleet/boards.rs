@@ -114,6 +114,7 @@ async fn an_edit_that_is_refused_changes_no_board() {
     for (body, code) in [
         (json!({ "group": "everything" }), Invalid),
         (json!({ "select": {}, "name": "twins" }), Invalid),
+        (json!({ "select": {}, "expected": 1, "add_tags": ["one"] }), WrongState),
         (json!({ "select": {}, "add_tags": ["two\nlines"] }), Invalid),
         (json!({ "select": {}, "settings": { "Rate": "1" } }), Invalid),
         (json!({ "select": {}, "settings": { "rate": "é".repeat(65) } }), Invalid),

@@ -57,6 +57,7 @@ impl BoardForm {
         let differing = new.keys().chain(old.keys()).filter(|it| new.get(*it) != old.get(*it));
         Ok(BoardEdit {
             select: Some(select),
+            expected: None,
             name: changed(&self.name, &before.name),
             group: changed(&self.group, &before.group),
             add_tags: missing(&self.tags, &before.tags),

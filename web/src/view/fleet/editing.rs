@@ -1,7 +1,7 @@
 //! Changing the names, groups, tags and settings of boards.
 
 use gloo_net::http::Method;
-use tussock_api::fleet::{FleetBoard, Selection};
+use tussock_api::fleet::{BoardEdit, FleetBoard, Selection};
 use yew::prelude::*;
 
 use crate::browser::api;
@@ -62,6 +62,8 @@ pub struct EditManyProps {
 pub fn EditMany(EditManyProps { select, count }: &EditManyProps) -> Html {
     let workspace = use_workspace();
     let (path, select) = (workspace.path("/fleet/boards"), select.clone());
+    // A filter may take in other boards by the time that it is saved.
+    let expected = Some(*count);
     let on_submit = attempt(async move |fields| {
         let form = ManyForm {
             group: fields.get("group"),
@@ -70,7 +72,8 @@ pub fn EditMany(EditManyProps { select, count }: &EditManyProps) -> Html {
             settings: fields.get("settings"),
             remove_settings: fields.get("remove-settings"),
         };
-        Ok(api::send(Method::PATCH, &path, &form.changes(select)?).await?)
+        Ok(api::send(Method::PATCH, &path, &BoardEdit { expected, ..form.changes(select)? })
+            .await?)
     });
     let title = format!("Edit {}", format::counted((*count).into(), "board"));
     html! {

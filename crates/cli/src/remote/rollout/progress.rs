@@ -84,6 +84,14 @@ pub async fn wait(client: &Client, report: Report, mut rollout: Rollout) -> Resu
     let (id, reason) = (short(rollout.id), one_line(rollout.reason.as_deref().unwrap_or_default()));
     // That it failed matters more than whether anyone still reads how.
     match rollout.state {
+        // Nothing halts a rollback.
+        RolloutState::Completed
+            if rollout.undoes.is_some() && rollout.counts.contains_key(&TargetState::Failed) =>
+        {
+            Err(Failure::Input(format!(
+                "Some boards have not been rolled back. `tussock rollout status {id}` says why."
+            )))
+        }
         RolloutState::Completed => shown,
         RolloutState::Halted => Err(Failure::Input(format!(
             "The rollout has halted. {reason} Run `tussock rollout rollback {id} COMPONENT`, or else `abort` or `resume` it."
