@@ -152,9 +152,9 @@ async fn an_account_whose_changes_are_stuck_holds_up_no_other() {
     let meanwhile = async {
         let waiting = "select from pg_stat_activity where wait_event_type = 'Lock'";
         let count = async || service.sql(waiting).await.len();
-        eventually(async || (count().await >= limits::PARALLEL_CHANGES).then_some(())).await;
+        eventually(async || (count().await > 0).then_some(())).await;
         other.save(&theirs, 1, "goes through").await.ok();
-        assert_eq!(count().await, limits::PARALLEL_CHANGES);
+        assert_eq!(count().await, 1, "the others wait without a connection");
         lock.rollback().await.unwrap();
     };
     assert!(tokio::join!(saves, meanwhile).0.iter().all(|reply| reply.status == 200));
