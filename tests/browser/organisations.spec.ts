@@ -118,7 +118,7 @@ test("an agent that is paired on the fleet's page is the organisation's", async 
   await ide.button("Pair an agent").click();
   const code = (await owner.region("Agents").getByRole("code").innerText()).split(" ").at(-1);
   const paired = await request.post("/api/v1/pairings", { data: { code, name: "Bench" } });
-  expect(await paired.json()).toMatchObject({ account: "Acme" });
+  expect(await paired.json()).toMatchObject({ workspace_name: "Acme" });
   await expect(owner.region("Agents").getByRole("listitem")).toContainText("Bench");
 });
 
