@@ -4,6 +4,7 @@
 
 mod cells;
 mod columns;
+mod encoding;
 mod list;
 mod sheet;
 mod students;

@@ -1,8 +1,6 @@
 //! From bytes to rows of cells.
 
-use encoding_rs::{UTF_8, WINDOWS_1252};
-
-use crate::{Error, MAX_BYTES, MAX_STUDENTS, cells};
+use crate::{Error, MAX_BYTES, MAX_STUDENTS, cells, encoding};
 
 /// Far more than a class's gradebook has. Finding the columns takes time by both.
 const ROWS: usize = 4 * MAX_STUDENTS;
@@ -43,8 +41,9 @@ pub fn decode(bytes: &[u8]) -> Result<String, Error> {
             "The file is larger than {limit} MiB. Export only the columns with names, IDs and addresses."
         )));
     }
-    // Excel's plain CSV is in the code page of western Europe. A byte order mark overrides either.
-    let (text, ..) = if str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 }.decode(bytes);
+    let decoded = encoding::decode(bytes);
+    // What is not a table at all is told so, whatever its encoding.
+    let text = decoded.as_deref().map_or_else(|| String::from_utf8_lossy(bytes), Into::into);
     let text = text.trim_end_matches(['\0', '\u{1a}']);
     if text.contains('\0') || BINARY_SIGNATURES.iter().any(|it| bytes.starts_with(it)) {
         return Err(Error::new(
@@ -56,6 +55,10 @@ pub fn decode(bytes: &[u8]) -> Result<String, Error> {
     {
         return Err(Error::new(
             "The file is JSON, XML or a web page, and not a table. Export it as CSV, or paste the names.",
+        ));
+    } else if decoded.is_none() {
+        return Err(Error::new(
+            "The file is not UTF-8, and its encoding cannot be told from its text, so names could come out wrong. Save it as CSV (UTF-8), or paste the names.",
         ));
     }
     let text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace(['\r', '\u{2028}'], "\n");

@@ -1,5 +1,9 @@
 use std::path::Path;
 
+use encoding_rs::{
+    BIG5, EUC_KR, Encoding, GBK, SHIFT_JIS, WINDOWS_1250, WINDOWS_1251, WINDOWS_1252, WINDOWS_1253,
+    WINDOWS_1254, WINDOWS_1255, WINDOWS_1256, WINDOWS_1257,
+};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tussock_roster::{Choice, MAX_STUDENTS, Student, preview, read};
@@ -195,6 +199,92 @@ fn a_preview_offers_every_column_and_says_which_it_used() {
     assert_eq!(choose("Wei;Li;4;007", &["Column 2", "column 1"], "Column 4"), li(Some("007")));
     assert_eq!(choose("Navn;Nr\nLi Wei;007", &["Column 1"], "Nr"), li(Some("007")));
     assert_eq!(choose("Name,Name,ID\nx,Li Wei,1", &["Name (column 2)"], ""), li(None));
+}
+
+/// A class in each code page, with commas between its names.
+const CLASSES: [(&Encoding, &str); 13] = [
+    (
+        WINDOWS_1250,
+        "Jiří Dvořák,Tomáš Černý,Kateřina Veselá,Zdeněk Růžička,Eliška Němcová,Ondřej Kučera,Lukáš Procházka,Anežka Křížová",
+    ),
+    (
+        WINDOWS_1250,
+        "Łukasz Wiśniewski,Małgorzata Wójcik,Paweł Dąbrowski,Michał Zieliński,Bożena Woźniak,Joanna Jabłońska,Rafał Król",
+    ),
+    (
+        WINDOWS_1250,
+        "Szőke Gergő,Szűcs Enikő,Tóth László,Kovács Győző,Németh Zsófia,Takács Lőrinc,Fehér Dezső",
+    ),
+    (
+        WINDOWS_1251,
+        "Иван Петров,Мария Смирнова,Алексей Кузнецов,Ольга Попова,Дмитрий Соколов,Анна Лебедева",
+    ),
+    (
+        WINDOWS_1253,
+        "Γιώργος Παπαδόπουλος,Μαρία Οικονόμου,Νίκος Γεωργίου,Ελένη Νικολάου,Κώστας Δημητρίου,Σοφία Βασιλείου",
+    ),
+    (
+        WINDOWS_1254,
+        "Ayşe Yılmaz,Çağla Şahin,İbrahim Doğan,Gökhan Yıldız,Barış Aydın,Tuğba Kılıç,Özgür Güneş",
+    ),
+    (WINDOWS_1255, "דוד כהן,שרה לוי,יוסף מזרחי,רחל פרץ,משה ביטון,נועה אברהם"),
+    (WINDOWS_1256, "محمد علي,فاطمة حسن,أحمد إبراهيم,مريم خالد,يوسف عمر,سارة محمود"),
+    (
+        WINDOWS_1257,
+        "Jānis Bērziņš,Līga Kalniņa,Mārtiņš Ozoliņš,Kristīne Liepiņa,Pēteris Krūmiņš,Dāvis Eglītis",
+    ),
+    (SHIFT_JIS, "佐藤 太郎,鈴木 花子,高橋 健,田中 美咲,伊藤 翔太,渡辺 さくら"),
+    (GBK, "王伟,李娜,张敏,刘洋,陈静,杨磊,赵丽,黄强,周杰,吴秀英"),
+    (EUC_KR, "김민준,이서연,박지훈,최수빈,정도윤,강하은,조현우,윤지민,장예준,임서현"),
+    (BIG5, "陳怡君,林志明,黃淑芬,張家豪,李雅婷,王俊傑,吳美玲,劉建宏,蔡佳蓉,楊宗翰"),
+];
+
+/// The names as they come out of a table in that encoding, or the refusal.
+fn through(encoding: &'static Encoding, names: &[&str]) -> Result<Vec<String>, String> {
+    let text = format!("Name\r\n{}\r\n", names.join("\r\n"));
+    let (bytes, _, is_lossy) = encoding.encode(&text);
+    assert!(!is_lossy, "{text} is not {}", encoding.name());
+    let students = read(&bytes, &Choice::default()).map_err(|error| error.to_string())?;
+    Ok(students.into_iter().map(|student| student.name).collect())
+}
+
+#[test]
+fn a_class_in_any_code_page_keeps_its_names() {
+    for (encoding, names) in CLASSES {
+        let names = Vec::from_iter(names.split(','));
+        assert_eq!(through(encoding, &names).expect(names[0]), names);
+    }
+}
+
+#[test]
+fn part_of_such_a_class_is_read_rightly_or_refused_with_the_remedy() {
+    for (encoding, names) in CLASSES {
+        let names = Vec::from_iter(names.split(','));
+        for part in (2..names.len()).flat_map(|count| names.windows(count)) {
+            match through(encoding, part) {
+                Ok(read) => assert_eq!(read, part),
+                Err(why) => assert!(why.contains("encoding") && why.contains("(UTF-8)"), "{why}"),
+            }
+        }
+    }
+    assert!(through(WINDOWS_1251, &["Иван Петров"]).unwrap_err().contains("cannot be told"));
+    let joined = ["Name\nInês Roca\nJosé Muñoz\n".as_bytes(), b"J\xf6rg Berg"].concat();
+    assert!(refusal(joined).contains("cannot be told"));
+}
+
+#[test]
+fn western_names_are_kept_however_few_and_however_mixed() {
+    let names = "Inês Roca,Søren Kjær,José Muñoz,Hélène Lefèvre,Jörg Weiß,João Simões,Niccolò Cantù,Åsa Sjöström,\
+        Zoë O’Neil,Päivi Määttä,François Lebœuf,Mª Ángeles Peña,Conceição Araújo,Mònica Marçal,Seán Ó Súilleabháin,\
+        ÉLODIE CÔTÉ,Anaïs Noël,Bjørn Sæther,Miloš Žagar";
+    let names = Vec::from_iter(names.split(','));
+    let icelandic = ["Guðrún Þórðardóttir", "Sigríður Jónsdóttir", "Þór Guðmundsson"];
+    let parts = (1..=names.len()).flat_map(|count| names.windows(count));
+    for part in parts.chain([&icelandic[..], &icelandic[..1]]) {
+        assert_eq!(through(WINDOWS_1252, part).expect(part[0]), part);
+    }
+    let signs = "Nº;Nome;Notes\n1;Inês Roca;paid 5 € – «très bien», 3½ m², ¿Aprobado?";
+    assert!(class(WINDOWS_1252.encode(signs).0)[0].starts_with("Inês Roca|"));
 }
 
 proptest! {
