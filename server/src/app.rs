@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use sqlx::{PgPool, PgTransaction};
+use sqlx::{PgConnection, PgPool, PgTransaction};
 use tokio::sync::SetOnce;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
@@ -49,11 +49,17 @@ impl Shared {
         let queue = self.queues.lock().unwrap().entry(workspace).or_default().clone();
         let _first = queue.lock().await;
         let mut tx = self.db.begin().await?;
-        sqlx::query!("select id from workspaces where id = $1 for no key update", workspace)
-            .fetch_optional(&mut *tx)
-            .await?
+        if !lock_workspace(&mut tx, workspace).await? {
             // A guest's workspace goes away when the guest signs in.
-            .ok_or_else(|| Error::unavailable("The workspace has just moved. Try again."))?;
+            return Err(Error::unavailable("The workspace has just moved. Try again."));
+        }
         Ok(tx)
     }
+}
+
+/// Takes a workspace's lock until the transaction ends, and says whether there is such a workspace.
+pub async fn lock_workspace(db: &mut PgConnection, workspace: Uuid) -> Result<bool> {
+    let found =
+        sqlx::query!("select id from workspaces where id = $1 for no key update", workspace);
+    Ok(found.fetch_optional(db).await?.is_some())
 }

@@ -12,6 +12,7 @@ mod boards;
 mod builds;
 mod classes;
 mod config;
+mod debt;
 mod debugging;
 mod deploys;
 mod error;

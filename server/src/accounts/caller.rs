@@ -64,6 +64,14 @@ impl FromRequestParts<App> for Caller {
     }
 }
 
+fn session_cookie<'a>(app: &App, headers: &'a HeaderMap) -> Option<&'a str> {
+    // Another program on this host may have set a cookie that is not ASCII.
+    (headers.get_all(header::COOKIE).iter())
+        .flat_map(|value| value.as_bytes().split(|byte| *byte == b';'))
+        .filter_map(|pair| str::from_utf8(pair).ok())
+        .find_map(|pair| pair.trim().strip_prefix(&app.cookie_name)?.strip_prefix('='))
+}
+
 impl Caller {
     pub(super) async fn from_headers(app: &App, headers: &HeaderMap) -> Result<Option<Self>> {
         match bearer(headers) {
@@ -74,7 +82,8 @@ impl Caller {
 
     /// Whoever the browser is signed in as, for a route that needs no account.
     pub async fn of_session(app: &App, headers: &HeaderMap) -> Result<Option<Self>> {
-        Self::from_cookie(app, &mut *app.db.acquire().await?, headers).await
+        let Some(session) = session_cookie(app, headers) else { return Ok(None) };
+        Self::find(&mut *app.db.acquire().await?, session, true).await
     }
 
     pub(super) async fn from_cookie(
@@ -82,15 +91,8 @@ impl Caller {
         db: &mut PgConnection,
         headers: &HeaderMap,
     ) -> Result<Option<Self>> {
-        // Another program on this host may have set a cookie that is not ASCII.
-        let session = (headers.get_all(header::COOKIE).iter())
-            .flat_map(|value| value.as_bytes().split(|byte| *byte == b';'))
-            .filter_map(|pair| str::from_utf8(pair).ok())
-            .find_map(|pair| pair.trim().strip_prefix(&app.cookie_name)?.strip_prefix('='));
-        match session {
-            Some(session) => Self::find(db, session, true).await,
-            None => Ok(None),
-        }
+        let Some(session) = session_cookie(app, headers) else { return Ok(None) };
+        Self::find(db, session, true).await
     }
 
     async fn find(db: &mut PgConnection, secret: &str, is_session: bool) -> Result<Option<Self>> {

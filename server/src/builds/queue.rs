@@ -107,17 +107,20 @@ pub async fn succeed(
 
 /// Gives a build its last status, unless it has one. The workspace must be locked.
 pub async fn conclude(db: &mut PgConnection, id: Uuid, status: BuildStatus) -> Result<()> {
-    let (reason, is_lost) = match &status {
-        BuildStatus::Failed { failure } => {
-            (failure.message.clone(), failure.kind == FailureKind::Service)
-        }
-        _ => (
-            "The runner did not run the checks. Ask the administrator to upgrade it.".to_owned(),
-            true,
-        ),
-    };
-    end_turn(db, id).await?;
-    classes::checks::conclude(db, id, &CheckResult::NotRun { reason }, is_lost).await?;
+    if end_turn(db, id).await? == Purpose::Checks {
+        let (reason, is_lost) = match status {
+            BuildStatus::Failed { failure } => {
+                (failure.message, failure.kind == FailureKind::Service)
+            }
+            _ => (
+                "The runner did not run the checks. Ask the administrator to upgrade it."
+                    .to_owned(),
+                true,
+            ),
+        };
+        classes::checks::conclude(db, id, &CheckResult::NotRun { reason }, is_lost).await?;
+        return announce(db, id).await;
+    }
     let state = if matches!(status, BuildStatus::Succeeded { .. }) { "succeeded" } else { "ended" };
     sqlx::query!(
         "update builds set state = $2, result = $3, lease = null where id = $1 and result is null",
@@ -132,25 +135,32 @@ pub async fn conclude(db: &mut PgConnection, id: Uuid, status: BuildStatus) -> R
 
 /// Finishes a build that was made for its checks. The workspace must be locked.
 pub async fn judge(db: &mut PgConnection, id: Uuid, verdicts: Vec<Verdict>) -> Result<()> {
-    end_turn(db, id).await?;
-    if !classes::checks::conclude(db, id, &CheckResult::Judged { verdicts }, false).await? {
+    if end_turn(db, id).await? != Purpose::Checks {
         return Err(Error::invalid("The job had no checks."));
     }
+    classes::checks::conclude(db, id, &CheckResult::Judged { verdicts }, false).await?;
     announce(db, id).await
 }
 
+/// What a build was made for.
+#[derive(PartialEq)]
+enum Purpose {
+    Firmware,
+    Checks,
+}
+
 /// An account whose turn ends goes behind those that arrived during it.
-async fn end_turn(db: &mut PgConnection, id: Uuid) -> Result<()> {
-    sqlx::query!(
-        "update builds set waiting_since = clock_timestamp()
-         where state = 'queued'
-           and (account_id, check_run_id is null)
-               = (select account_id, check_run_id is null from builds where id = $1 and state = 'running')",
+async fn end_turn(db: &mut PgConnection, id: Uuid) -> Result<Purpose> {
+    let is_check = sqlx::query_scalar!(
+        r#"with behind as (
+             update builds set waiting_since = clock_timestamp()
+             where state = 'queued'
+               and (account_id, check_run_id is null)
+                   = (select account_id, check_run_id is null from builds where id = $1 and state = 'running'))
+           select exists (select from builds where id = $1 and check_run_id is not null) as "is_check!""#,
         id
-    )
-    .execute(&mut *db)
-    .await?;
-    Ok(())
+    );
+    Ok(if is_check.fetch_one(db).await? { Purpose::Checks } else { Purpose::Firmware })
 }
 
 /// Puts a held build back where it was in the queue.

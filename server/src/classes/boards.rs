@@ -12,7 +12,7 @@ use uuid::Uuid;
 
 use super::{assignments, checked_seat, loans, refuse, students};
 use crate::accounts::Caller;
-use crate::app::App;
+use crate::app::{App, lock_workspace};
 use crate::boards::{self, real, runs};
 use crate::error::{Error, Result};
 use crate::http::{Path, Payload};
@@ -121,7 +121,7 @@ pub async fn blink_seat_board(
 ) -> Result<StatusCode> {
     let (mut tx, _) = super::begin(&app, &caller, class).await?;
     let place = find(&mut tx, caller.workspace, board).await?;
-    loans::lock_desk(&mut tx, place.workspace).await?;
+    lock_workspace(&mut tx, place.workspace).await?;
     real::blink(&app, &mut tx, &caller.at_desk(place.workspace), place.present).await?;
     tx.commit().await?;
     Ok(StatusCode::NO_CONTENT)

@@ -74,13 +74,13 @@ pub async fn start(
     hub::notify(db, Topic::Queue).await
 }
 
-/// Ends the run that a build was made for, with the build, and says whether there was one.
+/// Ends the run that a build was made for, with the build.
 pub async fn conclude(
     db: &mut PgConnection,
     build: Uuid,
     result: &CheckResult,
     is_lost: bool,
-) -> Result<bool> {
+) -> Result<()> {
     let concluded = sqlx::query!(
         "with build as (delete from builds where id = $1 and check_run_id is not null returning check_run_id)
          update check_runs set result = $2, is_lost = $3 from build where id = check_run_id",
@@ -88,7 +88,8 @@ pub async fn conclude(
         serde_json::to_string(result)?,
         is_lost
     );
-    Ok(concluded.execute(db).await?.rows_affected() > 0)
+    concluded.execute(db).await?;
+    Ok(())
 }
 
 /// The last run of its assignment's present checks for each of those projects, by assignment and project.

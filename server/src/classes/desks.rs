@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use serde::Deserialize;
 use sqlx::PgConnection;
 use tussock_api::assignment::{Brief, Classwork, Enrolment, HelpRequest};
 use tussock_api::limits;
@@ -18,6 +19,12 @@ use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::{Path, Payload};
 use crate::projects;
+
+/// What a student sees of a `Check`. Every student polls, so its scenario is passed over and not copied.
+#[derive(Deserialize)]
+struct CheckName {
+    name: String,
+}
 
 /// It also notes that the student is there.
 async fn describe(db: &mut PgConnection, enrolled: Enrolled) -> Result<Enrolment> {
@@ -47,7 +54,7 @@ async fn describe(db: &mut PgConnection, enrolled: Enrolled) -> Result<Enrolment
     let mut runs =
         checks::latest(db, &Vec::from_iter(rows.iter().filter_map(|it| it.project))).await?;
     let briefs = rows.into_iter().map(|row| {
-        let checks: Vec<tussock_api::check::Check> = serde_json::from_str(&row.checks)?;
+        let checks: Vec<CheckName> = serde_json::from_str(&row.checks)?;
         Ok(Brief {
             id: row.id,
             name: row.name,

@@ -11,9 +11,9 @@ use tussock_project::Files;
 use uuid::Uuid;
 
 use super::students::{self, Enrolled};
-use super::{checked_text, loans, refuse};
+use super::{checked_text, refuse};
 use crate::accounts::{Caller, secret};
-use crate::app::App;
+use crate::app::{App, lock_workspace};
 use crate::error::Result;
 use crate::http::{Path, Payload};
 use crate::projects::{self, conflicts, versions};
@@ -37,7 +37,7 @@ pub async fn copy_work(
 ) -> Result<Json<Project>> {
     let mut tx = app.begin_in(caller.workspace).await?;
     let enrolled = students::find(&mut *tx, student).await?;
-    loans::lock_desk(&mut tx, enrolled.desk).await?;
+    lock_workspace(&mut tx, enrolled.desk).await?;
     let original = projects::find(&mut *tx, &caller.at_desk(enrolled.desk), new.project).await?;
     // The teacher's earlier copies with nothing left to send would use up the workspace's projects.
     let spent = sqlx::query_scalar!(
@@ -91,7 +91,7 @@ pub async fn send_fix(
     let mut tx = app.begin_in(caller.workspace).await?;
     let version = projects::find(&mut *tx, &caller, copy).await?.version;
     let enrolled = student_of(&mut tx, copy).await?.ok_or_else(no_copy)?;
-    loans::lock_desk(&mut tx, enrolled.desk).await?;
+    lock_workspace(&mut tx, enrolled.desk).await?;
     let origin = sqlx::query!(
         "select id as original_id, base_version, base, conflict_id from fix_copies join projects on id = original_id
          where project_id = $1 and deleted_at is null",

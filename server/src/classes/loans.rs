@@ -6,17 +6,11 @@
 use sqlx::PgConnection;
 use uuid::Uuid;
 
+use crate::app::lock_workspace;
 use crate::boards::runs;
 use crate::error::Result;
 use crate::fleet::desired;
 use crate::hub::{self, Topic};
-
-pub async fn lock_desk(db: &mut PgConnection, desk: Uuid) -> Result<()> {
-    sqlx::query!("select id from workspaces where id = $1 for no key update", desk)
-        .fetch_optional(db)
-        .await?;
-    Ok(())
-}
 
 pub async fn lock_desks(db: &mut PgConnection, class: Uuid) -> Result<()> {
     sqlx::query!("select id from workspaces where id in (select desk_id from students where class_id = $1) for no key update", class)
@@ -56,7 +50,7 @@ pub async fn settle(db: &mut PgConnection, workspace: Uuid) -> Result<()> {
     let changes = changes.fetch_all(&mut *db).await?;
     // Each desk is locked before any board, as a student's own request would.
     for desk in Vec::from_iter(changes.iter().flat_map(|it| [it.borrower, it.sitter]).flatten()) {
-        lock_desk(db, desk).await?;
+        lock_workspace(db, desk).await?;
     }
     for change in changes {
         if let Some(loan) = change.loan {

@@ -1,12 +1,13 @@
 //! Sums one run's events into samples. No sample spans a change of what the board runs.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use tussock_api::event::{DeployStep, Detail, Event, Metric, Role, Standing};
 
 use super::histogram::Histogram;
 use super::samples::{Sample, Totals};
+use crate::debt::Debt;
 
 const SECOND_US: u64 = 1_000_000;
 /// A board's erase stalls it for up to two seconds, and the next summary tells of that.
@@ -32,8 +33,8 @@ pub struct Tally {
     meters: BTreeMap<String, Meter>,
     has_seen_boot: bool,
     names: BTreeSet<String>,
-    /// When the rows so far will have been earned.
-    even_at: Option<Instant>,
+    /// Each row costs `ROW_TIME`.
+    debt: Debt,
 }
 
 #[derive(Default)]
@@ -50,7 +51,7 @@ impl Tally {
             *end = event.t_us.max(*end);
             if let Detail::Installed(installed) = &event.detail {
                 let order = (installed.counter, installed.standing == Standing::RolledBack);
-                if self.order.is_some_and(|old| old != order) && self.debt() < 2 * ROW_BURST {
+                if self.order.is_some_and(|old| old != order) && self.debt.left() < 2 * ROW_BURST {
                     samples.extend(self.cut());
                 }
                 self.order = Some(order);
@@ -61,7 +62,7 @@ impl Tally {
             self.count(event);
         }
         if self.stretch.is_some_and(|(start, end)| end - start >= seconds * SECOND_US)
-            && self.debt() < ROW_BURST
+            && self.debt.left() < ROW_BURST
         {
             samples.extend(self.cut());
         }
@@ -121,14 +122,10 @@ impl Tally {
         }
     }
 
-    fn debt(&self) -> Duration {
-        self.even_at.map_or(Duration::ZERO, |at| at.saturating_duration_since(Instant::now()))
-    }
-
     fn cut(&mut self) -> Vec<Sample> {
         let Some((start, end)) = self.stretch else { return Vec::new() };
         self.stretch = Some((end, end));
-        self.even_at = Some(Instant::now() + self.debt() + ROW_TIME * self.totals.len() as u32);
+        self.debt.add(ROW_TIME * self.totals.len() as u32);
         let sample = |(component, totals)| Sample {
             component,
             counter: self.order.map(|(counter, _)| counter),
