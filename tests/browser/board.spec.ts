@@ -86,6 +86,12 @@ test("the timeline shows tasks and interrupts, and zooms and pans", async ({ ide
   await expect.poll(() => picture(canvas)).not.toBe(close);
   await canvas.press("End");
   await expect(live).toHaveAttribute("aria-pressed", "true");
+
+  await page.mouse.move(0, 0);
+  await canvas.press("ArrowUp");
+  await expect(timeline).toContainText(/idle ran for [\d.]+ [nµm]s/);
+  await canvas.blur();
+  await expect(timeline).not.toContainText("ran for");
 });
 
 test("a late task's missed deadlines are counted in its row", async ({ ide, page }) => {

@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { AxeBuilder } from "@axe-core/playwright";
 import { type Page, expect } from "@playwright/test";
 
+import { keyboardFaults } from "./keyboard.ts";
+
 /** With `SHOTS` naming a folder, it also keeps a picture of the view in each theme. */
 export async function expectAccessible(page: Page, name = "view"): Promise<void> {
   for (const colorScheme of ["dark", "light"] as const) {
@@ -16,4 +18,5 @@ export async function expectAccessible(page: Page, name = "view"): Promise<void>
       .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html.slice(0, 200)}`));
     expect(serious, `${name} in ${colorScheme}`).toEqual([]);
   }
+  expect(await keyboardFaults(page), `${name} by keyboard`).toEqual([]);
 }

@@ -1,6 +1,6 @@
 //! The timeline's controls. The canvas is painted once a frame, apart from Yew's redraws.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use gloo_events::{EventListener, EventListenerOptions};
@@ -66,6 +66,7 @@ fn Lanes(LanesProps { monitor, names }: &LanesProps) -> Html {
     let (ruler, canvas) = (use_node_ref(), use_node_ref());
     let readout = use_state_eq(|| None::<String>);
     let dragged_from = use_mut_ref(|| 0.0);
+    let chosen_lane = use_memo((), |()| Cell::new(None::<usize>));
     let nodes = (ruler.clone(), canvas.clone());
     use_effect_with(monitor.clone(), move |monitor| {
         let running =
@@ -78,26 +79,39 @@ fn Lanes(LanesProps { monitor, names }: &LanesProps) -> Html {
         event.target_unchecked_into::<Element>().set_pointer_capture(event.pointer_id()).ok();
         drag.replace(fraction_at(&event));
     };
-    let (set_readout, clear_readout) = (readout.setter(), readout.setter());
+    let set_readout = readout.setter();
     let onpointermove = monitor.callback(move |monitor, event: PointerEvent| {
         let fraction = fraction_at(&event);
         if event.target_unchecked_into::<Element>().has_pointer_capture(event.pointer_id()) {
             pan(monitor, dragged_from.replace(fraction) - fraction);
         }
-        set_readout.set(describe(monitor, fraction, event.offset_y()));
+        let lane = (f64::from(event.offset_y()) / LANE_HEIGHT) as usize;
+        // The run under the pointer, give or take a few pixels.
+        let near = |slack| describe(monitor, lane, fraction - slack, fraction + slack);
+        set_readout.set(near(0.0).or_else(|| near(0.008)));
     });
-    let onkeydown = monitor.callback(|monitor, event: KeyboardEvent| {
+    let (set_readout, lanes) = (readout.setter(), names.clone());
+    let onkeydown = monitor.callback(move |monitor, event: KeyboardEvent| {
+        let (lane, last) = (chosen_lane.get(), lanes.len().saturating_sub(1));
         match event.key().as_str() {
             _ if event.ctrl_key() || event.meta_key() || event.alt_key() => return,
             "ArrowLeft" => pan(monitor, -0.2),
             "ArrowRight" => pan(monitor, 0.2),
+            "ArrowUp" => chosen_lane.set(Some(lane.map_or(last, |it| it.saturating_sub(1)))),
+            "ArrowDown" => chosen_lane.set(Some(lane.map_or(0, |it| last.min(it + 1)))),
             "+" | "=" => zoom(monitor, 0.5),
             "-" => zoom(monitor, 2.0),
             "End" => monitor.viewport.update(|view| view.following = true),
             _ => return,
         }
         event.prevent_default();
+        set_readout.set(chosen_lane.get().and_then(|lane| {
+            describe(monitor, lane, 0.0, 1.0)
+                .or_else(|| Some(format!("{} has no finished run in view", lanes.get(lane)?)))
+        }));
     });
+    let clear_readout = readout.setter();
+    let leave = Callback::from(move |()| clear_readout.set(None));
     html! {
         <>
             <canvas ref={ruler} class="ruler" aria-hidden="true" />
@@ -105,11 +119,11 @@ fn Lanes(LanesProps { monitor, names }: &LanesProps) -> Html {
                 <ul>{for names.iter().map(|name| html! { <li title={name}>{name}</li> })}</ul>
                 <canvas ref={canvas} tabindex="0" role="img"
                     style={format!("height:{}px", names.len() as f64 * LANE_HEIGHT)}
-                    aria-label="When each task ran. Arrow keys pan, plus and minus zoom, End follows."
+                    aria-label="When each task ran. Left and Right pan, plus and minus zoom, End follows, Up and Down read out a run."
                     {onpointerdown} {onpointermove} {onkeydown}
-                    onpointerleave={move |_| clear_readout.set(None)} />
+                    onpointerleave={leave.reform(drop)} onblur={leave.reform(drop)} />
             </div>
-            <div class="legend note">
+            <div class="legend note" aria-live="polite">
                 if let Some(readout) = &*readout {
                     {readout}
                 } else {
@@ -184,13 +198,11 @@ fn pan(monitor: &Handle<Monitor>, fraction: f64) {
     monitor.viewport.update(|view| view.pan(fraction, now));
 }
 
-/// The run under the pointer, give or take a few pixels.
-fn describe(monitor: &Handle<Monitor>, fraction: f64, y: i32) -> Option<String> {
+/// A lane's first run between two fractions of the view.
+fn describe(monitor: &Handle<Monitor>, lane: usize, from: f64, to: f64) -> Option<String> {
     let (dashboard, view) = (monitor.dashboard.read(), monitor.viewport.get());
-    let lane = *dashboard.timeline.lanes().get((f64::from(y) / LANE_HEIGHT) as usize)?;
-    let near = |offset: f64| view.time_at(fraction + offset) as u64;
-    let run = lane.run_within(near(0.0), near(0.0));
-    let (start, end) = run.or_else(|| lane.run_within(near(-0.008), near(0.008)))?;
+    let lane = *dashboard.timeline.lanes().get(lane)?;
+    let (start, end) = lane.run_within(view.time_at(from) as u64, view.time_at(to) as u64)?;
     let duration = format::duration((end - start) as f64 / 1e3);
     Some(format!("{} ran for {duration} from {:.6} s", lane.name, start as f64 / 1e9))
 }
