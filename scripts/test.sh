@@ -38,6 +38,43 @@ step() {
     say "$name took $((SECONDS - began)) s"
 }
 
+declare -A early_jobs=() early_logs=()
+
+# Begins a job that may use only a core that would be idle: much of a cold run is downloads, and
+# compilers that keep one core busy. None may still run during the tests, some of which keep time.
+begin_early() {
+    early_logs[$1]=$(mktemp)
+    # In a group of its own, so that its compilers can be ended with it.
+    set -m
+    (
+        renice -n 19 -p "$BASHPID" >/dev/null || true
+        "${@:2}"
+    ) >"${early_logs[$1]}" 2>&1 </dev/null &
+    early_jobs[$1]=$!
+    set +m
+}
+
+end_early_jobs() {
+    local job
+    for job in "${early_jobs[@]}"; do kill -TERM -- "-$job" 2>/dev/null || true; done
+    rm -f "${early_logs[@]}"
+}
+
+replay() { cat "$1" && return "$2"; }
+
+# Runs a step, or takes its result if it was begun early.
+finish() {
+    local name=$1 status=0 began=$SECONDS
+    if [[ -z ${early_jobs[$name]-} ]]; then
+        step "$@"
+        return
+    fi
+    wait "${early_jobs[$name]}" || status=$?
+    unset "early_jobs[$name]"
+    say "waited $((SECONDS - began)) s for $name"
+    step "$name" replay "${early_logs[$name]}" "$status"
+}
+
 inside() { (cd "$1" && "${@:2}"); }
 
 # The driver and its `core` for whatever is compiled for a board, with Cargo's usual registry.
@@ -65,8 +102,8 @@ lint() {
     step shellcheck check_scripts
     step "clippy" cargo clippy --locked --workspace --all-targets -- -D warnings
     step "clippy in os/" inside os cargo clippy --locked --all-targets -- -D warnings
-    step "clippy for boards" with_driver os/check
-    step "web lints and types" scripts/web.sh lint
+    finish "clippy for boards" with_driver os/check
+    finish "web lints and types" scripts/web.sh lint
 }
 
 os_tests() {
@@ -107,9 +144,17 @@ all)
     # Ask for everything that may need a password before the long wait.
     install_test_packages
     ensure_engine
+    install_environment
+    trap 'end_early_jobs; stop_engine' EXIT
+    # If this fails, `host_tests` tries again and says why.
+    begin_early pyOCD install_pyocd
+    begin_early "web lints and types" scripts/web.sh lint
     # The same targets as the tests, so that no crate is compiled with two sets of features.
     set_up --workspace --bins --tests
+    begin_early "clippy for boards" with_driver os/check
     lint
+    wait "${early_jobs[pyOCD]}" || true
+    unset "early_jobs[pyOCD]"
     os_tests
     scripts/web.sh build
     dev_tests
