@@ -8,7 +8,9 @@ use std::fmt::Write;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use tussock_board_spec::{Board, Loader, Protection, WIRING_SECTION, WIRING_VARIABLE, Wiring};
+use tussock_board_spec::{
+    Board, Loader, Persist, Protection, WIRING_SECTION, WIRING_VARIABLE, Wiring,
+};
 
 /// The lines that the kernel and its drivers handle.
 const KERNEL_LINES: [&str; 4] = ["ALARM", "CONSOLE", "INPUT", "DOORBELL"];
@@ -136,6 +138,21 @@ fn constants(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
     }
     writeln!(text, "pub const PROTECTS_EIGHTHS: bool = {};\n}}", *protection == Protection::ArmV7)?;
 
+    let Persist { origin, size, log, excludes_loader } = &board.persist;
+    text.push_str("/// The `[persist]` table.\n#[allow(missing_docs)]\npub mod persist {\n");
+    let numbers = [
+        ("ORIGIN", *origin),
+        ("SIZE", *size),
+        ("CAPACITY", board.persist.capacity()),
+        ("SECTOR", board.flash.erase_size),
+        ("BANK", log.as_ref().map_or(*size, |log| log.bank)),
+    ];
+    for (name, value) in numbers {
+        writeln!(text, "pub const {name}: u32 = {value};")?;
+    }
+    writeln!(text, "pub const IS_FLASH: bool = {};", log.is_some())?;
+    writeln!(text, "pub const EXCLUDES_LOADER: bool = {excludes_loader};\n}}")?;
+
     let modules =
         [("kernel_lines", "the kernel and its drivers", true), ("lines", "programs", false)];
     for (module, owner, is_kernel) in modules {
@@ -182,6 +199,7 @@ fn link_script(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
         if has_feature("loader") { board.loader.identity } else { 0 }
     )?;
     writeln!(text, "__tussock_ram_end = {:#x};", ram.origin + ram.size)?;
+    writeln!(text, "__tussock_store_origin = {:#x};", board.persist.origin)?;
     for name in lines.keys() {
         writeln!(text, "PROVIDE(__tussock_interrupt_{name} = __tussock_unhandled);")?;
     }

@@ -57,6 +57,11 @@ SECTIONS {
     *(.noinit .noinit.* .uninit .uninit.*)
   } > RAM
 
+  /* The copy of persistent data that is kept in flash. Only a firmware that may use that has one. */
+  .store_copy (NOLOAD) : {
+    *(.store_copy)
+  } > RAM
+
   .data : ALIGN(4) {
     __tussock_data_start = .;
     *(.data .data.* .sdata .sdata.*)
@@ -87,3 +92,5 @@ SECTIONS {
 }
 
 ASSERT(!DEFINED(__tussock_unwind) || __tussock_sites_end > __tussock_sites_start, "the unwind table is empty");
+ASSERT(SIZEOF(.store_copy) == 0 || LOADADDR(.data) + SIZEOF(.data) <= __tussock_store_origin,
+  "the firmware reaches into the flash that keeps persistent data: make it smaller");

@@ -28,6 +28,7 @@ SECTIONS {
   } > FLASH
 
   .note.gnu.build-id : {
+    __tussock_build_id_note = .;
     KEEP(*(.note.gnu.build-id))
   } > FLASH
 

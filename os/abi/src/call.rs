@@ -145,6 +145,8 @@ pub mod kernel {
     /// words: the name's address and length, and those of a buffer. If there is no such setting or the value does
     /// not fit, the buffer stays as it is, and that is [`super::Error::Fail`].
     pub const SETTING: usize = 11;
+    /// Does one of [`super::store`], which is the first argument.
+    pub const STORE: usize = 12;
     /// Plus a port, sends or receives the value at an address. The second argument is [`NO_WAIT`],
     /// [`FOR_EVER`], or the address of the tick at which to give up. Giving up is [`super::Error::Busy`].
     pub const TRANSFER: usize = 0x100;
@@ -158,6 +160,30 @@ pub mod kernel {
     pub const MAX_LOG_BYTES: usize = 64;
     /// The most bytes for [`FAULT`].
     pub const MAX_FAULT_BYTES: usize = 512;
+}
+
+/// What [`kernel::STORE`] does. A refusal is [`Error::Fail`], with a `Refusal` of `tussock-store` behind it.
+pub mod store {
+    /// Opens the caller's partition to it, and gives its address and its bytes. Where that is a copy in RAM, its
+    /// last thirty-second has a bit for each of its words: the *marks*.
+    pub const OPEN: usize = 0;
+    /// Keeps the words that are marked, all or none, and clears their marks.
+    pub const FLUSH: usize = 1;
+    /// Formats the board's persistent memory if it cannot be read.
+    pub const RESET_IF_UNREADABLE: usize = 2;
+    /// Records a step of recovery, from the address of five words: those of its record, and its text's address
+    /// and length.
+    pub const REPORT: usize = 3;
+    /// Records a commit.
+    pub const REPORT_COMMIT: usize = 4;
+    /// Gives the position of the next send on the persistent channel at a port.
+    pub const TELL: usize = 5;
+    /// Sends or receives on one, and gives the next position. The argument is the address of six words: the port,
+    /// the value's address, the caller's position, that at its last commit, and the tick at which to give up.
+    pub const EXCHANGE: usize = 6;
+
+    /// The most text for [`REPORT`].
+    pub const MAX_TEXT_BYTES: usize = 64;
 }
 
 /// Bytes of reserve below each stack that is checked.

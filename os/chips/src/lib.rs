@@ -55,6 +55,11 @@ pub trait Chip {
     /// The same.
     unsafe fn erase_flash(address: usize, bytes: usize);
 
+    /// Makes the memory in which persistent data is changed in place ready for use. It is called before each
+    /// owner's first use of that.
+    #[inline(always)]
+    fn open_persistent_memory() {}
+
     /// The calling core's number.
     #[inline(always)]
     fn core() -> usize {

@@ -7,7 +7,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicPtr, AtomicU8};
 
 use tussock_sched::ByteRing;
-use tussock_wire::package::Port;
+use tussock_wire::package::{Access, Port};
 
 use crate::port::SCHEDULER;
 use crate::sync::{Waited, may_wait, outcome};
@@ -16,7 +16,7 @@ use crate::{fatal, heap};
 /// A channel or a buffer. Only the boot and then the loader open and close them, so the list has no lock.
 pub(crate) struct Shared {
     next: AtomicPtr<Shared>,
-    port: Port,
+    pub port: Port,
     users: Cell<usize>,
     pub memory: NonNull<u8>,
     pub ring: ByteRing,
@@ -37,6 +37,8 @@ pub(crate) fn layout(port: &Port) -> Layout {
             (bytes.next_power_of_two().max(granule), bytes.next_power_of_two().max(granule))
         }
         true => (bytes, 4),
+        // Its values are in the store, and its ring serves only for waiting.
+        false if port.is_persistent() => (4, 4),
         false => (ByteRing::bytes_for(bytes, port.capacity as usize), 4),
     };
     // SAFETY: a port's sizes are small, and the alignment is a power of two.
@@ -48,12 +50,24 @@ fn links() -> impl Iterator<Item = &'static AtomicPtr<Shared>> {
     core::iter::successors(Some(&ALL), |link| Some(&unsafe { link.load(Relaxed).as_ref() }?.next))
 }
 
+/// Whether anything that exists passes the test. The caller holds the kernel's lock, and the loader is not at work.
+pub(crate) fn has(test: impl Fn(&Port) -> bool) -> bool {
+    // SAFETY: entries are valid while they are in the list.
+    links()
+        .any(|link| unsafe { link.load(Relaxed).as_ref() }.is_some_and(|shared| test(&shared.port)))
+}
+
 /// Connects to what the port names, which is made if nobody is connected to it yet.
 ///
 /// # Safety
 /// The caller is the boot or the loader.
 pub(crate) unsafe fn open(port: &Port) -> Option<NonNull<Shared>> {
-    let port = Port { access: if port.is_buffer() { u32::MAX } else { 0 }, ..*port };
+    let access = match port {
+        _ if port.is_buffer() => Access::Write,
+        _ if port.is_persistent() => Access::SendPersistent,
+        _ => Access::Send,
+    };
+    let port = Port { access: access as u32, ..*port };
     // SAFETY: entries are valid while they are in the list, and the new memory has the layouts asked for.
     unsafe {
         let mut all = links().filter_map(|link| NonNull::new(link.load(Relaxed)));
@@ -120,7 +134,7 @@ pub(crate) fn open_linked() {
 /// # Safety
 /// Linked code has a port with that index.
 #[inline(always)]
-unsafe fn linked(port: usize) -> &'static Shared {
+pub(crate) unsafe fn linked(port: usize) -> &'static Shared {
     // SAFETY: the boot has opened it, for good.
     unsafe { &*__TUSSOCK_PORTS.get_unchecked(port).1.load(Relaxed).cast() }
 }

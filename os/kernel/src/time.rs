@@ -35,9 +35,10 @@ pub(crate) const fn millis(count: u32) -> u64 {
     count as u64 * (TICK_HZ / 1000) as u64
 }
 
+/// Rounded down.
 // On most boards a step is one tick.
 #[allow(clippy::modulo_one)]
-fn to_duration(ticks: u64) -> Duration {
+pub fn to_duration(ticks: u64) -> Duration {
     let fraction = (ticks % u64::from(TICK_HZ)) as u32;
     let nanos = fraction / TICKS_PER_STEP * NANOS_PER_STEP
         + fraction % TICKS_PER_STEP * NANOS_PER_STEP / TICKS_PER_STEP;
@@ -53,6 +54,13 @@ pub(crate) fn deadline_after(timeout: Duration) -> u64 {
 #[doc(hidden)]
 pub fn now_in_ticks() -> u64 {
     ticks()
+}
+
+/// Blocks the calling task until that count of them.
+#[doc(hidden)]
+#[inline]
+pub fn sleep_until_tick(tick: u64) {
+    sleep_until(Instant(tick));
 }
 
 /// A moment since the board started. It never runs backwards.

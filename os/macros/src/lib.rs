@@ -1,7 +1,8 @@
-//! The `main` and `handler` attributes. The `tussock` crate documents them.
+//! The `main` and `handler` attributes, and the derive of `Persist`. The `tussock` crate documents them.
 
 mod entry;
 mod handler;
+mod persist;
 mod ports;
 
 use proc_macro::TokenStream;
@@ -19,6 +20,12 @@ pub fn main(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn handler(arguments: TokenStream, item: TokenStream) -> TokenStream {
     expand(item, |function| handler::expand(arguments.into(), function))
+}
+
+#[allow(missing_docs)]
+#[proc_macro_derive(Persist)]
+pub fn derive_persist(item: TokenStream) -> TokenStream {
+    persist::derive(syn::parse_macro_input!(item)).unwrap_or_else(Error::into_compile_error).into()
 }
 
 /// The function stays as it is, even after an error, so that one mistake gives one message.

@@ -42,7 +42,14 @@ fn parse(line: &str) -> Option<Port> {
 pub fn modules(ports: &[Port], owner: &str) -> TokenStream {
     let module = |module: &str, kinds: [(u32, &str); 2]| {
         let statics = ports.iter().filter(|port| port.owner == owner && port.module == module).filter_map(|port| {
-            let Port { name, item, index, words: [_, _, access, ..], .. } = port;
+            let Port { name, item, index, words: [id_low, _, access, _, capacity], .. } = port;
+            if let Some((_, kind)) = [(5, "Sender"), (6, "Receiver")].iter().find(|(code, _)| code == access) {
+                // A channel of another type or size is another channel, in which a position means nothing.
+                let (kind, label) = (format_ident!("{kind}"), format!("channels::{name} {:08x}", id_low ^ capacity << 3 ^ access));
+                return Some(quote! {
+                    pub static #name: ::tussock::persist::#kind<#item> = unsafe { ::tussock::persist::#kind::new(#index, #label) };
+                });
+            }
             let kind = format_ident!("{}", kinds.iter().find(|(code, _)| code == access)?.1);
             let writes = *access == 4;
                 let item = match module {

@@ -74,6 +74,35 @@ pub mod heap {
     pub use tussock_kernel::heap::{size, used};
 }
 
+/// Tasks that survive power failure, and data that survives that and a redeploy.
+///
+/// A persistent task changes persistent data only in transactions, each of which happens once or not at all.
+/// After an outage the task starts from the top, and the transactions that it had committed are bypassed.
+///
+/// ```ignore
+/// static COUNT: Var<u32> = Var::new("count", || 0);
+///
+/// persist::run("counter", |task| {
+///     task.forever(|task| {
+///         let count = task.transaction(|tx| {
+///             tx.sleep(Duration::from_millis(100));
+///             COUNT.update(tx, |count| count + 1)
+///         });
+///         info!("count {}", count);
+///     })
+/// });
+/// ```
+pub mod persist {
+    /// Lets a type be stored. A struct needs `#[repr(C)]`, and an enum a `repr` such as `#[repr(u8)]`.
+    pub use tussock_macros::Persist;
+    pub use tussock_persist::{
+        Box, Builder, EventFlags, Migration, Mutex, Persist, Ptr, Queue, Receiver, Semaphore,
+        Sender, Task, Timer, Transaction, Var, reset, run,
+    };
+    #[cfg(not(feature = "loaded"))]
+    pub use tussock_persist::{DeviceError, JoinHandle, SpawnError, use_flash, use_storage};
+}
+
 /// The settings that the board's owner has given it. Each read gives the present value, so a task follows a
 /// change without restarting.
 ///
@@ -123,6 +152,7 @@ pub mod __private {
     pub use tussock_capsules::console::print;
     pub use tussock_kernel::TRACES;
     pub use tussock_kernel::task::note_stack;
+    pub use tussock_persist::{hash, mix};
 
     tussock_kernel::in_firmware! {
         pub use tussock_boards::lines;

@@ -85,6 +85,10 @@ codes! {
         Read = 3,
         /// Read and write a buffer.
         Write = 4,
+        /// Send on a persistent channel.
+        SendPersistent = 5,
+        /// Receive from one.
+        ReceivePersistent = 6,
     }
 }
 
@@ -125,7 +129,7 @@ payloads! {
         buttons,
         /// The pins that it may use.
         pins,
-        /// What else it may use: [`Fields::CONSOLE_INPUT`].
+        /// What else it may use: [`Fields::CONSOLE_INPUT`], and a store, whose bytes are from [`Fields::STORE_SHIFT`] up.
         rights,
     }
 
@@ -147,6 +151,8 @@ payloads! {
 impl Fields {
     /// The task may read the console.
     pub const CONSOLE_INPUT: u32 = 1;
+    /// See [`Fields::rights`].
+    pub const STORE_SHIFT: u32 = 8;
 
     /// Where the relocations start.
     pub const fn relocations_offset(&self) -> u32 {
@@ -182,16 +188,23 @@ impl Fields {
 impl Port {
     /// Whether it is a buffer, and not a channel.
     pub const fn is_buffer(&self) -> bool {
-        self.access >= Access::Read as u32
+        self.access == Access::Read as u32 || self.access == Access::Write as u32
+    }
+
+    /// Whether it is a channel whose values outlast a power failure.
+    pub const fn is_persistent(&self) -> bool {
+        self.access >= Access::SendPersistent as u32
     }
 
     fn is_sound(&self) -> bool {
         match Access::from_code(self.access) {
-            Some(Access::Send | Access::Receive) => {
+            Some(Access::Read | Access::Write) => {
+                (1..=MAX_BUFFER_BYTES).contains(&self.bytes) && self.capacity == 0
+            }
+            Some(_) => {
                 (1..=MAX_ITEM_BYTES).contains(&self.bytes)
                     && (1..=MAX_CAPACITY).contains(&self.capacity)
             }
-            Some(_) => (1..=MAX_BUFFER_BYTES).contains(&self.bytes) && self.capacity == 0,
             None => false,
         }
     }

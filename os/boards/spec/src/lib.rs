@@ -96,6 +96,8 @@ pub struct Board {
     pub ram: Ram,
     /// Where a firmware that loads tasks keeps them.
     pub loader: Loader,
+    /// Where persistent data is kept.
+    pub persist: Persist,
     /// The sizes of the trace rings.
     pub trace: TraceRings,
     /// The interrupt lines.
@@ -207,6 +209,38 @@ pub struct Loader {
     pub surrounds_code: bool,
 }
 
+/// Memory that outlasts the power. Sizes are in bytes.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Persist {
+    /// The first address.
+    pub origin: u32,
+    /// The whole size.
+    pub size: u32,
+    /// How it is used if it is flash. Otherwise it can be written at will, and data is changed in place.
+    pub log: Option<CommitLog>,
+    /// Whether a firmware that loads tasks has no room for it, in flash or in RAM.
+    #[serde(default)]
+    pub excludes_loader: bool,
+}
+
+impl Persist {
+    /// How much it holds.
+    pub fn capacity(&self) -> u32 {
+        self.log.as_ref().map_or(self.size, |log| log.copy)
+    }
+}
+
+/// Flash that keeps a copy in RAM. Sizes are in bytes.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+pub struct CommitLog {
+    /// The size of the copy: a power of two.
+    pub copy: u32,
+    /// What is erased at once, and read at each boot: whole sectors, and at least twice the copy.
+    pub bank: u32,
+}
+
 /// A kind of memory protection.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -308,6 +342,19 @@ mod tests {
             assert!(
                 journal.size % (2 * journal.erase_size) == 0 && store.size >= 2 * store.erase_size
             );
+            let Persist { origin, size, log, excludes_loader } = &board.persist;
+            let capacity = board.persist.capacity();
+            assert!(capacity.is_power_of_two() && capacity <= 128 << 10);
+            match log {
+                None => assert!(origin % size == 0),
+                Some(CommitLog { copy, bank }) => {
+                    assert!(*bank >= 2 * copy && bank % board.flash.erase_size == 0);
+                    assert!(size % bank == 0 && size / bank >= 2 && board.cores == 1);
+                    assert!(board.flash.sectors().any(|sector| sector.start == *origin));
+                    assert!(origin + size <= board.flash.origin + board.flash.size);
+                    assert!(*excludes_loader || store.origin + store.size <= *origin);
+                }
+            }
         }
     }
 }

@@ -8,7 +8,7 @@ use tussock_arch::system_call;
 /// A command of the kernel's own that writes no memory. Gives its two values.
 #[inline(always)]
 pub(crate) fn private(number: usize, a: usize, b: usize) -> [usize; 2] {
-    // SAFETY: only `TRANSFER` and `SETTING` write memory, and nobody asks for those here.
+    // SAFETY: only `TRANSFER`, `SETTING` and `STORE` write memory, and nobody asks for those here.
     let [_, one, two, _] =
         unsafe { system_call::<{ class::COMMAND }>([driver::KERNEL, number, a, b]) };
     [one, two]

@@ -6,6 +6,8 @@ use tussock_update::{Flash, FlashFailed, Span};
 use tussock_wire::trace::payload::Step;
 
 use super::LAYOUT;
+use crate::port::SCHEDULER;
+use crate::store;
 use crate::trace::loading;
 
 #[derive(Default)]
@@ -21,6 +23,34 @@ fn is_within(area: Span, address: u32, length: usize) -> bool {
 /// The firmware may lie between these two.
 fn is_writable(address: u32, length: usize) -> bool {
     is_within(LAYOUT.journal, address, length) || is_within(LAYOUT.store, address, length)
+}
+
+/// Where commits go to the same flash, one must not come between the steps of a write or an erase.
+#[inline(always)]
+fn in_turn(change: impl FnOnce()) {
+    let kernel = (store::IS_CACHED && store::FITS_BESIDE_LOADER).then(|| SCHEDULER.lock());
+    change();
+    if let Some(kernel) = kernel {
+        kernel.unlock();
+    }
+}
+
+/// # Safety
+/// As for `Chip::write_flash`.
+#[inline(never)]
+#[unsafe(link_section = ".tussock.blocking")]
+unsafe fn write_word(address: usize, word: u32) {
+    // SAFETY: the caller's promise.
+    in_turn(|| unsafe { Hardware::write_flash(address, word) });
+}
+
+/// # Safety
+/// As for `Chip::erase_flash`.
+#[inline(never)]
+#[unsafe(link_section = ".tussock.blocking")]
+unsafe fn erase_sector(address: usize, bytes: usize) {
+    // SAFETY: the caller's promise.
+    in_turn(|| unsafe { Hardware::erase_flash(address, bytes) });
 }
 
 impl Flash for Store {
@@ -42,7 +72,7 @@ impl Flash for Store {
         self.has_changed = true;
         for (address, word) in (address as usize..).step_by(4).zip(bytes.as_chunks().0) {
             // SAFETY: the installer writes only to space that no task of its sets has.
-            unsafe { Hardware::write_flash(address, u32::from_le_bytes(*word)) };
+            unsafe { write_word(address, u32::from_le_bytes(*word)) };
         }
         Ok(())
     }
@@ -50,7 +80,7 @@ impl Flash for Store {
     fn erase(&mut self, address: u32, length: u32) -> Result<(), FlashFailed> {
         is_writable(address, length as usize).then_some(()).ok_or(FlashFailed)?;
         // SAFETY: it erases only sectors that no task of its sets has a part of.
-        unsafe { Hardware::erase_flash(address as usize, length as usize) };
+        unsafe { erase_sector(address as usize, length as usize) };
         Ok(())
     }
 

@@ -24,6 +24,7 @@ use tussock_wire::trace::payload::{Retreat, Step};
 use self::flash::Store;
 pub(crate) use self::link::describe_rings;
 pub use self::link::{is_replying, receive_from_serial};
+pub(crate) use self::roster::IS_SETTLED;
 use self::roster::Roster;
 use crate::clock::ticks;
 use crate::context::without_checks;

@@ -3,6 +3,7 @@
 use core::cell::UnsafeCell;
 use core::ptr::{self, NonNull};
 
+use tussock_sched::Word;
 use tussock_update::Task;
 use tussock_wire::link::Status;
 use tussock_wire::package::Hash;
@@ -22,6 +23,9 @@ pub(super) struct Roster {
     handlers: Handlers,
     made: u16,
 }
+
+/// Whether the processes and channels that exist are all that are installed.
+pub(crate) static IS_SETTLED: Word = Word::new(0);
 
 struct Only(UnsafeCell<Roster>);
 
@@ -142,6 +146,7 @@ impl Roster {
         installer: &Installer,
         is_boot: bool,
     ) -> Result<(), (Retreat, &'static [u8])> {
+        IS_SETTLED.store(0);
         let mut plan = self.plan(installer);
         let failure = plan.handlers.failure;
         if plan.is_whole && failure.is_none() || installer.standing().1 != Standing::OnTrial {
@@ -157,6 +162,7 @@ impl Roster {
             plan.spare.into_iter().flatten().for_each(|room| Isolated::free(room));
             registry::sweep();
         }
+        IS_SETTLED.store((plan.is_whole && failure.is_none()).into());
         failure.or((!plan.is_whole).then_some((Retreat::NoMemory, &[]))).map_or(Ok(()), Err)
     }
 

@@ -7,6 +7,7 @@ use tussock_boards::{FLASH_ORIGIN, RAM_BYTES};
 use tussock_wire::link::{Request, frame_bytes, words_frame};
 
 use super::{LAYOUT, link};
+use crate::build_id::build_id;
 use crate::trace::loading;
 
 /// The most words in one answer.
@@ -19,7 +20,7 @@ fn visible() -> [Range<usize>; 3] {
     let identity = LAYOUT.identity as usize;
     [
         loading::addresses(),
-        FLASH_ORIGIN + 4..loading::build_id().as_ptr_range().end.addr(),
+        FLASH_ORIGIN + 4..build_id().as_ptr_range().end.addr(),
         identity..identity + IDENTITY_BYTES,
     ]
 }

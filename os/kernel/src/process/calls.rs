@@ -78,6 +78,7 @@ impl Isolated {
                         Err(misuse) => Some(self.stop_for(misuse)),
                     },
                     _ if registers[1] == command::SETTING => self.read_setting(registers),
+                    _ if registers[1] == command::STORE => self.use_store(registers),
                     _ => self.private_command(registers),
                 };
             }

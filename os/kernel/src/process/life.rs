@@ -93,6 +93,7 @@ impl Isolated {
                 ports: [None; _],
                 sends: 0,
                 receives: 0,
+                store: super::store::Share::new(fields.rights >> Fields::STORE_SHIFT),
                 inbox: LockCell::new(0),
                 news: super::news::of_seat(seat)?,
                 needs_care: LockCell::new(fields.budget < 100),
@@ -154,6 +155,14 @@ impl Isolated {
                     self.receives |= 1 << index;
                     continue;
                 }
+                Access::SendPersistent => {
+                    self.store.sends |= 1 << index;
+                    continue;
+                }
+                Access::ReceivePersistent => {
+                    self.store.receives |= 1 << index;
+                    continue;
+                }
                 Access::Read => Permission::Read,
                 Access::Write => Permission::Write,
             };
@@ -168,6 +177,7 @@ impl Isolated {
             );
             slot += 1;
         }
+        self.store.slot = slot as u8;
         Some(())
     }
 

@@ -12,6 +12,7 @@ mod handler;
 mod life;
 pub mod news;
 mod setting;
+mod store;
 mod transfer;
 
 use core::cell::{Cell, UnsafeCell};
@@ -50,6 +51,7 @@ pub(crate) struct Isolated {
     /// The ports on which it sends, and those on which it receives, a bit each.
     sends: u16,
     receives: u16,
+    store: store::Share,
     /// While it waits on a channel: where it wants a value, or 0 if it waits to send.
     inbox: LockCell<usize>,
     news: &'static WaitQueue,

@@ -123,6 +123,12 @@ impl Counter {
 
     #[inline]
     pub fn wait_for_change(&self, from: usize) {
-        let _never_times_out = wait(&self.0, Want::Change(from), NEVER);
+        self.wait_until(from, NEVER);
+    }
+
+    /// The same, or until that tick.
+    #[inline]
+    pub fn wait_until(&self, from: usize, deadline: u64) {
+        let _the_caller_looks_again = wait(&self.0, Want::Change(from), deadline);
     }
 }

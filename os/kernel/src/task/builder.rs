@@ -238,7 +238,7 @@ unsafe fn admit(
     closure: *const u8,
     closure_bytes: usize,
 ) -> Result<NonNull<Task>, SpawnError> {
-    if Instance::current().is_none_or(Instance::is_single_threaded) {
+    if !super::may_spawn() {
         return Err(SpawnError::NotAllowed);
     }
     if !(1..=MAX_NAME_BYTES).contains(&builder.name.len()) {

@@ -90,6 +90,12 @@ pub fn restarts() -> u32 {
     Instance::current().map_or(0, |instance| instance.restarts.get())
 }
 
+/// Whether the caller is a task of `src/main.rs`.
+#[inline]
+pub fn may_spawn() -> bool {
+    Instance::current().is_some_and(|instance| !instance.is_single_threaded())
+}
+
 /// The core that runs the caller. A task that is not pinned may be on another by the time it looks.
 #[inline]
 pub fn current_core() -> usize {

@@ -8,7 +8,7 @@ use tussock_wire::trace::payload::{Component, Deploy, Fault, Installed, Outcome,
 use tussock_wire::trace::{HEADER_BYTES, Kind, Origin};
 
 use super::Meter;
-pub(crate) use super::ring::{Descriptor, addresses, build_id, link, release};
+pub(crate) use super::ring::{Descriptor, addresses, link, release};
 use super::ring::{Ring, ticks};
 use crate::context::Context;
 use crate::port::SCHEDULER;

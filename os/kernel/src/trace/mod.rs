@@ -255,6 +255,28 @@ pub(crate) fn missed_deadlines(deadlines: u32) {
     write_own(Channel::Log, Kind::Missed, &payload::Missed { deadlines }.to_words(), &[]);
 }
 
+/// Records a step of the caller's recovery.
+#[inline(never)]
+pub(crate) fn recovery(_: &Key, step: payload::Persist, text: &[u8]) {
+    #[cfg(feature = "loader")]
+    if !loading::is_within_quota(Ring(Channel::Control), size_of_val(&step) + text.len()) {
+        return;
+    }
+    let origin = Context::current().recorder.origin();
+    Ring(Channel::Control).write(
+        Kind::Persist,
+        origin,
+        ring::ticks(),
+        [&step.to_words(), &[]],
+        &[text],
+    );
+}
+
+#[inline(never)]
+pub(crate) fn commit(_: &Key) {
+    Ring(Channel::Timeline).mark(Kind::Commit, Context::current().recorder.origin(), ring::ticks());
+}
+
 /// Records a pin's new level. It never starts a panic, which would leave the host's picture wrong.
 #[inline(never)]
 #[unsafe(link_section = ".tussock.sealed")]

@@ -5,7 +5,7 @@
 mod failure;
 
 use tussock_sched::{Key, Priority};
-use tussock_wire::trace::payload::Outcome;
+use tussock_wire::trace::payload::{Outcome, Persist};
 
 pub(crate) use self::failure::{Failure, Text};
 use crate::context::Context;
@@ -54,6 +54,8 @@ pub(crate) fn fatal(_: Option<&Context>, _: &Failure, _: Outcome) {}
 pub(crate) fn restarted(_: &Context, _: u32) {}
 pub(crate) fn exited(_: &Key, _: &Context) {}
 pub(crate) fn missed_deadlines(_: u32) {}
+pub(crate) fn recovery(_: &Key, _: Persist, _: &[u8]) {}
+pub(crate) fn commit(_: &Key) {}
 pub fn pin(_: u32, _: bool) {}
 pub fn console(_: &[u8]) {}
 

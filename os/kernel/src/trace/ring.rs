@@ -10,9 +10,11 @@ use core::mem::MaybeUninit;
 use tussock_boards::{Hardware, TRACE_BYTES};
 use tussock_chips::Chip;
 use tussock_sched::Word;
+use tussock_wire::package::BUILD_ID_BYTES;
 use tussock_wire::rtt::{Channel, ID};
 use tussock_wire::trace::{HEADER_BYTES, Header, Kind, Origin, SEQUENCE_SHIFT, payload};
 
+use crate::build_id::build_id;
 use crate::port::core;
 use crate::time;
 
@@ -21,8 +23,6 @@ const HEAD_MASK: usize = (1 << 14) - 1;
 const ONE_WRITER: usize = 1 << 14;
 const WRITERS_MASK: usize = (1 << SEQUENCE_SHIFT) - ONE_WRITER;
 const ONE_RECORD: usize = 1 << SEQUENCE_SHIFT;
-
-const BUILD_ID_BYTES: usize = 20;
 
 const LINKS: usize = cfg!(feature = "loader") as usize;
 
@@ -73,15 +73,6 @@ fn block() -> *mut Block {
     SHARED.0.get().cast()
 }
 
-pub fn build_id() -> &'static [u8] {
-    unsafe extern "C" {
-        /// The note's header and name take 16 bytes.
-        static __tussock_build_id_note: [u8; 16 + BUILD_ID_BYTES];
-    }
-    // SAFETY: the linker writes the note, and it is in flash.
-    unsafe { &__tussock_build_id_note[16..] }
-}
-
 /// Sets the rings up, unless this build has left them there, and says whether it had.
 ///
 /// # Safety
@@ -90,12 +81,12 @@ pub unsafe fn start() -> bool {
     // SAFETY: the caller's promise. RAM holds some value, whatever the compiler thinks of it.
     unsafe {
         let block = core::hint::black_box(block());
-        let survived = (*block).id == ID && (*block).build_id == build_id();
+        let survived = (*block).id == ID && (*block).build_id == *build_id();
         if survived {
             (*block).offset = (*block).resume_at;
         } else {
             block.cast::<u8>().write_bytes(0, core::mem::offset_of!(Block, words));
-            (*block).build_id.copy_from_slice(build_id());
+            (*block).build_id = *build_id();
         }
         for (channel, name) in Channel::ALL.into_iter().zip([c"control", c"log", c"timeline"]) {
             let ring = Ring(channel);

@@ -81,7 +81,7 @@ fn announce(kind: Kind, heap_used: usize) {
         Origin::KERNEL,
         now as u32,
         [&identity.to_words(), &[]],
-        &[ring::build_id()],
+        &[crate::build_id::build_id()],
     );
 }
 

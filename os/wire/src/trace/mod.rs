@@ -83,6 +83,10 @@ codes! {
         /// older than what the other channels have said. It has the time of the first of them, and the sequence
         /// number before that one's. [`payload::Withheld`].
         Withheld = 23,
+        /// Control: the origin has taken a step in recovering its persistent state. [`payload::Persist`].
+        Persist = 24,
+        /// Timeline: the origin has committed a transaction. No payload.
+        Commit = 25,
     }
 }
 

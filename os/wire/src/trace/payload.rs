@@ -193,6 +193,16 @@ payloads! {
         second_high,
     }
 
+    /// A step of a persistent task's recovery. The tail is a file's or a static's name, if the step has one.
+    Persist {
+        /// A [`Recovery`].
+        step,
+        /// What that step counts.
+        count,
+        /// The line in that file, or 0.
+        line,
+    }
+
     /// A pin's new level.
     Pin {
         /// An LED's place in `board.toml`, or a button's or a pin's from [`Pin::FIRST_BUTTON`] or [`Pin::FIRST_PIN`].
@@ -336,5 +346,33 @@ codes! {
         OnTrial = 1,
         /// The board has gone back to the set before it.
         RolledBack = 2,
+    }
+}
+
+codes! {
+    /// A step of a persistent task's recovery.
+    Recovery {
+        /// The board's persistent memory was blank or unreadable, and has been formatted.
+        Formatted = 0,
+        /// An open transaction has been undone. The count is of its bytes.
+        Undone = 1,
+        /// The task is back where it was. The count is of the transactions that it has bypassed.
+        Replayed = 2,
+        /// The transaction at that line of that file begins again. The count is of the outages that have ended it in a row.
+        Stalled = 3,
+        /// A new program has taken over the data, and has dropped the replay records.
+        Adopted = 4,
+        /// The static of that name has been made from a value of another type.
+        Migrated = 5,
+        /// It has been given its first value, in place of one of another type.
+        Reset = 6,
+        /// It has gone back to the value that it had before its type was changed.
+        Restored = 7,
+        /// The program has emptied its store. The count is the generation.
+        Emptied = 8,
+        /// The log is damaged, and the store has gone back to its last good state. The count is of the records lost.
+        Lost = 9,
+        /// The data of a task or a channel that is not installed has made room. The count is of its bytes.
+        Evicted = 10,
     }
 }

@@ -1,0 +1,240 @@
+//! Finds a static's block by its name, when the static is first used after a boot.
+//!
+//! A name has one block for each type under which it has been stored. The one with the highest rank holds its
+//! value, and the others stay for a rollback.
+
+use core::ptr::{self, NonNull};
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicPtr, AtomicU8};
+
+use tussock_store::{Refusal, hash, mix};
+use tussock_wire::trace::payload::Recovery;
+
+use crate::failure::{self, Damaged, OrFail};
+use crate::heap::{self, FREE, NAMED, TAG};
+use crate::place::Place;
+use crate::port;
+use crate::store::{BUCKET_COUNT, BUCKETS, END, Locked};
+
+const NEXT: usize = 2;
+const NAME: usize = 3;
+pub const SCHEMA: usize = 4;
+/// It is 0 until the block has a value.
+pub const RANK: usize = 5;
+/// The slot of the task that may use it, or 0.
+pub const OWNER: usize = 6;
+/// Which of the program's statics it belongs to, or 0.
+pub const BINDER: usize = 7;
+pub const VALUE: usize = 8;
+
+/// Statics are told apart by their distance from this, which stays the same when a loaded task is moved.
+static ANCHOR: AtomicU8 = AtomicU8::new(0);
+
+fn tag(name: u32, schema: u32, words: usize) -> u32 {
+    heap::tag(NAMED, mix(&[name, schema, words as u32]))
+}
+
+pub fn rank(block: Place) -> u32 {
+    block.plus(RANK).get()
+}
+
+/// A static's name, and its block once that has been found.
+pub struct Name {
+    pub text: &'static str,
+    id: u32,
+    block: AtomicPtr<u32>,
+    /// Whether a value of another type gives way to the first value.
+    pub resets: bool,
+}
+
+/// The block for a static's own type, and the one that holds the name's value, if any does.
+pub struct Found {
+    pub own: Place,
+    pub newest: Option<Place>,
+}
+
+impl Found {
+    /// The rank that makes its own block the newest.
+    pub fn next_rank(&self) -> u32 {
+        self.newest.map_or(0, rank).saturating_add(1)
+    }
+}
+
+impl Name {
+    pub const fn new(text: &'static str) -> Self {
+        Name {
+            text,
+            id: hash(text.as_bytes()),
+            block: AtomicPtr::new(ptr::null_mut()),
+            resets: false,
+        }
+    }
+
+    #[inline(always)]
+    pub fn block(&self) -> Option<Place> {
+        // SAFETY: only `bind` stores it.
+        NonNull::new(self.block.load(Relaxed)).map(|block| unsafe { Place::new(block) })
+    }
+
+    #[inline(always)]
+    pub fn bind(&self, block: Place) {
+        self.block.store(block.pointer(), Relaxed);
+    }
+
+    /// Makes its own block if there is none.
+    #[track_caller]
+    #[inline(never)]
+    pub fn find(&self, store: &mut Locked, schema: u32, words: usize) -> Found {
+        let binder = ptr::from_ref(self).addr().wrapping_sub(ptr::from_ref(&ANCHOR).addr()) as u32;
+        let (mut own, mut newest, mut is_taken) = (None, None, false);
+        let visit = |_, block: Place| {
+            is_taken |= ![0, binder].contains(&block.plus(BINDER).get());
+            if block.plus(SCHEMA).get() == schema && heap::size(block) >= VALUE + words {
+                own = Some(block);
+            }
+            if rank(block) > newest.map_or(0, rank) {
+                newest = Some(block);
+            }
+        };
+        self.for_each_version(store, visit).or_fail();
+        if is_taken {
+            failure::named(self.text, "is the name of two persistent statics: give each its own");
+        }
+        let own = match own {
+            Some(own) => own,
+            None => self.make(store, schema, words, newest).or_fail(),
+        };
+        if own.plus(BINDER).get() == 0 {
+            store.set(own.plus(BINDER), binder);
+        }
+        Found { own, newest }
+    }
+
+    /// It gives each with the word that leads to it.
+    #[inline(always)]
+    fn for_each_version(
+        &self,
+        store: &Locked,
+        mut visit: impl FnMut(Place, Place),
+    ) -> Result<(), Damaged> {
+        store.for_each_in_bucket(self.id as usize, |link, block| {
+            if block.plus(NAME).get() == self.id {
+                visit(link, block);
+            }
+        })
+    }
+
+    /// Where room is short, the name's oldest values make way, but never its newest.
+    #[cold]
+    fn make(
+        &self,
+        store: &mut Locked,
+        schema: u32,
+        words: usize,
+        newest: Option<Place>,
+    ) -> Result<Place, Refusal> {
+        let block = loop {
+            match store.find_room(VALUE.saturating_add(words)) {
+                Err(Refusal::Full) => {}
+                found => break found?,
+            }
+            let mut oldest: Option<(Place, Place)> = None;
+            self.for_each_version(store, |link, block| {
+                if Some(block) != newest
+                    && oldest.is_none_or(|(_, oldest)| rank(block) < rank(oldest))
+                {
+                    oldest = Some((link, block));
+                }
+            })?;
+            let (link, block) = oldest.ok_or(Refusal::Full)?;
+            store.apply([(link, block.plus(NEXT).get())], (block.plus(TAG), FREE));
+        };
+        let bucket = store.header(BUCKETS + self.id as usize % BUCKET_COUNT);
+        let fields = [bucket.get(), self.id, schema, 0, 0, 0];
+        (NEXT..).zip(fields).for_each(|(at, value)| store.set(block.plus(at), value));
+        store.apply(
+            [(block.plus(TAG), tag(self.id, schema, heap::size(block)))],
+            (bucket, store.offset(block)),
+        );
+        Ok(block)
+    }
+
+    /// The words of something that only calls change. A new one starts with `first`, and then zeros.
+    #[track_caller]
+    #[inline(always)]
+    pub fn object(&self, store: &mut Locked, schema: u32, words: usize, first: u32) -> Place {
+        match self.block() {
+            Some(block) => block.plus(VALUE),
+            None => self.open_object(store, schema, words, first),
+        }
+    }
+
+    #[cold]
+    #[track_caller]
+    #[inline(never)]
+    fn open_object(&self, store: &mut Locked, schema: u32, words: usize, first: u32) -> Place {
+        let found = self.find(store, schema, words);
+        let value = found.own.plus(VALUE);
+        if found.newest != Some(found.own) {
+            if self.needs_first_value(&found) {
+                (0..words)
+                    .for_each(|at| store.set(value.plus(at), if at == 0 { first } else { 0 }));
+            }
+            store.set(found.own.plus(RANK), found.next_rank());
+        }
+        self.bind(found.own);
+        value
+    }
+
+    /// For a static whose own block is not the newest, and that has no migration from that one.
+    #[track_caller]
+    pub fn needs_first_value(&self, found: &Found) -> bool {
+        match found.newest {
+            None => return true,
+            Some(_) if rank(found.own) != 0 => port::report(Recovery::Restored, 0, self.text),
+            Some(_) if self.resets => port::report(Recovery::Reset, 0, self.text),
+            Some(_) => failure::named(
+                self.text,
+                "is stored with another type, and is left as it is: give it a migration, or `or_reset()`",
+            ),
+        }
+        rank(found.own) == 0
+    }
+}
+
+impl Locked {
+    #[inline(always)]
+    fn for_each_in_bucket(
+        &self,
+        bucket: usize,
+        mut visit: impl FnMut(Place, Place),
+    ) -> Result<(), Damaged> {
+        let mut link = self.header(BUCKETS + bucket % BUCKET_COUNT);
+        for _ in 0..self.header(END).get() {
+            if link.get() == 0 {
+                return Ok(());
+            }
+            let block = self.block(link.get() as usize)?;
+            let words = heap::size(block);
+            if words < VALUE
+                || block.plus(TAG).get()
+                    != tag(block.plus(NAME).get(), block.plus(SCHEMA).get(), words)
+            {
+                break;
+            }
+            visit(link, block);
+            link = block.plus(NEXT);
+        }
+        Err(Damaged)
+    }
+
+    /// Whether the buckets lead to every block that has a name.
+    pub fn check_names(&self) -> Result<(), Damaged> {
+        let mut unlisted = 0_usize;
+        self.for_each_block(|block| unlisted += usize::from(heap::kind(block) == NAMED))?;
+        for bucket in 0..BUCKET_COUNT {
+            self.for_each_in_bucket(bucket, |_, _| unlisted = unlisted.wrapping_sub(1))?;
+        }
+        (unlisted == 0).then_some(()).ok_or(Damaged)
+    }
+}
