@@ -213,12 +213,18 @@ abstract class Chip
         return all;
     }
 
-    /// RAM then holds noise, which is the same in every run.
+    /// The noise is the same in every run.
+    protected static void Scramble(MappedMemory memory)
+    {
+        var noise = new byte[memory.Size];
+        new Random(1).NextBytes(noise);
+        memory.WriteBytes(0, noise);
+    }
+
+    /// Flash keeps what it holds.
     public virtual void PowerOn()
     {
-        var noise = new byte[ram.Size];
-        new Random(1).NextBytes(noise);
-        ram.WriteBytes(0, noise);
+        Scramble(ram);
         Reset();
     }
 

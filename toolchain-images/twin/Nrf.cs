@@ -101,6 +101,7 @@ sealed class Nrf : Chip
     public override void Reset()
     {
         (hasCrystal, hasSlowClock, receivingPin) = (false, false, uint.MaxValue);
+        Flash.SetProgramming(false);
         base.Reset();
     }
 

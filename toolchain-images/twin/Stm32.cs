@@ -15,6 +15,7 @@ sealed class Stm32 : Chip
 {
     const uint Devices = 0x4000_0000;
     const uint FlashOrigin = 0x0800_0000;
+    const long PowerStatus = 4, BackupControl = 0x70;
 
     readonly bool isF4;
     readonly Stm32Clocks clocks;
@@ -23,6 +24,8 @@ sealed class Stm32 : Chip
     readonly Registers power;
     readonly Registers sources = new([]);
     readonly Registers debug;
+    readonly Stm32Backup? backup;
+    readonly MappedMemory? coreRam;
     readonly List<(Stm32Timer Timer, int Bus)> timers = [];
 
     public Stm32(bool isF4, string part, Sizes size) : base(isF4, isF4 ? 4 : 2, FlashOrigin, size)
@@ -30,10 +33,10 @@ sealed class Stm32 : Chip
         this.isF4 = isF4;
         Flash.WritesHalvesOnce = !isF4;
         var controller = Add(new Stm32Flash(isF4, Flash), Devices + Either(0x2_2000u, 0x2_3c00u), 0x400);
-        power = new Registers(new() { [0] = Either(0u, part.StartsWith("STM32F407") ? 0x4000u : 0x8000u), [4] = Either(0u, 0x4000u) });
+        power = new Registers(new() { [0] = Either(0u, part.StartsWith("STM32F407") ? 0x4000u : 0x8000u), [PowerStatus] = Either(0u, 0x4000u) }, ChangePower);
         clocks = new Stm32Clocks(isF4, part, size.CrystalHz, () => controller.WaitStates, () => power[0], Now, FollowClocks, Complain);
-        Add(new Watched(Own(clocks.Registers), (_, _) => clocks.CatchUp()), Devices + Either(0x2_1000u, 0x2_3800u), 0x400);
-        Gated(power, 0x7000, Stm32Clocks.Apb1, 28);
+        Add(new Watched(Own(clocks.Registers), WatchClocks), Devices + Either(0x2_1000u, 0x2_3800u), 0x400);
+        Gated(new Watched(Own(power), (_, _) => ShowRegulator()), 0x7000, Stm32Clocks.Apb1, 28);
         Gated(sources, Either(0x1_0000u, 0x1_3800u), Stm32Clocks.Apb2, Either(0, 14));
 
         var id = part[5..9] switch { "F407" => 0x413u, "F411" => 0x431u, "F412" => 0x441u, _ => 0x448u };
@@ -49,7 +52,7 @@ sealed class Stm32 : Chip
         void ShowPending(uint pending) => groups.ForEach(group => group.Any.Set((pending & group.Mask) != 0));
         edges = Add(new Stm32Edges(ShowPending, () => Cpu.SetEventFlag(true)), Devices + Either(0x1_0400u, 0x1_3c00u), 0x400);
         // The LSI is well off its nominal 40 or 32 kHz, and within its data sheet.
-        var rtc = Add(new Stm32Rtc(Machine, Either(33_311u, 27_311u), () => clocks.FeedsRtc, () => (power[0] & 1 << 8) != 0), Devices + 0x2800, 0x400);
+        var rtc = Add(new Stm32Rtc(Machine, Either(33_311u, 27_311u), () => clocks.FeedsRtc, IsBackupUnlocked), Devices + 0x2800, 0x400);
         rtc.IRQ.AddStateChangedHook(high => edges.Edge(Either(20, 22), high));
         ports = [.. Enumerable.Range(0, Either(6, 8)).Select(port =>
             Gated(new STM32_GPIOPort(Machine), Either(0x800_0000u, 0x2_0000u) + 0x400 * (uint)port, Stm32Clocks.Ahb, Either(17, 0) + port))];
@@ -72,7 +75,8 @@ sealed class Stm32 : Chip
         }
         if (part.StartsWith("STM32F407"))
         {
-            Add(new MappedMemory(Machine, 0x1_0000), 0x1000_0000, 0x1_0000);
+            coreRam = Add(new MappedMemory(Machine, 0x1_0000), 0x1000_0000, 0x1_0000);
+            backup = Add(new Stm32Backup(() => clocks.Feeds(Stm32Clocks.Ahb, 18), IsBackupUnlocked), Devices + 0x2_4000, Stm32Backup.Bytes);
         }
     }
 
@@ -91,6 +95,28 @@ sealed class Stm32 : Chip
         (usart is STM32_UART old ? old.IRQ : ((STM32F7_USART)usart).IRQ).Connect(Nvic, line);
         AddSerial((IUART)usart);
         ((IUART)usart).CharReceived += _ => Baud = clocks.BusHz(bus) / Math.Max(1, usart.ReadDoubleWord(Either(0x0c, 0x08)));
+    }
+
+    bool IsBackupUnlocked() => (power[0] & 1 << 8) != 0;
+
+    uint ChangePower(long offset, uint value)
+    {
+        if (offset == PowerStatus && backup != null)
+        {
+            backup.Status = value;
+        }
+        return value;
+    }
+
+    void ShowRegulator() => power[PowerStatus] = power[PowerStatus] & ~0x208u | (backup?.Status ?? 0);
+
+    void WatchClocks(long offset, uint? value)
+    {
+        clocks.CatchUp();
+        if (offset == BackupControl && (value >> 16 & 1) == 1)
+        {
+            backup?.ResetDomain();
+        }
     }
 
     void FollowClocks()
@@ -126,12 +152,23 @@ sealed class Stm32 : Chip
     public override void PowerOn()
     {
         debug.Reset();
+        backup?.LosePower();
+        if (coreRam != null)
+        {
+            Scramble(coreRam);
+        }
         base.PowerOn();
     }
 
     public override void Reset()
     {
+        var domain = clocks.Registers[BackupControl];
         base.Reset();
+        // The battery keeps the choice of the RTC's source too.
+        if (backup != null)
+        {
+            clocks.Registers[BackupControl] = domain;
+        }
         FollowClocks();
     }
 

@@ -3,7 +3,7 @@
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::{DEBUG, DEVICES, IS_F4, Register, either, flash};
+use super::{DEBUG, DEVICES, IS_F4, Register, Stm32, either, flash};
 use crate::wiring::Wiring;
 
 pub const RCC: Register = DEVICES.plus(either(0x2_1000, 0x2_3800));
@@ -63,7 +63,7 @@ pub fn speed_up<W: Wiring>(tries_crystal: bool) {
     if IS_F4 {
         // The highest voltage, which an F411 or F412 needs above 84 MHz. It can be set only while the PLL is off.
         enable(APB1, POWER_BIT);
-        let is_f407 = W::CORE_HZ > 100_000_000;
+        let is_f407 = Stm32::<W>::IS_F407;
         POWER.modify(if is_f407 { 1 << 14 } else { 3 << 14 }, u32::MAX);
         // The oscillator runs at a multiple of 48 MHz, so that USB has its clock.
         let (input, divisor) = (crystal.unwrap_or(OSCILLATOR_HZ), if is_f407 { 2 } else { 4 });

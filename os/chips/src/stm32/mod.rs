@@ -1,5 +1,6 @@
 //! ST's STM32F072, STM32F407, STM32F411 and STM32F412, by RM0091, RM0090, RM0383 and RM0402.
 
+mod backup;
 mod clocks;
 mod flash;
 mod pins;
@@ -33,6 +34,9 @@ const fn either<T: Copy>(f0: T, f4: T) -> T {
 pub struct Stm32<W>(PhantomData<W>);
 
 impl<W: Wiring> Stm32<W> {
+    /// No other here is so fast.
+    const IS_F407: bool = W::CORE_HZ > 100_000_000;
+
     /// Keeps the clock and the console at their rates when a HAL has changed what feeds them.
     #[inline(always)]
     fn follow_clocks() {
@@ -59,6 +63,9 @@ impl<W: Wiring> Chip for Stm32<W> {
 
     fn set_alarm(ticks: u32) {
         Self::follow_clocks();
+        if Self::IS_F407 && shares_clocks() {
+            backup::keep_open();
+        }
         timer::ring_in(ticks);
     }
 
@@ -74,6 +81,13 @@ impl<W: Wiring> Chip for Stm32<W> {
 
     unsafe fn erase_flash(address: usize, _: usize) {
         flash::erase(address);
+    }
+
+    #[inline(always)]
+    fn open_persistent_memory() {
+        if Self::IS_F407 {
+            backup::open();
+        }
     }
 
     fn reset() -> ! {

@@ -38,16 +38,23 @@ pub const LINE: u32 = either(20, 22);
 const PATIENCE: u32 = 100_000;
 
 #[inline(never)]
-fn wait_for(register: Register, flag: u32) {
+pub fn wait_for(register: Register, flag: u32) {
     let _has_come = (0..PATIENCE).any(|_| register.read() & flag != 0);
 }
 
+/// Lets the backup domain be written.
 #[inline(always)]
-pub fn start() {
+pub fn unlock() {
     clocks::enable(clocks::APB1, clocks::POWER_BIT);
     POWER.modify(UNLOCK_BACKUP, u32::MAX);
     // The read lets that write arrive first.
     POWER.read();
+}
+
+/// It comes before any task runs, since a reset of the backup domain turns off the backup SRAM's regulator.
+#[inline(always)]
+pub fn start() {
+    unlock();
     LSI.modify(LSI_ON, u32::MAX);
     wait_for(LSI, LSI_READY);
     // Its source outlasts a reset, and can be chosen only once.
