@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::board::Signal;
 use crate::debug::{DebugOrder, DebugState};
+use crate::power::{Harvester, Supply};
 use crate::probe::{Blink, Firmware, Plan, Probe, Progress};
 use crate::{Uuid, limits};
 
@@ -64,6 +65,12 @@ pub enum FromAgent {
     Debug {
         run: Uuid,
         state: DebugState,
+    },
+    /// It is numbered, acknowledged and repeated as one of the run's batches.
+    Supply {
+        run: Uuid,
+        sequence: u64,
+        supply: Supply,
     },
 }
 
@@ -155,6 +162,12 @@ pub enum ToAgent {
         run: Uuid,
         order: DebugOrder,
     },
+    /// It comes just before the `Start` of a project's virtual board, which then has the persistent memory that
+    /// its last run on this agent left, if that was on the same type of board.
+    Inherit {
+        run: Uuid,
+        board: Uuid,
+    },
 }
 
 /// Something done to a running board.
@@ -170,9 +183,11 @@ pub enum Input {
     Signal(Option<Signal>),
     /// Only a virtual board has a switch.
     Power(Power),
+    /// Connects a harvester to a board on QEMU, or takes it away.
+    Harvester(Option<Harvester>),
 }
 
-/// What is done to a virtual board's power. Without it, RAM is lost and flash is kept.
+/// What is done to a virtual board's power. Without it, RAM is lost, and flash and persistent memory are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(rename_all = "kebab-case")]
@@ -183,6 +198,8 @@ pub enum Power {
     On,
     /// Cuts it once, briefly, while the next update is being written.
     CutInUpdate,
+    /// Cuts it briefly, and meanwhile makes the persistent memory blank.
+    Erase,
 }
 
 /// Why a message could not be read.

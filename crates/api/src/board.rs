@@ -188,7 +188,8 @@ pub enum BoardUpdate {
     /// Events that follow are of this status's run. A new run ID starts a new history.
     Status { board: Board },
     /// Boots, logs, faults, restarts, exits, pins and gaps come in order, and so do summaries and the
-    /// timeline, but the two groups come in separate messages, because the first is kept for longer.
+    /// timeline, but the two groups come in separate messages, because the first is kept for longer. What a
+    /// harvester causes in every cycle is in the second. Nothing is moved across a boot.
     Events { events: Vec<Event> },
     /// Some events about here are no longer kept.
     Skipped,

@@ -4,8 +4,9 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::handler::HandlerInput;
+use crate::power::Harvester;
 
-/// The reason of a [`Detail::Gap`] at which nothing has gone wrong. Only switches and handlers' runs are missing.
+/// The reason of a [`Detail::Gap`] at which nothing has gone wrong. Only the timeline is missing.
 pub const WITHHELD: &str = "nobody was watching, so the timeline was not sent";
 
 /// One thing that a board reported. All its text comes from the board and is not to be trusted.
@@ -105,6 +106,33 @@ pub enum Detail {
     HandlerEnter { core: u8, ns: u16 },
     /// The handler ends.
     HandlerExit { core: u8, ns: u16 },
+    /// The task has committed a transaction. It is part of the timeline.
+    Commit,
+    /// A step in the recovery of persistent data. `count` is of bytes for `undone` and `evicted`, of bypassed
+    /// transactions for `replayed`, of outages in a row for `stalled`, and of commits for `lost`.
+    Persist {
+        step: PersistStep,
+        count: u32,
+        message: String,
+        /// Where a stalled transaction begins, if that is in the project.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        file: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        line: Option<u32>,
+    },
+    /// A virtual board lost its power. While a switch keeps it off there is no `length_us`: the event comes
+    /// again, with the same time and with its length, when the power is back.
+    Outage { length_us: Option<u64>, by: Breaker },
+    /// A harvester powers the virtual board from now on, or with none, the steady supply does.
+    Supply { harvester: Option<Harvester> },
+}
+
+impl Detail {
+    /// Whether it is part of the timeline, which is large, and is not sent while nobody watches.
+    pub fn is_timeline(&self) -> bool {
+        use Detail::{Commit, HandlerEnter, HandlerExit, Switch};
+        matches!(self, Switch { .. } | HandlerEnter { .. } | HandlerExit { .. } | Commit)
+    }
 }
 
 /// The tasks that a board has loaded.
@@ -207,6 +235,10 @@ names! {
     Activity { Running, Ended, Stopped }
     /// What a histogram measures.
     Metric { InterruptToHandler, WakeToRun, FaultToRestart, RunTime }
+    /// What has been done about persistent data.
+    PersistStep { Formatted, Undone, Replayed, Stalled, Adopted, Migrated, Reset, Restored, Emptied, Lost, Evicted }
+    /// What took a virtual board's power. A scenario's `power-cut` is the switch.
+    Breaker { Switch, Harvester }
     /// What kind of thing runs.
     Role { Task, Handler, Idle }
 }

@@ -171,7 +171,7 @@ pub struct NewVirtualBoards {
     pub group: String,
 }
 
-/// `POST /boards/{board}/power`, for a fleet's virtual board. `on` also starts one that has stopped.
+/// `POST /boards/{board}/power`, for a virtual board. `on` also starts a fleet's that has stopped.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tussock_api::event::{DeployStep, Detail};
+use tussock_api::power::Routine;
 use tussock_builder::{Firmware, app_name};
 use tussock_project::{Files, MAX_FILE_BYTES, Manifest, ProjectPath, task_name_like};
 use tussock_runner::Trial;
@@ -29,13 +30,13 @@ pub struct Arguments {
     /// How long to run, in board time, such as 500ms, 3s or 2m [default: 3s past any scenario's last step]
     #[arg(long = "for", value_name = "TIME", value_parser = board_time)]
     duration: Option<Duration>,
-    /// A TOML file of steps: deploys, power cuts, presses, signals, typing, and events that must or must not come
+    /// A TOML file of steps: deploys, power cuts, a harvester, presses, signals, typing, and events that must or must not come
     #[arg(long, value_name = "FILE")]
     scenario: Option<PathBuf>,
     /// Also run this Tock app, as if it were in tasks/. May be given several times
     #[arg(long = "app", value_name = "FILE.tab")]
     apps: Vec<PathBuf>,
-    /// Also print task switches and interrupts
+    /// Also print task switches, interrupts and commits, and every outage, boot and replay under a harvester
     #[arg(long)]
     timeline: bool,
     /// Also print the use of processor, stacks and heap, the variables of handlers, the ends of tasks, and routine steps of updates
@@ -54,9 +55,7 @@ fn board_time(text: &str) -> Result<Duration, &'static str> {
 impl Arguments {
     fn wants(&self, detail: &Detail) -> bool {
         match detail {
-            Detail::Switch { .. } | Detail::HandlerEnter { .. } | Detail::HandlerExit { .. } => {
-                self.timeline
-            }
+            _ if detail.is_timeline() => self.timeline,
             Detail::Usage { .. }
             | Detail::Heap { .. }
             | Detail::Handler { .. }
@@ -139,19 +138,21 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     output::note(&format!("Running on {} for {time} of board time", board.name));
     let mut trial = Trial::start(&sandbox, &firmware, &scenario, &builds, duration).await?;
 
-    let mut story = Story::for_standard_output();
+    let (mut story, mut routine) = (Story::for_standard_output(), Routine::default());
     while let Some(events) = trial.next().await? {
         let mut lines = String::new();
         for event in events.into_iter().filter(|event| arguments.wants(&event.detail)) {
             if arguments.project.json {
                 output::push_json(&mut lines, &event);
+            } else if routine.includes(&event) && !arguments.timeline {
+                story.pass_over(&event);
             } else {
                 story.tell(&mut lines, event);
             }
         }
         tokio::task::block_in_place(|| output::print(&lines))?;
     }
-    output::print(&story.latencies())?;
+    output::print(&(story.latencies() + &story.ending()))?;
     let file = arguments.scenario.unwrap_or_default();
     let placed = |Unmet { line, words }| format!("{}:{line}: {words}", file.display());
     let unmet = Vec::from_iter(trial.conclude().into_iter().map(placed));

@@ -1,10 +1,11 @@
 //! A board's events, as people read them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::io::IsTerminal;
 
-use tussock_api::event::{Cause, Detail, Event, Frame, Level, Metric, Outcome, Reset};
+use tussock_api::event::{Cause, Detail, Event, Frame, Level, Metric, Outcome, PersistStep, Reset};
+use tussock_api::power::span;
 
 use crate::output::{harmless, one_line};
 
@@ -19,17 +20,22 @@ const CYAN: &str = "36";
 const INDENT: &str = "\n                                  ";
 
 const MAX_HISTOGRAMS: usize = 1024;
+const MAX_STALLS: usize = 64;
 
+#[derive(Default)]
 pub struct Story {
     colors: bool,
     /// The latest row for each histogram.
     latencies: BTreeMap<(String, Metric), String>,
+    /// Each task that has stalled, and where.
+    stalls: BTreeSet<String>,
+    untold_outages: u64,
 }
 
 impl Story {
     pub fn for_standard_output() -> Self {
         let refused = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-        Story { colors: std::io::stdout().is_terminal() && !refused, latencies: BTreeMap::new() }
+        Story { colors: std::io::stdout().is_terminal() && !refused, ..Story::default() }
     }
 
     /// Appends an event to `lines`. Histograms, which come four times a second, are kept for the end.
@@ -101,6 +107,30 @@ impl Story {
                     installed.tasks.iter().map(|task| format!("{} {:.8}", task.name, task.hash));
                 ("loaded", DIM, tasks.collect::<Vec<_>>().join(", "))
             }
+            Detail::Commit => ("commit", DIM, String::new()),
+            Detail::Persist { step, message, file, line, .. } => match step {
+                PersistStep::Stalled => {
+                    let place = one_line(&place(file.as_deref(), line));
+                    if self.stalls.len() < MAX_STALLS {
+                        self.stalls.insert(format!("`{name}` stalled{place}"));
+                    }
+                    ("STALLED", RED, format!("no progress{place}\n{message}"))
+                }
+                PersistStep::Lost => ("persist", RED, message),
+                PersistStep::Reset | PersistStep::Evicted => ("persist", YELLOW, message),
+                PersistStep::Undone | PersistStep::Replayed => ("persist", DIM, message),
+                _ => ("persist", CYAN, message),
+            },
+            Detail::Outage { length_us: None, .. } => {
+                ("outage", CYAN, "the power is off".to_owned())
+            }
+            Detail::Outage { length_us: Some(length), .. } => {
+                ("outage", CYAN, format!("no power for {}", span(length)))
+            }
+            Detail::Supply { harvester } => match harvester.and_then(|it| it.cycle().ok()) {
+                Some(cycle) => ("supply", CYAN, format!("a harvester: {cycle}")),
+                None => ("supply", CYAN, "steady".to_owned()),
+            },
             Detail::Exit => ("exit", DIM, String::new()),
             Detail::Pin { high } => ("pin", DIM, if high { "on" } else { "off" }.to_owned()),
             Detail::Gap { lost: None, reason } => ("gap", YELLOW, reason),
@@ -120,6 +150,27 @@ impl Story {
         let label = self.paint(color, format!("{label:<7}"));
         let text = harmless(&text).replace('\n', INDENT);
         let _ = writeln!(lines, "{time}  {name:<12} {label} {text}");
+    }
+
+    /// Counts an event that is not worth a line.
+    pub fn pass_over(&mut self, event: &Event) {
+        self.untold_outages += u64::from(matches!(event.detail, Detail::Outage { .. }));
+    }
+
+    /// What was passed over, and the stalls again, which must not be missed in a long story.
+    pub fn ending(&self) -> String {
+        let mut lines = String::new();
+        if self.untold_outages > 0 {
+            let count = self.untold_outages;
+            let _ =
+                writeln!(lines, "\nOutages under the harvester: {count}. --timeline prints each.");
+        }
+        for stall in &self.stalls {
+            let words =
+                format!("No progress: {stall}, in a transaction that needs more than one charge.");
+            let _ = writeln!(lines, "\n{}", self.paint(RED, words));
+        }
+        lines
     }
 
     /// A table of the histograms as they last were, if there were any.

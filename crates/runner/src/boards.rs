@@ -11,9 +11,12 @@ use tokio_util::task::TaskTracker;
 use tussock_api::Uuid;
 use tussock_api::agent::{FROM_AGENT_BYTES, FromAgent, RunState, ToAgent, TraceBatch, WINDOW};
 use tussock_api::debug::{DebugOrder, DebugState};
+use tussock_api::power::Supply;
 use tussock_sandbox::Sandbox;
 use tussock_sim::{Controls, Deploy, Error, FailedDeploy, Identity, Poll, VirtualBoard};
 use tussock_uplink::Host;
+
+use crate::estates::Estates;
 
 /// How long an ended run is remembered, in case its last message was lost with a connection.
 const MEMORY: Duration = Duration::from_secs(300);
@@ -27,6 +30,7 @@ const DEBUG_PAUSE: Duration = Duration::from_millis(20);
 enum News {
     Started(Controls),
     Trace(Poll),
+    Supply(Supply),
     DeployFailed(FailedDeploy),
     Debug(DebugState),
     Failed(String),
@@ -47,7 +51,8 @@ struct Run {
     failed_deploy: Option<FromAgent>,
     /// What its debugger last said.
     debugged: Option<FromAgent>,
-    unacknowledged: VecDeque<TraceBatch>,
+    /// Its last batches, up to the one numbered `sequence`.
+    unacknowledged: VecDeque<FromAgent>,
     /// A permit for each batch that the board may still produce.
     window: Arc<Semaphore>,
     _stop: DropGuard,
@@ -56,6 +61,14 @@ struct Run {
 impl Run {
     fn is_alive(&self) -> bool {
         !matches!(self.phase, Phase::Failed { .. })
+    }
+
+    /// Makes its next batch, and keeps that until it is acknowledged.
+    fn number(&mut self, batch: impl FnOnce(u64) -> FromAgent) -> FromAgent {
+        self.sequence += 1;
+        let batch = batch(self.sequence);
+        self.unacknowledged.push_back(batch.clone());
+        batch
     }
 }
 
@@ -67,6 +80,7 @@ pub struct Runs {
     runs: HashMap<Uuid, Run>,
     /// Debuggers' orders for boards that do not run yet, and when the first came.
     early: HashMap<Uuid, (Instant, Vec<DebugOrder>)>,
+    estates: Estates,
     tasks: TaskTracker,
     sender: mpsc::UnboundedSender<(Uuid, News)>,
     receiver: mpsc::UnboundedReceiver<(Uuid, News)>,
@@ -84,6 +98,7 @@ impl Runs {
             capacity,
             runs,
             early,
+            estates: Estates::default(),
             tasks,
             sender,
             receiver,
@@ -112,7 +127,7 @@ impl Host for Runs {
             }
             messages.extend(run.failed_deploy.clone());
             messages.extend(run.debugged.clone());
-            messages.extend(run.unacknowledged.iter().cloned().map(FromAgent::Trace));
+            messages.extend(run.unacknowledged.iter().cloned());
             if let Phase::Failed { reason, .. } = &run.phase {
                 messages.push(state(RunState::Failed { reason: reason.clone() }));
             }
@@ -145,8 +160,10 @@ impl Host for Runs {
                     );
                 }
             }
+            ToAgent::Inherit { run, board } => self.estates.announce(run, board),
             ToAgent::Stop { run } => {
                 drop((self.runs.remove(&run), self.early.remove(&run)));
+                self.estates.cancel(run);
                 self.tell_of_crowd();
             }
             ToAgent::Debug { run, order } => match self.runs.get(&run).map(|run| &run.phase) {
@@ -171,7 +188,8 @@ impl Host for Runs {
             }
             ToAgent::Ack { run, sequence } => {
                 let Some(run) = self.runs.get_mut(&run) else { return };
-                let stored = run.unacknowledged.partition_point(|batch| batch.sequence <= sequence);
+                let waiting = run.sequence.saturating_sub(sequence) as usize;
+                let stored = run.unacknowledged.len().saturating_sub(waiting);
                 run.unacknowledged.drain(..stored);
                 run.window.add_permits(stored);
             }
@@ -188,11 +206,12 @@ impl Host for Runs {
             let Some(run) = self.runs.get_mut(&id) else { continue };
             let state = match news {
                 News::Trace([control, log, timeline]) => {
-                    run.sequence += 1;
-                    let batch =
-                        TraceBatch { run: id, sequence: run.sequence, control, log, timeline };
-                    run.unacknowledged.push_back(batch.clone());
-                    return FromAgent::Trace(batch);
+                    return run.number(|sequence| {
+                        FromAgent::Trace(TraceBatch { run: id, sequence, control, log, timeline })
+                    });
+                }
+                News::Supply(supply) => {
+                    return run.number(|sequence| FromAgent::Supply { run: id, sequence, supply });
                 }
                 News::DeployFailed(FailedDeploy { counter, reason }) => {
                     return run
@@ -229,6 +248,7 @@ impl Host for Runs {
 impl Runs {
     /// Returns once every sandbox is gone.
     pub async fn stop_all(&mut self) {
+        self.estates = Estates::default();
         self.runs.clear();
         self.tasks.close();
         self.tasks.wait().await;
@@ -277,23 +297,29 @@ impl Runs {
         let (sandbox, sender) = (self.sandbox.clone(), self.sender.clone());
         let tell = move |news| drop(sender.send((id, news)));
         let early = self.early.remove(&id).map(|(_, orders)| orders).unwrap_or_default();
+        let mut will = self.estates.open(id, &board_type, |run| self.runs.contains_key(&run));
         self.tasks.spawn(async move {
+            let inherited = will.inherit().await;
             let start = async {
-                let identity = Identity { id: id.into_bytes(), key };
+                let (identity, memory) = (Identity { id: id.into_bytes(), key }, inherited.clone());
                 let started =
-                    VirtualBoard::start_debugged(&sandbox, board?, &firmware, identity, early);
+                    VirtualBoard::succeed(&sandbox, board?, &firmware, identity, early, memory);
                 started.await.map_err(|error| error.to_string())
             };
             let mut board = match stop.run_until_cancelled(start).await {
                 Some(Ok(board)) => board,
-                Some(Err(reason)) => return tell(News::Failed(reason)),
-                None => return,
+                Some(Err(reason)) => {
+                    will.leave(inherited);
+                    return tell(News::Failed(reason));
+                }
+                None => return will.leave(inherited),
             };
-            drop(firmware);
+            drop((firmware, inherited));
             tell(News::Started(board.controls()));
-            if let Some(error) = stop.run_until_cancelled(follow(&mut board, &window, &tell)).await
-            {
-                tell(News::Failed(error.to_string()));
+            match stop.run_until_cancelled(follow(&mut board, &window, &tell)).await {
+                Some(error) => tell(News::Failed(error.to_string())),
+                None if will.has_heir() => will.leave(board.leave().await),
+                None => {}
             }
             board.stop().await;
         });
@@ -307,6 +333,10 @@ async fn follow(board: &mut VirtualBoard, window: &Semaphore, tell: impl Fn(News
             Ok(Some(tussock_sim::News::Trace(poll))) => {
                 permit.forget();
                 tell(News::Trace(poll));
+            }
+            Ok(Some(tussock_sim::News::Supply(supply))) => {
+                permit.forget();
+                tell(News::Supply(supply));
             }
             Ok(Some(tussock_sim::News::DeployFailed(failed))) => tell(News::DeployFailed(failed)),
             Ok(Some(tussock_sim::News::Debug(state))) => {

@@ -47,6 +47,7 @@ impl Trial {
             script = match &step.action {
                 Action::Deploy(project) => script.deploy(step.at, &builds[project.as_str()])?,
                 Action::PowerCut(length) => script.cut_power(step.at, *length),
+                Action::Harvester(harvester) => script.input(step.at, Input::Harvester(*harvester)),
                 Action::Press { button, hold } => script.press(step.at, button, *hold),
                 Action::Type(text) => script.type_text(step.at, text),
                 Action::Signal(signal) => {

@@ -6,6 +6,7 @@
 mod boards;
 mod builds;
 mod checks;
+mod estates;
 mod forecast;
 mod language;
 

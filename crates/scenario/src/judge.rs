@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use tussock_api::event::{Detail, Event};
+use tussock_api::event::{Detail, Event, PersistStep};
 
 use crate::pattern::kind_of;
 use crate::{Action, Expectation, Scenario, words};
@@ -54,7 +54,7 @@ impl Judge {
             BTreeSet::from_iter(scenario.steps.iter().flat_map(|step| match step.action {
                 Action::Press { hold, .. } => vec![step.at, step.at + hold],
                 Action::Type(_) | Action::Signal(_) => vec![step.at],
-                Action::Deploy(_) | Action::PowerCut(_) => Vec::new(),
+                Action::Deploy(_) | Action::PowerCut(_) | Action::Harvester(_) => Vec::new(),
             }));
         let edge = |time: Duration| match inputs.contains(&time) {
             true => time.saturating_sub(CLOCK_LAG),
@@ -89,7 +89,7 @@ impl Judge {
             {
                 return;
             }
-            Detail::Fault { .. } => {
+            Detail::Fault { .. } | Detail::Persist { step: PersistStep::Stalled, .. } => {
                 self.first_fault.get_or_insert_with(|| (time, words::happened(event)));
             }
             _ => {}
@@ -125,7 +125,7 @@ impl Judge {
                 _ => tally.shortfall(),
             };
             let mut words = format!("{}, {seen}.", words::expected(&tally.wanted));
-            // A crash is the likely reason that something did not come.
+            // A crash or a stall is the likely reason that something did not come.
             let may_explain = |(time, _): &mut (Duration, String)| {
                 tally.count < least && pattern.kind != "fault" && *time <= tally.until
             };

@@ -2,6 +2,7 @@
 //!
 //! Nothing here reads a file or runs a board, so the server may use it on text that it does not trust.
 
+mod harvester;
 mod judge;
 mod pattern;
 mod read;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use tussock_api::board::Signal;
 use tussock_api::check::Check;
 use tussock_api::limits::{CHECK_BYTES, CHECK_SECONDS};
+use tussock_api::power::Harvester;
 use tussock_project::{Files, Manifest, Problem};
 
 pub use self::judge::{Judge, Unmet};
@@ -30,6 +32,8 @@ pub enum Action {
     /// A project's folder, relative to the scenario's file.
     Deploy(String),
     PowerCut(Duration),
+    /// `None` brings the steady supply back.
+    Harvester(Option<Harvester>),
     Press {
         button: String,
         hold: Duration,

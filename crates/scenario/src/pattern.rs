@@ -4,7 +4,8 @@ use serde::Deserialize;
 use serde::de::value::StrDeserializer;
 use serde_json::Value as Json;
 use tussock_api::event::{
-    Cause, DeployStep, Detail, Event, Level, Metric, Outcome, Reset, Role, Standing,
+    Breaker, Cause, DeployStep, Detail, Event, Level, Metric, Outcome, PersistStep, Reset, Role,
+    Standing,
 };
 use tussock_board_spec::Wiring;
 use tussock_project::Problem;
@@ -27,7 +28,7 @@ type Fields = &'static [(&'static str, Shape)];
 
 /// Each kind of event, with those of its keys that one value can equal. A pattern that names no kind is of the
 /// first that has its keys.
-const KINDS: [(&str, Fields); 18] = [
+const KINDS: [(&str, Fields); 22] = [
     (
         "log",
         &[("message", Text), ("level", Word(words::<Level>)), ("file", Text), ("line", Number)],
@@ -67,6 +68,19 @@ const KINDS: [(&str, Fields); 18] = [
     ("switch", &[("core", Number)]),
     ("handler-enter", &[("core", Number)]),
     ("handler-exit", &[("core", Number)]),
+    (
+        "persist",
+        &[
+            ("step", Word(words::<PersistStep>)),
+            ("count", Number),
+            ("message", Text),
+            ("file", Text),
+            ("line", Number),
+        ],
+    ),
+    ("commit", &[]),
+    ("outage", &[("by", Word(words::<Breaker>)), ("length_us", Number)]),
+    ("supply", &[]),
 ];
 
 /// An event's `kind`, without the cost of writing it as JSON.
@@ -90,6 +104,10 @@ pub fn kind_of(event: &Event) -> &'static str {
         Detail::Switch { .. } => "switch",
         Detail::HandlerEnter { .. } => "handler-enter",
         Detail::HandlerExit { .. } => "handler-exit",
+        Detail::Commit => "commit",
+        Detail::Persist { .. } => "persist",
+        Detail::Outage { .. } => "outage",
+        Detail::Supply { .. } => "supply",
     }
 }
 

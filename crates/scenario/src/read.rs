@@ -9,14 +9,15 @@ use tussock_project::{Problem, Text};
 
 use crate::pattern::Pattern;
 use crate::value::{Table, Value, is_same, unknown_key};
-use crate::{Action, Expectation, Scenario, Step};
+use crate::{Action, Expectation, Scenario, Step, harvester};
 
 const FORMAT: u32 = 1;
 const MAX_DEPLOYED_PROJECTS: usize = 32;
 const HOLD: Duration = Duration::from_millis(100);
 
 /// A step has one of these.
-const DEEDS: [&str; 7] = ["press", "type", "signal", "power-cut", "deploy", "expect", "never"];
+const DEEDS: [&str; 8] =
+    ["press", "type", "signal", "power-cut", "harvester", "deploy", "expect", "never"];
 /// It may have these, each with certain deeds.
 pub const OPTIONS: [(&str, &[&str]); 4] = [
     ("hold", &["press"]),
@@ -104,6 +105,7 @@ impl Scenario {
             "type" => Action::Type(deed.string()?.to_owned()),
             "signal" => Action::Signal(signal(deed, &inputs)?),
             "power-cut" => Action::PowerCut(deed.time()?),
+            "harvester" => Action::Harvester(harvester::read(deed)?),
             "deploy" => Action::Deploy(folder(deed)?),
             _ => {
                 if within.is_some_and(|within| within.is_zero()) {

@@ -102,11 +102,13 @@ impl<'a> Value<'a> {
         }
     }
 
-    pub fn time(self) -> Result<Duration, Problem> {
-        let (key, given) = (self.key, shortened(self.string()?.trim()));
-        // A comma before three digits may be a decimal one or may mark the thousands.
-        let is_decimal =
-            |(_, rest): (&str, &str)| rest.find(|it: char| !it.is_ascii_digit()) != Some(3);
+    /// A number and its unit, in lower case, with plain spaces and a decimal point.
+    pub fn decimal(self) -> Result<String, Problem> {
+        let given = shortened(self.string()?.trim());
+        // Between other digits and three more, a comma may be a decimal one or may mark the thousands.
+        let is_decimal = |(whole, rest): (&str, &str)| {
+            matches!(whole, "" | "0") || rest.find(|it: char| !it.is_ascii_digit()) != Some(3)
+        };
         let mut text = given.to_lowercase().replace(char::is_whitespace, " ");
         if text.split_once(',').is_some_and(is_decimal) {
             text = text.replace(',', ".");
@@ -114,6 +116,12 @@ impl<'a> Value<'a> {
         if text.starts_with('.') {
             text.insert(0, '0');
         }
+        Ok(text)
+    }
+
+    pub fn time(self) -> Result<Duration, Problem> {
+        let (key, given) = (self.key, shortened(self.string()?.trim()));
+        let text = self.decimal()?.replace(['\u{b5}', '\u{3bc}'], "u");
         match (text.parse::<f64>(), humantime::parse_duration(&text)) {
             (Ok(0.0), _) => Ok(Duration::ZERO),
             (Ok(number), _) if number > 0.0 && number.is_finite() => Err(self.problem(

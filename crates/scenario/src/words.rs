@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use serde_json::Value as Json;
-use tussock_api::event::{Cause, Detail, Event};
+use tussock_api::event::{Cause, Detail, Event, PersistStep};
+use tussock_api::word;
 
 use crate::Expectation;
 use crate::pattern::{Pattern, kind_of};
@@ -74,12 +75,14 @@ fn wish(pattern: &Pattern) -> (String, String) {
         "exit" => ("end".to_owned(), ""),
         "boot" => ("start".to_owned(), ""),
         "missed" => ("miss a deadline".to_owned(), ""),
+        "commit" => ("commit a transaction".to_owned(), ""),
+        "outage" => ("lose its power".to_owned(), ""),
         kind => (format!("report `{kind}`"), ""),
     };
     let who = match (pattern.kind, name) {
         ("pin", Some(name)) => name,
         ("pin", None) => "an LED or a pin".to_owned(),
-        ("boot", _) => "the board".to_owned(),
+        ("boot" | "outage", _) => "the board".to_owned(),
         (_, Some(name)) => format!("`{name}`"),
         (_, None) => "the program".to_owned(),
     };
@@ -100,6 +103,11 @@ fn change(name: &str, high: bool) -> (&'static str, &'static str) {
     }
 }
 
+fn place(file: Option<&str>, line: Option<u32>) -> String {
+    let words = |(file, line)| format!(" on line {line} of {}", shortened(file));
+    file.zip(line).map(words).unwrap_or_default()
+}
+
 /// Such as `led1 turned on at 0.5 s`.
 pub fn happened(event: &Event) -> String {
     let (name, at) = (shortened(&event.name), time(Duration::from_micros(event.t_us)));
@@ -115,10 +123,14 @@ pub fn happened(event: &Event) -> String {
                 Cause::Memory => "it used memory that is not its own".to_owned(),
                 Cause::Budget => "it ran for too long".to_owned(),
             };
-            let place = file.as_deref().zip(*line);
-            let place = place.map(|(file, line)| format!(" on line {line} of {}", shortened(file)));
-            format!("`{name}` crashed at {at} ({why}{})", place.unwrap_or_default())
+            format!("`{name}` crashed at {at} ({why}{})", place(file.as_deref(), *line))
         }
+        Detail::Persist { step: PersistStep::Stalled, file, line, .. } => {
+            let place = place(file.as_deref(), *line);
+            format!("`{name}` stalled at {at} (its transaction{place} needs more than one charge)")
+        }
+        Detail::Persist { step, .. } => format!("`{name}` reported `{}` at {at}", word(step)),
+        Detail::Outage { .. } => format!("the power failed at {at}"),
         Detail::Restart { .. } => format!("`{name}` restarted at {at}"),
         Detail::Exit => format!("`{name}` ended at {at}"),
         Detail::Boot { .. } => format!("the board started at {at}"),

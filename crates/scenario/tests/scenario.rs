@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tussock_api::check::Check;
 use tussock_api::event::Event;
 use tussock_project::{Files, Problem, find_board};
-use tussock_scenario::{Judge, Scenario, validate_check};
+use tussock_scenario::{Action, Judge, Scenario, validate_check};
 
 const CLEAN: &str = r#"[[step]]
 at = "1500ms"
@@ -89,6 +89,19 @@ fn a_mistake_is_refused_with_its_line_and_cause() {
         ("deploy = \"..\\new\"", "Write the path with `/`"),
         ("press = 'buton0'", "Did you mean `button0`?"),
         ("signal = { pin = 'pin0', hertz = 0 }", "this signal cannot be made"),
+        ("harvester = 'on'", "this is not a harvester. Write `harvester = { on"),
+        ("harvester = { on = '5ms' }", "needs either both `on` and `off`"),
+        ("harvester = { on = '5ms', off = '5ms', capacitor = '1uF' }", "needs either both"),
+        ("harvester = { on = '99us', off = '5ms' }", "on for 99 µs at a time, and the limits"),
+        ("harvester = { on = '5ms', off = '3h' }", "the limits are 100 µs and 60 s"),
+        ("harvester = { capacitor = 47 }", "has no unit. Write a number and a unit"),
+        ("harvester = { capacitor = '4,700uF' }", "is not a number of farads"),
+        ("harvester = { capacitor = '47mW' }", "is not a number of farads"),
+        ("harvester = { capacitor = '-47uF' }", "is not a number of farads"),
+        ("harvester = { capacitor = '100nF' }", "Choose a larger capacitor"),
+        ("harvester = { capacitor = '47F' }", "Choose a smaller capacitor"),
+        ("harvester = { capacitor = '47uF', power = '12mW' }", "less than the 12 mW"),
+        ("harvester = { capasitor = '47uF' }", "Did you mean `capacitor`?"),
         ("", "Line 1: this step does nothing"),
         ("type = 'x'\n[[step]]\ntype = 'y'", "Line 4: this step does not say when"),
         ("press = 'button0'", "It expects nothing"),
@@ -100,6 +113,27 @@ fn a_mistake_is_refused_with_its_line_and_cause() {
     assert!(validate("at = '1s'").unwrap_err().contains("`[[step]]`"));
     assert!(validate("format = 2\n[new]").unwrap_err().contains("Update Tussock"));
     assert_eq!(validate(CLEAN), Ok(Duration::from_secs(63)));
+}
+
+#[test]
+fn a_harvester_has_the_same_times_however_it_is_spelt() {
+    let times = |harvester: &str| {
+        let steps = read(format!("[[step]]\nat = 0\nharvester = {harvester}")).unwrap().steps;
+        let Action::Harvester(harvester) = steps[0].action else { panic!("{steps:?}") };
+        harvester.map(|it| it.cycle().unwrap()).map(|cycle| (cycle.on_us, cycle.off_us))
+    };
+    for size in
+        ["47uF", "47 µF", "47\u{a0}μF", "0.047mF", "0,047 MF", "47UF", "47000nF", "47 microfarads"]
+    {
+        assert_eq!(
+            times(&format!("{{ capacitor = '{size}' }}")),
+            Some((11_770, 270_720)),
+            "{size}"
+        );
+    }
+    assert_eq!(times("{ Capacitor = '4uF', Power = '0,5 mW' }"), Some((1001, 23_040)));
+    assert_eq!(times("{ on = '100 µs', OFF = '1,5 s' }"), Some((100, 1_500_000)));
+    assert_eq!((times("'Off'"), times("false")), (None, None));
 }
 
 #[test]
@@ -183,12 +217,14 @@ fn each_key_that_a_pattern_may_have_is_one_of_its_event() {
         "deadlines": 4, "runs": 5, "throttled": 6, "events": 7, "metric": "run-time"});
     let more = json!({"p50_us": 1, "p99_us": 1, "max_us": 1, "buckets": [], "high": true, "lost": 8,
         "reason": "r", "role": "idle", "priority": 9, "cpu": 1, "stack_used": 10, "stack_size": 11,
-        "faults": 12, "used": 13, "size": 14, "core": 1, "ns": 0, "input": {}});
+        "faults": 12, "used": 13, "size": 14, "core": 1, "ns": 0, "input": {},
+        "by": "harvester", "length_us": 15});
     all.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     let kinds = listed("kind = '?'");
-    assert_eq!(kinds.len(), 18);
+    assert_eq!(kinds.len(), 22);
     for kind in kinds {
         all["kind"] = kind.as_str().into();
+        all["step"] = if kind == "persist" { "stalled" } else { "rolled-back" }.into();
         let keys =
             listed(&format!("kind = '{kind}', zzz = 1")).into_iter().filter(|key| key != "name");
         let pattern = Vec::from_iter(keys.map(|key| format!("{key} = {}", all[&key]))).join(", ");

@@ -9,6 +9,7 @@ use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 use tokio_util::task::AbortOnDropHandle;
 use tussock_api::agent::Input;
 use tussock_api::debug::{DebugOrder, DebugState};
+use tussock_api::power::Supply;
 use tussock_board_spec::Board;
 use tussock_sandbox::{Command, Control, Limits, Output, Process, Sandbox, Status};
 
@@ -22,6 +23,9 @@ const WORKER: &str = "tussock-board-worker";
 
 /// How many inputs may wait for the worker.
 const WAITING_INPUTS: usize = 256;
+
+/// How long a worker may take to hand over its board's persistent memory.
+const LEAVING: Duration = Duration::from_secs(5);
 
 const LIMITS: Limits = Limits {
     memory_bytes: 512 << 20,
@@ -54,6 +58,7 @@ pub enum News {
     Trace(Poll),
     DeployFailed(FailedDeploy),
     Debug(DebugState),
+    Supply(Supply),
 }
 
 /// A board's buttons, console, reset, power and link.
@@ -121,8 +126,20 @@ impl VirtualBoard {
         identity: Identity,
         orders: Vec<DebugOrder>,
     ) -> Result<Self, Error> {
-        Self::start_at(Pace::RealTime, Some(identity), Vec::new(), orders, sandbox, board, elf)
-            .await
+        Self::succeed(sandbox, board, elf, identity, orders, Vec::new()).await
+    }
+
+    /// As [`Self::start_debugged`], with what [`Self::leave`] has given for a board of the same type.
+    pub async fn succeed(
+        sandbox: &Sandbox,
+        board: &Board,
+        elf: &[u8],
+        identity: Identity,
+        orders: Vec<DebugOrder>,
+        memory: Vec<u8>,
+    ) -> Result<Self, Error> {
+        let early = orders.into_iter().map(Order::Debug).chain([Order::Inherit(memory)]).collect();
+        Self::start_at(Pace::RealTime, Some(identity), Vec::new(), early, sandbox, board, elf).await
     }
 
     /// Starts a board that follows a script as fast as it can, loses nothing and takes no other input.
@@ -140,7 +157,7 @@ impl VirtualBoard {
         pace: Pace,
         identity: Option<Identity>,
         data: Vec<(u32, Vec<u8>)>,
-        early: Vec<DebugOrder>,
+        early: Vec<Order>,
         sandbox: &Sandbox,
         board: &Board,
         elf: &[u8],
@@ -154,7 +171,7 @@ impl VirtualBoard {
         let Process { mut stdin, stdout, control } = process.map_err(Error::service)?;
 
         let start = Order::Start { board: board.name.clone(), pace, identity, data };
-        let first = early.into_iter().map(Order::Debug).chain([start]);
+        let first = early.into_iter().chain([start]);
         let first = first.map(|order| protocol::encode(&order)).chain([protocol::frame(elf)]);
         let mut bytes = Vec::from_iter(first).concat();
         let (sender, mut orders) = mpsc::channel(WAITING_INPUTS);
@@ -197,8 +214,27 @@ impl VirtualBoard {
         match self.report().await? {
             Report::DeployFailed(failed) => Ok(Some(News::DeployFailed(failed))),
             Report::Debug(state) => Ok(Some(News::Debug(state))),
+            Report::Supply(supply) => Ok(Some(News::Supply(supply))),
             report => Ok(report.into_poll()?.map(News::Trace)),
         }
+    }
+
+    /// Ends a live run, and gives its persistent memory. That is empty if it is blank, or a twin's, or if the
+    /// worker does not answer.
+    pub async fn leave(&mut self) -> Vec<u8> {
+        let orders = self.controls.orders.clone();
+        // The worker takes no order while it waits to be read.
+        let read = async {
+            loop {
+                match self.report().await {
+                    Ok(Report::Left(memory)) => return memory,
+                    Ok(Report::Ended(_)) | Err(_) => return Vec::new(),
+                    Ok(_) => {}
+                }
+            }
+        };
+        let both = futures_util::future::join(orders.send(Order::Leave), read);
+        tokio::time::timeout(LEAVING, both).await.map(|(_, memory)| memory).unwrap_or_default()
     }
 
     /// Ends the sandbox, and waits until its processes are gone.

@@ -5,8 +5,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tussock_api::agent::Input;
 use tussock_api::debug::{DebugOrder, DebugState};
+use tussock_api::power::Supply;
 
-const VERSION: u8 = 5;
+const VERSION: u8 = 6;
 
 /// A twin's slice can give several times what its rings hold.
 pub const MAX_REPORT_BYTES: usize = 4 << 20;
@@ -40,7 +41,7 @@ impl From<std::io::Error> for Error {
 
 #[derive(Serialize, Deserialize)]
 pub enum Order {
-    /// The first message but for [`Order::Debug`]. The ELF file follows as a message of its own, which is not encoded.
+    /// The first message but for [`Order::Debug`] and [`Order::Inherit`]. The ELF file follows as a message of its own, which is not encoded.
     Start {
         board: String,
         pace: Pace,
@@ -54,6 +55,10 @@ pub enum Order {
     Attention(Attention),
     /// Those that come before the start hold from the first instruction.
     Debug(DebugOrder),
+    /// Before the start: what an earlier run has left in the persistent memory.
+    Inherit(Vec<u8>),
+    /// Ends a live run with a [`Report::Left`].
+    Leave,
 }
 
 /// What decides how often a board is stopped and read.
@@ -122,11 +127,12 @@ pub enum Action {
 pub enum Report {
     Started,
     Trace(Poll),
-    /// The power is off until that board time, in nanoseconds.
-    PowerCut(u64),
+    Supply(Supply),
     DeployFailed(FailedDeploy),
     Ended(Result<(), Error>),
     Debug(DebugState),
+    /// The persistent memory, or nothing if it is blank or cannot be read.
+    Left(Vec<u8>),
 }
 
 impl Report {
@@ -135,9 +141,11 @@ impl Report {
         match self {
             Report::Trace(poll) => Ok(Some(poll)),
             Report::Ended(outcome) => outcome.map(|()| None),
-            Report::Started | Report::PowerCut(_) | Report::DeployFailed(_) | Report::Debug(_) => {
-                Err(Error::service("its worker spoke out of turn"))
-            }
+            Report::Started
+            | Report::Supply(_)
+            | Report::DeployFailed(_)
+            | Report::Debug(_)
+            | Report::Left(_) => Err(Error::service("its worker spoke out of turn")),
         }
     }
 }

@@ -65,8 +65,8 @@ impl Script {
         self.act(at, Action::Deploy(packages))
     }
 
-    /// Takes the power away for that long. RAM is lost, and flash is kept. Only a [`Simulation`]
-    /// can follow a board through that.
+    /// Takes the power away for that long. RAM is lost, and flash and persistent memory are kept. Only a
+    /// [`Simulation`] can follow a board through that.
     pub fn cut_power(self, at: Duration, length: Duration) -> Self {
         self.act(at, Action::PowerCut(nanos(length)))
     }
@@ -113,6 +113,14 @@ impl Simulation {
         elf: &[u8],
         script: Script,
     ) -> Result<Self, Error> {
+        let harvests =
+            |(_, action): &(_, _)| matches!(action, Action::Input(Input::Harvester(Some(_))));
+        if board.emulator.is_none() && script.actions.iter().any(harvests) {
+            return Err(Error::Firmware(format!(
+                "{} runs as a twin, which has no harvester. Use `power-cut`, or choose a virtual board.",
+                board.name
+            )));
+        }
         let mut decoder = Decoder::new(board);
         for build in script.builds.iter().map(Arc::as_ref).chain([elf]) {
             let symbols =
@@ -131,7 +139,7 @@ impl Simulation {
         };
         let mut events = match board.report().await {
             Ok(Report::Trace(poll)) => self.decoder.feed(poll.each_ref().map(Vec::as_slice)),
-            Ok(Report::PowerCut(until)) => self.decoder.cut_power(until / 1000),
+            Ok(Report::Supply(supply)) => self.decoder.supply(supply),
             end => {
                 self.failure = end.and_then(Report::into_poll).err();
                 if let Some(board) = self.board.take() {

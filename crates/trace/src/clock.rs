@@ -75,6 +75,11 @@ impl Clock {
         self.nanos = nanos.clamp(self.nanos.into(), MAX_NANOS.into()) as u64;
     }
 
+    /// Moves board time on by another count than the board's, which stands still until it has caught up.
+    pub fn wait_until(&mut self, micros: u64) {
+        self.nanos = micros.saturating_mul(1000).clamp(self.nanos, MAX_NANOS);
+    }
+
     /// The trace clock has started from zero, at the present board time.
     pub fn power_on(&mut self, hz: u32, ticks: u64) {
         (self.hz, self.ticks, self.zero_nanos) = (hz, 0, self.nanos.into());

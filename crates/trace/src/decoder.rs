@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tussock_api::event::{Detail, Event, Reset, WITHHELD};
+use tussock_api::power::Supply;
 use tussock_board_spec::Board;
 use tussock_wire::rtt::Channel;
 use tussock_wire::trace::payload::{
@@ -20,7 +21,7 @@ use crate::pieces::{Joined, MAX_LOG_BYTES, Pieces};
 use crate::recall::Recall;
 use crate::roster::Roster;
 use crate::symbols::{BuildSymbols, MAX_BUILD_ID_BYTES, Symbols, SymbolsError};
-use crate::{backtrace, deploy, latency};
+use crate::{backtrace, deploy, latency, persist};
 
 /// How many ELF files [`Decoder::add_build`] keeps: those of three builds with every task changed.
 const LIBRARY_FILES: usize = 64;
@@ -131,14 +132,28 @@ impl Decoder {
         std::mem::take(&mut self.events)
     }
 
-    /// Ends what the board had said when its power went, and has board time go on from when it returns.
-    pub fn cut_power(&mut self, until_t_us: u64) -> Vec<Event> {
-        let events = self.finish();
-        let clock = Clock::new(self.board.tick_hz, until_t_us.max(self.clock.nanos() / 1000));
-        let (library, handlers) =
-            (std::mem::take(&mut self.library), std::mem::take(&mut self.handlers));
-        *self = Decoder { clock, library, handlers, ..Decoder::new(self.board) };
-        events
+    /// Takes a change in a virtual board's supply. An outage ends what the board had said, and board time goes on
+    /// from when the power returns.
+    pub fn supply(&mut self, supply: Supply) -> Vec<Event> {
+        match supply {
+            Supply::Harvester { at_us, harvester } => {
+                self.clock.wait_until(at_us);
+                vec![self.event("kernel".to_owned(), Detail::Supply { harvester })]
+            }
+            Supply::Outage { at_us, length_us, by } => {
+                let mut events = self.finish();
+                self.clock.wait_until(at_us);
+                let start_us = self.clock.nanos() / 1000;
+                let until_us = start_us.saturating_add(length_us.unwrap_or(0));
+                let clock = Clock::new(self.board.tick_hz, until_us);
+                let length_us = length_us.map(|_| clock.nanos() / 1000 - start_us);
+                events.push(self.event("kernel".to_owned(), Detail::Outage { length_us, by }));
+                let (library, handlers) =
+                    (std::mem::take(&mut self.library), std::mem::take(&mut self.handlers));
+                *self = Decoder { clock, library, handlers, ..Decoder::new(self.board) };
+                events
+            }
+        }
     }
 
     /// An event for bytes that the caller knows were lost.
@@ -331,6 +346,8 @@ impl Decoder {
             Kind::Switch => self.emit(origin, Detail::Switch { core, ns }),
             Kind::HandlerEnter => self.emit(origin, Detail::HandlerEnter { core, ns }),
             Kind::HandlerExit => self.emit(origin, Detail::HandlerExit { core, ns }),
+            Kind::Commit => self.emit(origin, Detail::Commit),
+            Kind::Persist => self.emit(origin, persist::decode(payload)?),
         }
         Some(())
     }

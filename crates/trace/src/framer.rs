@@ -7,7 +7,7 @@ use tussock_wire::package::Hash;
 use tussock_wire::rtt::Channel;
 use tussock_wire::trace::payload::{
     Component, Deploy, Fault, Handler, HandlerFault, HandlerTrace, Identity, Installed, Latency,
-    LogPiece, Lost, Missed, Pin, Restart, Usage, Variables, Withheld,
+    LogPiece, Lost, Missed, Persist, Pin, Restart, Usage, Variables, Withheld,
 };
 use tussock_wire::trace::{HEADER_BYTES, Header, Kind, SEQUENCE_MODULUS};
 
@@ -158,7 +158,8 @@ impl Framer {
             Kind::Console => (Channel::Log, true),
             Kind::Pin => (Channel::Log, exactly(Pin::WORDS)),
             Kind::Withheld => (Channel::Timeline, exactly(Withheld::WORDS)),
-            Kind::Switch | Kind::HandlerEnter | Kind::HandlerExit => {
+            Kind::Persist => (Channel::Control, at_least(Persist::WORDS)),
+            Kind::Switch | Kind::HandlerEnter | Kind::HandlerExit | Kind::Commit => {
                 (Channel::Timeline, exactly(0))
             }
         };

@@ -13,6 +13,7 @@ mod framer;
 mod handlers;
 mod latency;
 mod merge;
+mod persist;
 mod pieces;
 mod recall;
 mod roster;

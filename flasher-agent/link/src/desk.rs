@@ -256,6 +256,7 @@ impl Desk {
             ToAgent::Release { serial } => self.vacate(&serial, "The board was handed over."),
             ToAgent::Welcome
             | ToAgent::Start { .. }
+            | ToAgent::Inherit { .. }
             | ToAgent::Input { .. }
             | ToAgent::Debug { .. } => {}
         }

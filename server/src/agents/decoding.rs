@@ -2,11 +2,34 @@
 
 use tussock_api::agent::TraceBatch;
 use tussock_api::event::{Detail, Event};
+use tussock_api::power::{Routine, Supply};
 use tussock_trace::Decoder;
 
-use crate::boards::updates::{self, Update};
+use crate::boards::updates::{self, Lane, Update};
 use crate::deploys::reports::Reports;
 use crate::telemetry::{Findings, Recorder};
+
+/// What an agent numbers, and repeats until it is stored.
+pub enum Batch {
+    Trace(TraceBatch),
+    Supply(u64, Supply),
+}
+
+impl Batch {
+    fn sequence(&self) -> u64 {
+        match self {
+            Batch::Trace(TraceBatch { sequence, .. }) | Batch::Supply(sequence, _) => *sequence,
+        }
+    }
+
+    /// What it counts for in a board's allowance.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Batch::Trace(batch) => batch.control.len() + batch.log.len() + batch.timeline.len(),
+            Batch::Supply(..) => size_of::<Supply>(),
+        }
+    }
+}
 
 /// What the server wants of a run.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,6 +49,7 @@ pub struct Decoding {
     pub board_time_us: u64,
     /// Only a fleet's board has one.
     pub recorder: Option<Recorder>,
+    pub routine: Routine,
 }
 
 pub struct Decoded {
@@ -38,17 +62,20 @@ pub struct Decoded {
 }
 
 impl Decoding {
-    pub fn decode(&mut self, batches: Vec<TraceBatch>, is_last: bool, wishes: Wishes) -> Decoded {
+    pub fn decode(&mut self, batches: Vec<Batch>, is_last: bool, wishes: Wishes) -> Decoded {
         let mut events = Vec::new();
         for batch in batches {
-            if batch.sequence <= self.batch {
+            if batch.sequence() <= self.batch {
                 continue;
             }
-            if batch.sequence > self.batch + 1 {
+            if batch.sequence() > self.batch + 1 {
                 events.push(self.decoder.gap("part of the trace did not reach the server"));
             }
-            self.batch = batch.sequence;
-            events.extend(self.decoder.feed([&batch.control, &batch.log, &batch.timeline]));
+            self.batch = batch.sequence();
+            events.extend(match batch {
+                Batch::Trace(it) => self.decoder.feed([&it.control, &it.log, &it.timeline]),
+                Batch::Supply(_, supply) => self.decoder.supply(supply),
+            });
         }
         if is_last {
             events.extend(self.decoder.finish());
@@ -59,11 +86,16 @@ impl Decoding {
             recorder.take(&events, if is_last { 1 } else { wishes.sample_seconds as u64 })
         });
         let faults = events.iter().filter(|event| matches!(event.detail, Detail::Fault { .. }));
+        let sorted = Vec::from_iter(events.iter().map(|it| (Lane::of(it, &mut self.routine), it)));
+        let story = sorted.iter().filter(|(lane, _)| *lane == Lane::Story);
+        let is_hosts = |it: &Event| {
+            matches!(it.detail, Detail::Gap { .. } | Detail::Outage { .. } | Detail::Supply { .. })
+        };
         Decoded {
             faults: faults.clone().next_back().map(|last| (faults.count(), last.clone())),
-            is_heard: events.iter().any(|event| !matches!(event.detail, Detail::Gap { .. })),
-            updates: updates::pack(&events, wishes.watched || self.recorder.is_none()),
-            said: Reports::of(&events),
+            is_heard: !events.iter().all(is_hosts),
+            updates: updates::pack(&sorted, wishes.watched || self.recorder.is_none()),
+            said: Reports::of(story.map(|(_, event)| *event)),
             findings: findings.unwrap_or_default(),
         }
     }

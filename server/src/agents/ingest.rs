@@ -5,19 +5,21 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use sqlx::PgExecutor;
 use tokio::sync::{mpsc, watch};
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, timeout_at};
-use tussock_api::agent::{BATCH_BYTES, RunState, ToAgent, TraceBatch, WINDOW};
+use tussock_api::agent::{BATCH_BYTES, RunState, ToAgent, WINDOW};
 use tussock_api::board::BoardState;
 use tussock_api::build::BuildStatus;
 use tussock_api::event::Event;
 use tussock_api::limits::UNWATCHED_BYTES_PER_SECOND;
+use tussock_api::power::Routine;
 use tussock_trace::Decoder;
 use uuid::Uuid;
 
 use super::allowance::Allowance;
-use super::decoding::{Decoded, Decoding, Wishes};
+use super::decoding::{Batch, Decoded, Decoding, Wishes};
 use super::ledger::{self, Entry};
 use super::library::Stock;
 use super::{orders, probes};
@@ -37,7 +39,7 @@ const TRANSACTION_BYTES: usize = 8 << 10;
 
 pub enum Report {
     State(RunState),
-    Trace(TraceBatch),
+    Batch(Batch),
     /// An order's counter, and the reason.
     DeployFailed(u32, String),
 }
@@ -171,6 +173,11 @@ impl Ingest {
             let key = keys::newest(&mut tx, workspace).await?.secret.public().to_vec();
             tx.commit().await?;
             let (run, board_type) = (self.run, row.board_type);
+            if !row.is_fleets
+                && let Some(board) = self.lock_board(&self.app.db).await?
+            {
+                self.outbox.send(ToAgent::Inherit { run, board }).await.ok();
+            }
             self.outbox.send(ToAgent::Start { run, board_type, firmware, key }).await.ok();
         }
 
@@ -180,7 +187,10 @@ impl Ingest {
         let mut shelf = Shelf { workspace, stocks: vec![stock] };
         let decoder = self.teach(decoder, &mut shelf).await?;
         let recorder = row.is_fleets.then(|| Recorder::new(one_line(&report.build_id)));
-        Ok(Some((Decoding { decoder, batch, board_time_us, recorder }, shelf)))
+        Ok(Some((
+            Decoding { decoder, batch, board_time_us, recorder, routine: Routine::default() },
+            shelf,
+        )))
     }
 
     async fn teach(&self, mut decoder: Decoder, shelf: &mut Shelf) -> Result<Decoder> {
@@ -220,12 +230,7 @@ impl Ingest {
         News { said, groups, faults, state }: News,
     ) -> Result<bool> {
         let mut tx = self.app.db.begin().await?;
-        let board = sqlx::query_scalar!(
-            "select id from boards where run_id = $1 and agent_id = $2 and active for no key update",
-            self.run,
-            self.agent
-        );
-        let Some(board) = board.fetch_optional(&mut *tx).await? else { return Ok(false) };
+        let Some(board) = self.lock_board(&mut *tx).await? else { return Ok(false) };
         if ledger::write(&mut tx, &[entry]).await? != [true] {
             return Err(Error::unavailable("Another connection has stored part of this run."));
         }
@@ -246,6 +251,16 @@ impl Ingest {
         Ok(true)
     }
 
+    /// Its board, if the run is still this agent's.
+    async fn lock_board(&self, db: impl PgExecutor<'_>) -> Result<Option<Uuid>> {
+        let board = sqlx::query_scalar!(
+            "select id from boards where run_id = $1 and agent_id = $2 and active for no key update",
+            self.run,
+            self.agent
+        );
+        Ok(board.fetch_optional(db).await?)
+    }
+
     async fn fail(&self, reason: &str) -> Result<()> {
         sweep::change_each(&self.app, vec![self.run], BoardState::Failed, reason).await
     }
@@ -256,14 +271,14 @@ async fn gather(
     first: Report,
     reports: &mut mpsc::Receiver<Report>,
     deadline: Instant,
-) -> (Vec<TraceBatch>, usize, Option<Report>) {
+) -> (Vec<Batch>, usize, Option<Report>) {
     let (mut batches, mut bytes) = (Vec::new(), 0);
     let mut next = Some(first);
     while let Some(report) = next {
         match report {
             Report::State(_) | Report::DeployFailed(..) => return (batches, bytes, Some(report)),
-            Report::Trace(batch) => {
-                bytes += batch.control.len() + batch.log.len() + batch.timeline.len();
+            Report::Batch(batch) => {
+                bytes += batch.bytes();
                 batches.push(batch);
             }
         }

@@ -10,12 +10,12 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
-use tussock_api::agent::{FromAgent, ToAgent, WINDOW};
+use tussock_api::agent::{FromAgent, ToAgent, TraceBatch, WINDOW};
 use tussock_api::limits;
 use tussock_api::probe::Probe;
 use uuid::Uuid;
 
-use super::decoding::Wishes;
+use super::decoding::{Batch, Wishes};
 use super::ingest::{Ingest, Report};
 use super::pairings::Holder;
 use super::probes;
@@ -154,10 +154,15 @@ impl Session {
             FromAgent::DeployFailed { run, counter, reason } => {
                 (run, Report::DeployFailed(counter, reason))
             }
-            FromAgent::Trace(batch) if i64::try_from(batch.sequence).is_err() => {
+            FromAgent::Trace(TraceBatch { sequence, .. }) | FromAgent::Supply { sequence, .. }
+                if i64::try_from(sequence).is_err() =>
+            {
                 return Err(Error::invalid("A batch's sequence number is out of range."));
             }
-            FromAgent::Trace(batch) => (batch.run, Report::Trace(batch)),
+            FromAgent::Trace(batch) => (batch.run, Report::Batch(Batch::Trace(batch))),
+            FromAgent::Supply { run, sequence, supply } => {
+                (run, Report::Batch(Batch::Supply(sequence, supply)))
+            }
         };
         let reports = self.runs.lock().unwrap().get(&run).map(|held| held.reports.clone());
         if let Some(reports) = reports {

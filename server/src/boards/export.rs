@@ -60,20 +60,31 @@ pub fn perfetto<'a>(events: impl Iterator<Item = &'a Event>) -> Result<Response>
         let time = |ns: u16| event.t_us as f64 + f64::from(ns) / 1000.0;
         let counter = |name: String, value: Value| json!({ "ph": "C", "pid": 1, "ts": event.t_us, "name": name, "args": { "value": value } });
         let slice = |(track, name, start): (usize, &str, f64), core: u8, end: f64| json!({ "ph": "X", "pid": 1, "tid": track, "name": name, "ts": start, "dur": (end - start).max(0.0), "args": { "core": core } });
-        items.extend(match event.detail {
-            Detail::Switch { core, ns } => {
-                open.insert((core, None), (track, name, time(ns))).map(|last| slice(last, core, time(ns)))
-            }
+        let item = match event.detail {
+            Detail::Switch { core, ns } => open
+                .insert((core, None), (track, name, time(ns)))
+                .map(|last| slice(last, core, time(ns))),
             Detail::HandlerEnter { core, ns } => {
                 open.insert((core, Some(name)), (track, name, time(ns)));
                 None
             }
-            Detail::HandlerExit { core, ns } => open.remove(&(core, Some(name))).map(|run| slice(run, core, time(ns))),
+            Detail::HandlerExit { core, ns } => {
+                open.remove(&(core, Some(name))).map(|run| slice(run, core, time(ns)))
+            }
             Detail::Usage { cpu, .. } => Some(counter(format!("{name} cpu"), cpu.into())),
             Detail::Heap { used, .. } => Some(counter("heap bytes".to_owned(), used.into())),
             Detail::Pin { high } => Some(counter(name.to_owned(), u8::from(high).into())),
-            Detail::Latency { metric, p99_us, .. } => Some(counter(format!("{name} {} p99 µs", word(metric)), p99_us.into())),
+            Detail::Latency { metric, p99_us, .. } => {
+                Some(counter(format!("{name} {} p99 µs", word(metric)), p99_us.into()))
+            }
             Detail::Handler { runs, .. } => Some(counter(format!("{name} runs"), runs.into())),
+            Detail::Outage { length_us, by } => {
+                let ran = std::mem::take(&mut open)
+                    .into_iter()
+                    .map(|((core, _), run)| slice(run, core, time(0)));
+                items.extend(ran);
+                length_us.map(|length| json!({ "ph": "X", "pid": 1, "tid": track, "cat": "outage", "name": "outage", "ts": event.t_us, "dur": length, "args": { "by": by } }))
+            }
             _ => {
                 // Nobody knows how long whatever ran went on for.
                 if matches!(event.detail, Detail::Boot { .. } | Detail::Gap { .. }) {
@@ -81,10 +92,14 @@ pub fn perfetto<'a>(events: impl Iterator<Item = &'a Event>) -> Result<Response>
                 }
                 let mut fields = fields(event)?;
                 let [kind, message] = ["kind", "message"].map(|key| take_text(&mut fields, key));
-                let title = if message.is_empty() { kind.clone() } else { format!("{kind}: {message}") };
-                Some(json!({ "ph": "i", "s": "t", "pid": 1, "tid": track, "ts": event.t_us, "cat": kind, "name": title, "args": fields }))
+                let title =
+                    if message.is_empty() { kind.clone() } else { format!("{kind}: {message}") };
+                Some(
+                    json!({ "ph": "i", "s": "t", "pid": 1, "tid": track, "ts": event.t_us, "cat": kind, "name": title, "args": fields }),
+                )
             }
-        });
+        };
+        items.extend(item);
     }
     let title = |(name, track)| json!({ "ph": "M", "pid": 1, "tid": track, "name": "thread_name", "args": { "name": name } });
     items.extend(tracks.into_iter().map(title));
@@ -94,6 +109,8 @@ pub fn perfetto<'a>(events: impl Iterator<Item = &'a Event>) -> Result<Response>
 
 #[cfg(test)]
 mod tests {
+    use tussock_api::event::Breaker;
+
     use super::*;
 
     #[tokio::test]
@@ -107,6 +124,8 @@ mod tests {
             switch(20, "idle"),
             event(30, "kernel", Detail::Gap { lost: None, reason: String::new() }),
             switch(40, "motor"),
+            event(50, "kernel", Detail::Outage { length_us: Some(20), by: Breaker::Switch }),
+            switch(80, "idle"),
         ];
         let file = axum::body::to_bytes(perfetto(events.iter()).unwrap().into_body(), usize::MAX);
         let file: Value = serde_json::from_slice(&file.await.unwrap()).unwrap();
@@ -114,6 +133,14 @@ mod tests {
             file["traceEvents"].as_array().unwrap().iter().filter(|item| item["ph"] == "X");
         let slices =
             slices.map(|it| format!("{} {} {} {}", it["tid"], it["name"], it["ts"], it["dur"]));
-        assert_eq!(Vec::from_iter(slices), [r#"3 "tick" 12.0 1.0"#, r#"2 "motor" 10.5 10.0"#]);
+        assert_eq!(
+            Vec::from_iter(slices),
+            [
+                r#"3 "tick" 12.0 1.0"#,
+                r#"2 "motor" 10.5 10.0"#,
+                r#"2 "motor" 40.5 9.5"#,
+                r#"5 "outage" 50 20"#
+            ]
+        );
     }
 }

@@ -5,6 +5,7 @@
 mod export;
 mod history;
 pub mod images;
+mod power;
 pub mod real;
 pub mod runs;
 mod stream;
@@ -47,6 +48,8 @@ pub fn routes() -> Routes {
         .routes(routes!(real::hand_over_board))
         .routes(routes!(stop_board))
         .routes(routes!(reset_board))
+        .routes(routes!(power::switch_power))
+        .routes(routes!(power::connect_harvester, power::remove_harvester))
         .routes(routes!(press_button))
         .routes(routes!(start_signal, end_signal))
         .routes(routes!(send_to_console))

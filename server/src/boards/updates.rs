@@ -5,6 +5,7 @@
 use sqlx::{PgConnection, PgPool};
 use tussock_api::event::{Detail, Event};
 use tussock_api::limits::{TRACE_BACKLOG_BYTES, TRACE_DAYS, TRACE_KEPT_BYTES};
+use tussock_api::power::Routine;
 use uuid::Uuid;
 
 use crate::app::App;
@@ -22,21 +23,23 @@ pub enum Lane {
     Status,
     /// What happened once, such as boots, logs, faults, pins and gaps.
     Story,
-    /// Summaries, which the next ones replace, and the timeline.
+    /// Summaries, which the next ones replace, the timeline, and what a harvester causes in every cycle.
     Samples,
 }
 
 impl Lane {
-    fn of(event: &Event) -> Self {
-        match event.detail {
+    pub fn of(event: &Event, routine: &mut Routine) -> Self {
+        let is_summary = matches!(
+            event.detail,
             Detail::Latency { .. }
-            | Detail::Usage { .. }
-            | Detail::Heap { .. }
-            | Detail::Handler { .. }
-            | Detail::Switch { .. }
-            | Detail::HandlerEnter { .. }
-            | Detail::HandlerExit { .. } => Lane::Samples,
-            _ => Lane::Story,
+                | Detail::Usage { .. }
+                | Detail::Heap { .. }
+                | Detail::Handler { .. }
+        );
+        if routine.includes(event) || is_summary || event.detail.is_timeline() {
+            Lane::Samples
+        } else {
+            Lane::Story
         }
     }
 
@@ -58,22 +61,28 @@ pub struct Update {
 /// Writes events as `BoardUpdate::Events` messages of bounded size.
 ///
 /// A boot voids the summaries and the timeline before it, so nothing is moved across one.
-pub fn pack(events: &[Event], with_samples: bool) -> Vec<Update> {
+pub fn pack(events: &[(Lane, &Event)], with_samples: bool) -> Vec<Update> {
+    let is_boot = |event: &Event| matches!(event.detail, Detail::Boot { .. });
+    let mut ordered: Vec<(Lane, &Event)> = Vec::new();
+    for stretch in events.chunk_by(|_, (_, next)| !is_boot(next)) {
+        let (lane, first) = stretch[0];
+        let leading = if is_boot(first) { lane } else { Lane::Story };
+        ordered.extend(stretch.iter().filter(|(lane, _)| *lane == leading));
+        ordered.extend(stretch.iter().filter(|(lane, _)| *lane != leading));
+    }
+    ordered.retain(|(lane, _)| with_samples || *lane == Lane::Story);
     let mut updates = Vec::new();
-    for stretch in events.chunk_by(|_, next| !matches!(next.detail, Detail::Boot { .. })) {
-        for lane in [Lane::Story].into_iter().chain(with_samples.then_some(Lane::Samples)) {
-            let mut events = stretch.iter().filter(|event| Lane::of(event) == lane).peekable();
-            while events.peek().is_some() {
-                let mut body = br#"{"kind":"events","events":["#.to_vec();
-                while let Some(event) = events.next_if(|_| body.len() < MESSAGE_BYTES) {
-                    serde_json::to_writer(&mut body, event).expect("an event is plain data");
-                    body.push(b',');
-                }
-                body.pop();
-                body.extend(b"]}");
-                updates
-                    .push(Update { lane, body: String::from_utf8(body).expect("JSON is UTF-8") });
+    for alike in ordered.chunk_by(|(lane, _), (next, _)| lane == next) {
+        let (lane, mut events) = (alike[0].0, alike.iter().peekable());
+        while events.peek().is_some() {
+            let mut body = br#"{"kind":"events","events":["#.to_vec();
+            while let Some((_, event)) = events.next_if(|_| body.len() < MESSAGE_BYTES) {
+                serde_json::to_writer(&mut body, event).expect("an event is plain data");
+                body.push(b',');
             }
+            body.pop();
+            body.extend(b"]}");
+            updates.push(Update { lane, body: String::from_utf8(body).expect("JSON is UTF-8") });
         }
     }
     updates

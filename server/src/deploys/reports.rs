@@ -20,7 +20,7 @@ pub struct Reports {
 }
 
 impl Reports {
-    pub fn of(events: &[Event]) -> Self {
+    pub fn of<'a>(events: impl Iterator<Item = &'a Event>) -> Self {
         let mut reports = Reports::default();
         for Event { name, detail, .. } in events {
             match detail {

@@ -9,7 +9,7 @@ pub mod packages;
 mod reconcile;
 pub mod selection;
 pub mod versions;
-mod virtual_boards;
+pub mod virtual_boards;
 
 use sqlx::{PgConnection, PgExecutor};
 use utoipa_axum::routes;
@@ -26,7 +26,6 @@ pub fn routes() -> Routes {
         .routes(routes!(boards::list_fleet_boards, edits::edit_boards))
         .routes(routes!(boards::get_fleet_board))
         .routes(routes!(virtual_boards::add_virtual_boards))
-        .routes(routes!(virtual_boards::switch_power))
 }
 
 /// Refuses a board that is not in the caller's fleet.

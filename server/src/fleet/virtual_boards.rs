@@ -2,10 +2,9 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
 use sqlx::PgPool;
 use tussock_api::agent::{Input, Power, ToAgent};
-use tussock_api::fleet::{NewVirtualBoards, PowerSwitch};
+use tussock_api::fleet::NewVirtualBoards;
 use tussock_api::{ProblemCode, limits};
 use uuid::Uuid;
 
@@ -14,7 +13,7 @@ use crate::app::App;
 use crate::boards::runs;
 use crate::builds;
 use crate::error::{Error, Result};
-use crate::http::{Path, Payload, checked_name};
+use crate::http::{Payload, checked_name};
 use crate::hub::{self, Delivery, Recipient};
 use crate::words::{count, word};
 use crate::workspaces::audit;
@@ -64,14 +63,8 @@ pub async fn add_virtual_boards(
     Ok(Json(ids))
 }
 
-/// Switches the power of a fleet's virtual board
-#[utoipa::path(post, path = "/boards/{board}/power", request_body = PowerSwitch, responses((status = 204)))]
-pub async fn switch_power(
-    State(app): State<App>,
-    caller: Caller,
-    Path(id): Path<Uuid>,
-    Payload(PowerSwitch { power }): Payload<PowerSwitch>,
-) -> Result<StatusCode> {
+/// Says whether the board is a fleet's virtual one, and does nothing to any other.
+pub async fn switch_power(app: &App, caller: &Caller, id: Uuid, power: Power) -> Result<bool> {
     let refuse = |message| Err(Error::new(ProblemCode::WrongState, message));
     let mut tx = app.begin_in(caller.workspace).await?;
     let board = sqlx::query!(
@@ -79,9 +72,7 @@ pub async fn switch_power(
            returning state, run_id as "run!", build_id, board_type as "board_type!""#,
         id
     );
-    let Some(board) = board.fetch_optional(&mut *tx).await? else {
-        return refuse("Only a fleet's virtual board has a power switch here.");
-    };
+    let Some(board) = board.fetch_optional(&mut *tx).await? else { return Ok(false) };
     match (board.state.as_str(), &power, board.build_id) {
         ("running", ..) => {
             let order = ToAgent::Input { run: board.run, input: Input::Power(power) };
@@ -100,9 +91,9 @@ pub async fn switch_power(
         }
         _ => return refuse("The board is not running. Switch it on, and wait until it is online."),
     }
-    super::audit_board(&mut tx, &caller, id, "board.power", &word(power)).await?;
+    super::audit_board(&mut tx, caller, id, "board.power", &word(power)).await?;
     tx.commit().await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(true)
 }
 
 /// Keeps them from being stopped as idle.

@@ -83,9 +83,7 @@ impl Moments {
 
     fn remember(&mut self, event: &Event) {
         let (events, most) = match event.detail {
-            Detail::Switch { .. } | Detail::HandlerEnter { .. } | Detail::HandlerExit { .. } => {
-                (&mut self.timeline, TIMELINE_EVENTS)
-            }
+            _ if event.detail.is_timeline() => (&mut self.timeline, TIMELINE_EVENTS),
             Detail::Latency { .. }
             | Detail::Usage { .. }
             | Detail::Heap { .. }

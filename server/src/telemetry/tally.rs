@@ -72,6 +72,10 @@ impl Tally {
     fn count(&mut self, Event { t_us, name, detail }: &Event) {
         match detail {
             Detail::Boot { .. } => (self.meters, self.has_seen_boot) = (BTreeMap::new(), true),
+            // A board has not proved itself for the time that it was off.
+            Detail::Outage { length_us: Some(length), .. } => {
+                self.stretch = self.stretch.map(|(start, end)| (start + length, end + length));
+            }
             Detail::Deploy { step: DeployStep::Erasing, .. } => {
                 self.disturbed_until_us = t_us.saturating_add(ERASE_US)
             }

@@ -88,6 +88,7 @@ impl Route {
                 json!({ "build": owned["build"], "count": 1, "group": "more" })
             }
             Some("PowerSwitch") => json!({ "power": "on" }),
+            Some("Harvester") => json!({ "period": { "on_us": 5000, "off_us": 20000 } }),
             Some("NewRelease") => json!({ "name": "taken", "build": owned["build"] }),
             Some("Scope") => scope,
             Some("NewRollout") => json!({ "scope": scope }),

@@ -3,6 +3,7 @@
 use reqwest::Method;
 use tussock_api::board::{BoardState, BoardUpdate};
 use tussock_api::event::{Detail, Event, WITHHELD};
+use tussock_api::power::Routine;
 use tussock_api::telemetry::History;
 use tussock_api::{Uuid, word};
 
@@ -47,10 +48,12 @@ async fn history(client: &Client, report: Report, board: Uuid) -> Result<(), Fai
 
 async fn follow(client: &Client, report: Report, board: Uuid) -> Result<(), Failure> {
     let mut stream = client.follow(&format!("/boards/{board}/events")).await?;
-    let mut state = BoardState::Running;
+    let (mut state, mut routine) = (BoardState::Running, Routine::default());
     loop {
         match stream.next().await? {
-            BoardUpdate::Events { events } => print(report, events.into_iter())?,
+            BoardUpdate::Events { events } => {
+                print(report, events.into_iter().filter(|event| !routine.includes(event)))?
+            }
             BoardUpdate::Status { board } if board.state != state => {
                 state = board.state;
                 let reason = board.reason.map_or(String::new(), |reason| format!(": {reason}"));
@@ -81,6 +84,7 @@ fn is_logged(detail: &Detail) -> bool {
         Detail::Boot { .. } | Detail::Log { .. } | Detail::Deploy { .. } | Detail::Exit => true,
         Detail::Fault { .. } | Detail::Restart { .. } => true,
         Detail::Missed { .. } | Detail::Throttled { .. } => true,
+        Detail::Persist { .. } | Detail::Outage { .. } | Detail::Supply { .. } => true,
         _ => false,
     }
 }

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use tussock_board_spec::Board;
+use tussock_api::probe::Contents;
+use tussock_board_spec::{Board, Persist};
 use tussock_image::Image;
 use tussock_link::rtt::Ring;
 
@@ -35,6 +36,10 @@ pub struct Emulator {
     reader: Reader,
     /// Where the board's RAM is in QEMU's own memory.
     host_ram: Option<u64>,
+    /// What RAM holds at power-on.
+    noise: Vec<u8>,
+    /// Whether the persistent memory is that, and not flash which this firmware uses otherwise.
+    has_persistent: bool,
     /// Board time in nanoseconds.
     now: u64,
     booted: u64,
@@ -59,6 +64,8 @@ impl Emulator {
             inputs: Inputs::new(&image.wiring, spec.input_edges.is_some()),
             reader: Reader::new(image.rtt, &board.ram),
             host_ram: None,
+            noise: noise(board.ram.size),
+            has_persistent: spares_persistent(image),
             now: 0,
             booted: 0,
 
@@ -75,8 +82,8 @@ impl Emulator {
         let Board { flash, ram, .. } = self.board;
         self.machine.erase(&mut self.qemu, flash)?;
         self.qemu.qtest.write(flash.origin, &image.flash)?;
-        self.qemu.qtest.write(ram.origin, &noise(ram.size))?;
         self.host_ram = self.qemu.host_address(ram.origin)?;
+        self.lose_ram()?;
         self.qemu.gdb.attach(self.board.cores)?;
         let cores = 0..usize::from(self.board.cores);
         let mut alarms: Vec<_> = cores.map(|core| self.machine.alarm_watch(core)).collect();
@@ -84,6 +91,14 @@ impl Emulator {
         alarms.into_iter().try_for_each(|alarm| self.qemu.gdb.watch(alarm))?;
         self.qemu.gdb.watch(self.machine.upset_watch())?;
         self.reset()
+    }
+
+    /// Writing to QEMU's own memory is many times faster than qtest, but a host may forbid it.
+    fn lose_ram(&mut self) -> Result<()> {
+        match self.host_ram.map(|address| self.qemu.write_host(address, &self.noise)) {
+            Some(Ok(())) => Ok(()),
+            _ => self.qemu.qtest.write(self.board.ram.origin, &self.noise),
+        }
     }
 
     fn run_slice(&mut self, nanos: u64, last_words: &mut Sink) -> Result<()> {
@@ -277,13 +292,30 @@ impl Engine for Emulator {
     }
 
     fn cut_power(&mut self, nanos: u64) -> Result<()> {
-        let ram = &self.board.ram;
-        self.qemu.qtest.write(ram.origin, &noise(ram.size))?;
+        self.lose_ram()?;
+        self.machine.lose_registers(&mut self.qemu, &self.noise)?;
         self.now = self.now.saturating_add(nanos);
         self.reader.after_power_cut(self.now);
         self.tripped = None;
         // The rings are gone, and with them their guards.
         self.guard_rings()?;
+        self.reset()
+    }
+
+    fn persistent(&mut self) -> Result<Vec<u8>> {
+        let Persist { origin, size, .. } = self.board.persist;
+        let mut bytes = Vec::new();
+        if self.has_persistent {
+            bytes = self.qemu.qtest.read(origin, size)?;
+        }
+        Ok(if bytes.iter().all(|byte| *byte == bytes[0]) { Vec::new() } else { bytes })
+    }
+
+    fn set_persistent(&mut self, bytes: &[u8]) -> Result<()> {
+        if self.has_persistent {
+            self.machine.erase_persistent(&mut self.qemu, self.board)?;
+            self.qemu.qtest.write(self.board.persist.origin, bytes)?;
+        }
         self.reset()
     }
 
@@ -355,6 +387,14 @@ impl Terminals for (&dyn Machine, &mut Qemu, &tussock_board_spec::Emulator) {
         }
         Ok(has_room)
     }
+}
+
+/// Whether neither the firmware nor its loader has a use for where persistent data is kept.
+fn spares_persistent(image: &Image) -> bool {
+    let Board { persist, flash, .. } = image.board;
+    let loads = matches!(image.firmware().contents, Contents::Tussock { identity: Some(_), .. });
+    let is_code = persist.log.is_some() && flash.origin + image.flash.len() as u32 > persist.origin;
+    !(is_code || loads && persist.excludes_loader)
 }
 
 /// What RAM holds at power-on: arbitrary, but the same in every run.

@@ -49,6 +49,16 @@ pub trait Engine {
         Ok(false)
     }
 
+    /// The persistent memory, or nothing if it is blank. Only QEMU's can be reached.
+    fn persistent(&mut self) -> Result<Vec<u8>> {
+        Ok(Vec::new())
+    }
+
+    /// Makes that the persistent memory, and resets the board.
+    fn set_persistent(&mut self, _bytes: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
     /// Only a board on QEMU can be debugged.
     fn target(&mut self) -> Option<Target<'_>> {
         None
@@ -57,8 +67,8 @@ pub trait Engine {
     fn apply(&mut self, input: Input) -> Result<()> {
         let now = self.now();
         match input {
-            // A script has its own power cuts, and a live board sees to these before they get here.
-            Input::Power(_) => {}
+            // Whatever paces the board sees to its supply.
+            Input::Power(_) | Input::Harvester(_) => {}
             Input::Reset => self.reset()?,
             Input::Signal(signal) => self.inputs().set_signal(signal, now)?,
             Input::Console(bytes) => self.inputs().type_bytes(bytes),

@@ -128,6 +128,11 @@ impl Gdb {
         self.order(&format!("P{number:x}={}", hex::encode(value.to_le_bytes())))
     }
 
+    /// Sets as many of the first registers as there are bytes for.
+    pub fn set_registers(&mut self, bytes: &[u8]) -> Result<()> {
+        self.order(&format!("G{}", hex::encode(bytes)))
+    }
+
     pub fn resume(&mut self) -> Result<()> {
         self.send(&format!("vCont;c:{}", self.threads[self.selected]))
     }

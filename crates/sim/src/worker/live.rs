@@ -4,13 +4,16 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use tussock_api::agent::Power;
+use tussock_api::event::Breaker;
+use tussock_api::power::Supply;
 use tussock_link::Withholder;
 
 use super::Result;
 use super::debugger::Debugger;
 use super::engine::{Engine, Sink};
 use super::link::Link;
-use super::pace::{LINK_SLICE_NANOS, send_any};
+use super::pace::{BOOT_SLICE_NANOS, LINK_SLICE_NANOS, send_any};
+use super::supply::Charge;
 use crate::Input;
 use crate::protocol::{Attention, FailedDeploy, Order, Report};
 
@@ -26,7 +29,9 @@ const MAX_LAG: Duration = Duration::from_millis(250);
 /// What is read from a board each second. Past it the rings fill, and the kernel counts its losses.
 const TRACE_BYTES_PER_SECOND: u32 = 192 << 10;
 const TRACE_BURST: Duration = Duration::from_secs(1);
-/// How long [`Power::CutInUpdate`] takes the power for.
+/// What an outage counts for among those bytes, so that there are at most a hundred a second.
+const OUTAGE_PRICE: Duration = Duration::from_millis(10);
+/// How long [`Power::CutInUpdate`] and [`Power::Erase`] take the power for.
 const SHORT_CUT_NANOS: u64 = 100_000_000;
 /// How often an update is told that time has passed while its board is off.
 const OFF_INTERVAL: Duration = Duration::from_secs(1);
@@ -38,6 +43,8 @@ struct Live<'a, 'b> {
     send: &'a mut Sink<'b>,
     link: Link,
     withholder: Withholder,
+    is_watched: bool,
+    charge: Charge,
     slice_nanos: u64,
     /// What that grows to while the board is quiet.
     longest_slice_nanos: u64,
@@ -48,7 +55,7 @@ struct Live<'a, 'b> {
     off_since: Option<Instant>,
 }
 
-/// Obeys the `early` orders, and runs the board until `orders` is closed.
+/// Obeys the `early` orders, and runs the board until `orders` is closed or says to leave.
 pub fn run(
     emulator: &mut dyn Engine,
     debugger: Debugger,
@@ -66,6 +73,8 @@ pub fn run(
         send,
         link: Link::default(),
         withholder: Withholder::default(),
+        is_watched: true,
+        charge: Charge::default(),
         slice_nanos: SLICE_NANOS,
         longest_slice_nanos: SLICE_NANOS,
         due: Instant::now(),
@@ -83,6 +92,7 @@ pub fn run(
         // A flood of inputs must not keep the board from running.
         for _ in 0..64 {
             match orders.recv_timeout(live.due.saturating_duration_since(Instant::now())) {
+                Ok(Order::Leave) => return report(&Report::Left(live.emulator.persistent()?)),
                 Ok(order) => live.obey(order)?,
                 Err(RecvTimeoutError::Timeout) => break,
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
@@ -98,12 +108,22 @@ impl Live<'_, '_> {
         while self.emulator.now() < end {
             let failed = self.link.serve(self.emulator)?;
             self.report_failure(failed)?;
+            let now = self.emulator.now();
+            if self.link.has_update() {
+                self.charge.fill(now);
+            }
             if self.link.take_cut() {
-                self.read()?;
-                self.emulator.cut_power(SHORT_CUT_NANOS)?;
+                self.cut(|charge, emulator| charge.switch(emulator, SHORT_CUT_NANOS))?;
+                break;
+            } else if self.charge.is_empty(now) {
+                self.cut(Charge::run_out)?;
                 break;
             }
-            let left = end - self.emulator.now();
+            let mut left = (end - now).min(self.charge.longest_slice(now));
+            if self.charge.is_harvested() {
+                // Each stop in the kernel's start skips the rest of its slice, which must not be the whole charge.
+                left = left.min(self.emulator.uptime().max(BOOT_SLICE_NANOS));
+            }
             let nanos = if self.link.is_busy() { left.min(LINK_SLICE_NANOS) } else { left };
             let last_words = &mut |poll| send_any(self.withholder.pass(poll), self.send);
             self.emulator.run(nanos, last_words)?;
@@ -122,7 +142,24 @@ impl Live<'_, '_> {
         if now > self.due + MAX_LAG {
             self.due = now;
         }
+        // Nothing is left unread at a cut, so a board that says too much has to wait instead.
+        if self.charge.is_harvested() {
+            self.due = self.due.max(self.paid.checked_sub(TRACE_BURST).unwrap_or(now));
+        }
         Ok(())
+    }
+
+    fn cut(
+        &mut self,
+        outage: impl FnOnce(&mut Charge, &mut dyn Engine) -> Result<Supply>,
+    ) -> Result<()> {
+        self.read()?;
+        let outage = outage(&mut self.charge, self.emulator)?;
+        // A decoder starts afresh too, and could not place what was withheld.
+        self.withholder = Withholder::default();
+        self.withholder.set_watched(self.is_watched);
+        self.paid += OUTAGE_PRICE;
+        (self.report)(&Report::Supply(outage))
     }
 
     /// Empties the rings, and sizes the next slice so that they stay far from full.
@@ -173,6 +210,12 @@ impl Live<'_, '_> {
     }
 
     fn obey(&mut self, order: Order) -> Result<()> {
+        let ends_wait =
+            matches!(order, Order::Deploy(_) | Order::Input(Input::Power(_) | Input::Harvester(_)));
+        if self.charge.is_harvested() && ends_wait {
+            // Board time is already at the end of an outage that the host may still be waiting out.
+            self.due = self.due.min(Instant::now());
+        }
         if self.debugger.is_halted() || matches!(order, Order::Debug(_)) {
             // The host's time has gone on without the board's, or there may be news to tell.
             self.due = Instant::now();
@@ -186,6 +229,11 @@ impl Live<'_, '_> {
         }
         match order {
             Order::Input(Input::Power(power)) => self.switch(power)?,
+            Order::Input(Input::Harvester(harvester)) => {
+                self.read()?;
+                let supply = self.charge.connect(harvester, self.emulator.now())?;
+                (self.report)(&Report::Supply(supply))?;
+            }
             Order::Input(Input::Reset | Input::Console(_)) if self.off_since.is_some() => {}
             Order::Input(input) => {
                 self.slice_nanos = SLICE_NANOS;
@@ -193,6 +241,7 @@ impl Live<'_, '_> {
             }
             Order::Deploy(deploy) => self.link.begin(deploy, self.now()),
             Order::Attention(Attention { is_watched, crowd }) => {
+                self.is_watched = is_watched;
                 self.withholder.set_watched(is_watched);
                 let alone = if is_watched { SLICE_NANOS } else { UNWATCHED_SLICE_NANOS };
                 let crowded = NEIGHBOUR_NANOS * u64::from(crowd.saturating_sub(1));
@@ -204,21 +253,33 @@ impl Live<'_, '_> {
                     self.debugger.obey(order, &mut target)?;
                 }
             }
-            Order::Start { .. } => {}
+            Order::Start { .. } | Order::Inherit(_) | Order::Leave => {}
         }
         Ok(())
     }
 
     fn switch(&mut self, power: Power) -> Result<()> {
-        match power {
-            Power::Off => _ = self.off_since.get_or_insert_with(Instant::now),
-            Power::On => {
-                if let Some(since) = self.off_since.take() {
-                    self.emulator.cut_power(since.elapsed().as_nanos() as u64)?;
-                    (self.due, self.slice_nanos) = (Instant::now(), SLICE_NANOS);
-                }
+        match (power, self.off_since) {
+            (Power::Off, None) => {
+                self.read()?;
+                self.off_since = Some(Instant::now());
+                let at_us = self.emulator.now() / 1000;
+                let outage = Supply::Outage { at_us, length_us: None, by: Breaker::Switch };
+                (self.report)(&Report::Supply(outage))?;
             }
-            Power::CutInUpdate => self.link.arm_cut(),
+            (Power::On, Some(since)) => {
+                let nanos = since.elapsed().as_nanos() as u64;
+                self.cut(|charge, emulator| charge.switch(emulator, nanos))?;
+                (self.off_since, self.due, self.slice_nanos) = (None, Instant::now(), SLICE_NANOS);
+            }
+            (Power::Off, Some(_)) | (Power::On, None) => {}
+            (Power::CutInUpdate, _) => self.link.arm_cut(),
+            (Power::Erase, off_since) => {
+                if off_since.is_none() {
+                    self.cut(|charge, emulator| charge.switch(emulator, SHORT_CUT_NANOS))?;
+                }
+                self.emulator.set_persistent(&[])?;
+            }
         }
         Ok(())
     }

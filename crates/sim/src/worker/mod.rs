@@ -19,6 +19,7 @@ mod qtest;
 mod renode;
 mod rtt;
 mod signal;
+mod supply;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -43,11 +44,12 @@ pub fn main() -> ExitCode {
 }
 
 fn run() -> Result<()> {
-    let mut early = Vec::new();
+    let (mut early, mut inherited) = (Vec::new(), Vec::new());
     let (board, pace, identity, data) = loop {
         match protocol::decode(&read_frame()?)? {
             Order::Start { board, pace, identity, data } => break (board, pace, identity, data),
             order @ Order::Debug(_) => early.push(order),
+            Order::Inherit(memory) => inherited = memory,
             _ => return Err(Error::service("its first order was not to start")),
         }
     };
@@ -66,6 +68,9 @@ fn run() -> Result<()> {
         Some(spec) => Box::new(Emulator::start(&image, spec)?),
         None => Box::new(Renode::start(&image)?),
     };
+    if inherited.len() == board.persist.size as usize {
+        emulator.set_persistent(&inherited)?;
+    }
     report(&Report::Started)?;
 
     let send = &mut |poll| report(&Report::Trace(poll));
@@ -74,7 +79,7 @@ fn run() -> Result<()> {
             &mut *emulator,
             until,
             actions,
-            |until| report(&Report::PowerCut(until)),
+            |supply| report(&Report::Supply(supply)),
             send,
         ),
         Pace::RealTime => {

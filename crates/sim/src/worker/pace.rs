@@ -2,11 +2,14 @@
 
 use std::collections::VecDeque;
 
+use tussock_api::agent::Input;
+use tussock_api::power::Supply;
 use tussock_link::rtt::Ring;
 
 use super::Result;
 use super::engine::{Engine, Sink};
 use super::link::Link;
+use super::supply::Charge;
 use crate::protocol::{Action, Poll};
 
 const SHORTEST_SLICE_NANOS: u64 = 20_000;
@@ -21,7 +24,7 @@ const WARY_NANOS: u64 = 2_000_000_000;
 /// About a round trip to a probe.
 pub const LINK_SLICE_NANOS: u64 = 1_000_000;
 /// The rings cannot be guarded until the kernel has set them up.
-const BOOT_SLICE_NANOS: u64 = 100_000;
+pub const BOOT_SLICE_NANOS: u64 = 100_000;
 
 /// Runs as fast as possible until board time is at least `until`, and lets no ring fill.
 ///
@@ -31,20 +34,25 @@ pub fn exact(
     emulator: &mut dyn Engine,
     mut until: u64,
     actions: Vec<(u64, Action)>,
-    report_power_cut: fn(u64) -> Result<()>,
+    report: fn(Supply) -> Result<()>,
     send: &mut Sink,
 ) -> Result<()> {
     let mut actions = VecDeque::from(actions);
-    let (mut link, mut cut_at_write) = (Link::default(), 0);
+    let (mut link, mut charge, mut cut_at_write) = (Link::default(), Charge::default(), 0);
     let (mut slice, mut wary_until) = (BOOT_SLICE_NANOS, 0);
     while emulator.now() < until {
+        if link.has_update() {
+            charge.fill(emulator.now());
+        }
         if let Some((_, action)) = actions.pop_front_if(|(at, _)| *at <= emulator.now()) {
             match action {
+                Action::Input(Input::Harvester(harvester)) => {
+                    report(charge.connect(harvester, emulator.now())?)?
+                }
                 Action::Input(input) => emulator.apply(input)?,
                 Action::Deploy(packages) => link.deploy(packages, emulator.now())?,
                 Action::PowerCut(nanos) => {
-                    emulator.cut_power(nanos)?;
-                    report_power_cut(emulator.now())?;
+                    report(charge.switch(emulator, nanos)?)?;
                     slice = BOOT_SLICE_NANOS;
                 }
                 Action::PowerCutAtWrite { address, nanos } => {
@@ -54,6 +62,11 @@ pub fn exact(
             }
             continue;
         }
+        if charge.is_empty(emulator.now()) {
+            report(charge.run_out(emulator)?)?;
+            slice = BOOT_SLICE_NANOS;
+            continue;
+        }
         link.serve(emulator)?;
         if link.is_busy() {
             slice = slice.min(LINK_SLICE_NANOS);
@@ -61,7 +74,7 @@ pub fn exact(
         let start = emulator.now();
         // A slice can take twice as long, so an input or the end is approached by halves.
         let left = actions.front().map_or(until, |(at, _)| until.min(*at)) - start;
-        emulator.run(slice.min(left.div_ceil(2)), send)?;
+        emulator.run(slice.min(left.div_ceil(2)).min(charge.longest_slice(start)), send)?;
         if emulator.uptime() == 0 {
             // The stop for the firmware's reset skipped some of the slice, unseen by its clock.
             until += (emulator.now() - start).saturating_sub(BOOT_SLICE_NANOS);

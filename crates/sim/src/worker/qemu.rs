@@ -144,6 +144,12 @@ impl Qemu {
         Ok(bytes)
     }
 
+    /// QEMU does not notice, so it keeps what it has translated of any code there until the board rewrites it.
+    pub fn write_host(&self, address: u64, bytes: &[u8]) -> Result<()> {
+        let memory = File::options().write(true).open(format!("/proc/{}/mem", self.child.id()))?;
+        Ok(memory.write_all_at(bytes, address)?)
+    }
+
     /// Ends QEMU, and adds what it said to a failure of ours.
     pub fn explain(&mut self, error: Error) -> Error {
         let Error::Service(cause) = error else { return error };

@@ -4,7 +4,8 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
-use tussock_api::event::Detail;
+use tussock_api::event::{Breaker, Detail, Event};
+use tussock_api::power::Supply;
 use tussock_trace::{Decoder, Symbols};
 use tussock_wire::rtt::Channel;
 use tussock_wire::trace::payload::Reset;
@@ -42,7 +43,11 @@ fn streams() -> impl Strategy<Value = Stream> {
                 2 => stream.print(origin, &bytes),
                 3 => stream.print(origin, b"\n"),
                 4 => stream.record(Kind::Restart, origin, &[1, wait as u32], &[]),
-                5..8 => stream.count(origin, wait as u32),
+                5 if first => {
+                    stream.record(Kind::Persist, origin, &[wait as u32 % 11, 1, 1], &bytes)
+                }
+                5 => stream.record(Kind::Commit, origin, &[], &[]),
+                6..8 => stream.count(origin, wait as u32),
                 _ => stream.record(Kind::Switch, origin, &[], &[]),
             }
             .wait_us(wait);
@@ -109,7 +114,7 @@ proptest! {
 
     #[test]
     fn no_records_turn_time_back_or_break_a_number(
-        records in vec((0..3usize, 0..16u8, any::<u32>(), any::<u32>(), telling_bytes(60)), 0..60),
+        records in vec((0..3usize, prop_oneof![0..16u8, 24..26u8], any::<u32>(), any::<u32>(), telling_bytes(60)), 0..60),
     ) {
         let mut stream = Stream::booted();
         for (channel, kind, origin, ticks, payload) in records {
@@ -139,6 +144,46 @@ proptest! {
         let events = stream.decode(decoder());
         prop_assert!(events.is_sorted_by_key(|event| event.t_us));
         prop_assert!(events.last().unwrap().t_us <= 1 << 53);
+    }
+
+    #[test]
+    fn any_step_of_recovery_is_one_short_event_that_names_no_file_outside_the_project(
+        (step, count, line) in (0..13u32, any::<u32>(), any::<u32>()),
+        name in vec(prop_oneof![prop::sample::select(b"/.a\0".to_vec()), any::<u8>()], 0..200),
+    ) {
+        let mut stream = Stream::booted();
+        let before = stream.decode(decoder()).len();
+        let events = stream.record(Kind::Persist, ALPHA, &[step, count, line], &name).decode(decoder());
+        prop_assert_eq!(events.len(), before + 1);
+        match &events[before].detail {
+            Detail::Persist { message, file, .. } => {
+                let file = file.as_deref().unwrap_or_default();
+                prop_assert!(step < 11 && message.len() < 400 && !(message.clone() + file).contains('\0'));
+                prop_assert!(!file.starts_with('/') && file.split('/').all(|part| part != ".."));
+            }
+            other => prop_assert!(step >= 11 && matches!(other, Detail::Gap { .. }), "{other:?}"),
+        }
+    }
+
+    #[test]
+    fn any_outages_that_a_host_claims_keep_time_in_order_with_a_boot_each_and_no_gap(
+        lives in vec((streams(), any::<(u64, Option<u64>)>(), 0..64u32), 1..4),
+    ) {
+        let (mut decoder, mut events, mut boots) = (decoder(), Vec::new(), 0);
+        for (stream, (at, length), shift) in lives {
+            boots += stream.story().iter().filter(|line| line.contains("kernel: boot")).count();
+            events.extend(feed(&mut decoder, &poll(&stream.records)));
+            let (at_us, length_us) = (at >> shift, length.map(|length| length >> shift));
+            events.extend(decoder.supply(Supply::Outage { at_us, length_us, by: Breaker::Switch }));
+        }
+        let end = |event: &Event| match event.detail {
+            Detail::Outage { length_us, .. } => event.t_us + length_us.unwrap_or(0),
+            _ => event.t_us,
+        };
+        prop_assert!(events.is_sorted_by(|earlier, later| end(earlier) <= later.t_us));
+        prop_assert!(end(events.last().unwrap()) <= 1 << 53);
+        events.retain(|event| matches!(event.detail, Detail::Boot { .. } | Detail::Gap { .. }));
+        prop_assert_eq!(events.len(), boots);
     }
 
     #[test]

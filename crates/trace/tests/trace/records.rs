@@ -1,9 +1,9 @@
 //! Summaries and faults.
 
-use tussock_api::event::{Cause, Detail, Outcome};
+use tussock_api::event::{Cause, Detail, Outcome, PersistStep};
 use tussock_wire::histogram::bucket;
 use tussock_wire::trace::Kind;
-use tussock_wire::trace::payload::{Fault, Latency};
+use tussock_wire::trace::payload::{Fault, Latency, Recovery};
 
 use crate::stream::{ALPHA, Stream, bytes_of, decoder};
 
@@ -78,4 +78,33 @@ fn a_fault_that_claims_more_than_it_holds_is_a_gap() {
 fn missed_deadlines_are_counted() {
     let detail = last(Stream::booted().record(Kind::Missed, ALPHA, &[3], &[]));
     assert_eq!(detail, Detail::Missed { deadlines: 3 });
+}
+
+#[test]
+fn a_stall_has_a_place_only_in_the_project_and_an_unknown_step_is_a_gap() {
+    let step = |step: u32, name: &str| {
+        last(Stream::booted().record(Kind::Persist, ALPHA, &[step, 4, 12], name.as_bytes()))
+    };
+    let cut_short = "a/".repeat(30) + "b.rs";
+    for (path, place) in [
+        ("/project/tasks/a.rs", Some("tasks/a.rs")),
+        ("src/main.rs", Some("src/main.rs")),
+        ("/os/persist/src/task.rs", None),
+        ("../secret.rs", None),
+        (&cut_short, None),
+    ] {
+        let Detail::Persist { step: PersistStep::Stalled, count: 4, message, file, line } =
+            step(Recovery::Stalled as u32, path)
+        else {
+            panic!("not a stall");
+        };
+        assert_eq!((file.as_deref(), line), (place, place.and(Some(12))));
+        assert_eq!(message.contains(path), place.is_none(), "{message}");
+    }
+    let reset = step(Recovery::Reset as u32, "total");
+    assert!(
+        matches!(&reset, Detail::Persist { message, file: None, .. } if message.contains("`total`"))
+    );
+    assert!(matches!(step(99, ""), Detail::Gap { lost: Some(1), .. }));
+    assert_eq!(last(Stream::booted().record(Kind::Commit, ALPHA, &[], &[])), Detail::Commit);
 }

@@ -97,7 +97,9 @@ impl Stream {
     pub fn record(&mut self, kind: Kind, origin: Origin, words: &[u32], tail: &[u8]) -> &mut Self {
         let channel = match kind {
             Kind::Log | Kind::Console | Kind::Pin | Kind::Missed | Kind::Lost => Channel::Log,
-            Kind::Switch | Kind::HandlerEnter | Kind::HandlerExit => Channel::Timeline,
+            Kind::Switch | Kind::HandlerEnter | Kind::HandlerExit | Kind::Commit => {
+                Channel::Timeline
+            }
             _ => Channel::Control,
         };
         self.coded(channel, kind as u8, origin, &[&bytes_of(words), tail].concat())

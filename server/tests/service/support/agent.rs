@@ -82,11 +82,11 @@ impl Agent {
         soon(self.messages.recv()).await.expect("the connection is open")
     }
 
-    /// The next message but for `Watched`, which comes by the clock.
+    /// The next message but for `Watched`, which comes by the clock, and the `Inherit` before a start.
     pub async fn next(&mut self) -> ToAgent {
         loop {
             match self.next_of_any_kind().await {
-                ToAgent::Watched { .. } => {}
+                ToAgent::Watched { .. } | ToAgent::Inherit { .. } => {}
                 message => return message,
             }
         }

@@ -68,6 +68,7 @@ impl Live {
             News::Trace(poll) => {
                 self.events.extend(self.decoder.feed(poll.each_ref().map(Vec::as_slice)))
             }
+            News::Supply(supply) => self.events.extend(self.decoder.supply(supply)),
             News::DeployFailed(failed) => self.failures.push(failed.reason),
             News::Debug(state) => panic!("nobody debugs this board: {state:?}"),
         }
@@ -122,7 +123,7 @@ impl Live {
         self.deploy(self.built.with(self.built.settings(&values)));
     }
 
-    /// Each boot is a power-on from which the count starts afresh, and board time goes steadily on.
+    /// Each boot is a power-on from which the count starts afresh, and board time goes steadily on through its outage.
     fn assert_boots(&self, boots: usize) {
         let is_boot = |it: &Event| matches!(it.detail, Detail::Boot { reset: Reset::PowerOn, .. });
         let lives = Vec::from_iter(self.events.split(is_boot).skip(1).map(messages));
@@ -133,8 +134,13 @@ impl Live {
                 "{life:?}"
             );
         }
-        let is_steady =
-            |pair: &[Event]| (pair[0].t_us..pair[0].t_us + 50_000).contains(&pair[1].t_us);
+        let is_steady = |pair: &[Event]| {
+            let end = match pair[0].detail {
+                Detail::Outage { length_us: Some(length), .. } => pair[0].t_us + length,
+                _ => pair[0].t_us,
+            };
+            (end..end + 50_000).contains(&pair[1].t_us)
+        };
         assert_eq!(self.events.windows(2).find(|pair| !is_steady(pair)), None);
         let is_mark = |it: &Detail| matches!(it, Detail::Boot { .. } | Detail::Gap { .. });
         assert_eq!(count(&self.events, is_mark), boots);

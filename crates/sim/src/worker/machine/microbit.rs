@@ -1,7 +1,7 @@
 //! The first micro:bit. Its alarm and its clock are TIMER2, which QEMU makes 32 bits wide. Nothing here
 //! can raise an NMI.
 
-use tussock_board_spec::{Emulator, Flash};
+use tussock_board_spec::{Board, Emulator, Flash};
 
 use super::cortex_m::{self, FIRST_INTERRUPT, PROGRAM_COUNTER};
 use super::{Clock, Machine};
@@ -15,6 +15,7 @@ const ENABLE_INTERRUPTS: u32 = 0xe000_e100;
 const FLASH_MODE: u32 = 0x4001_e504;
 const WRITING: u32 = 1;
 const ERASING: u32 = 2;
+const ERASE_PAGE: u32 = 0x4001_e508;
 const ERASE_ALL: u32 = 0x4001_e50c;
 
 const TIMER_LINE: u32 = 10;
@@ -74,6 +75,18 @@ impl Machine for Microbit {
 
     fn erase(&self, qemu: &mut Qemu, _: &Flash) -> Result<()> {
         qemu.qtest.write_words(&[(FLASH_MODE, ERASING), (ERASE_ALL, 1), (FLASH_MODE, WRITING)])
+    }
+
+    fn erase_persistent(
+        &self,
+        qemu: &mut Qemu,
+        Board { persist, flash, .. }: &Board,
+    ) -> Result<()> {
+        let pages =
+            (persist.origin..persist.origin + persist.size).step_by(flash.erase_size as usize);
+        let mut writes = vec![(FLASH_MODE, ERASING)];
+        writes.extend(pages.map(|page| (ERASE_PAGE, page)).chain([(FLASH_MODE, WRITING)]));
+        qemu.qtest.write_words(&writes)
     }
 
     fn alarm_watch(&self, _: usize) -> Watch {

@@ -14,7 +14,7 @@ mod cortex_m;
 mod microbit;
 mod virt;
 
-use tussock_board_spec::{Emulator, Flash};
+use tussock_board_spec::{Board, Emulator, Flash};
 use tussock_image::ERASED;
 
 use super::Result;
@@ -34,6 +34,16 @@ pub trait Machine {
     /// Lets qtest write to flash until the next reset, and erases it.
     fn erase(&self, qemu: &mut Qemu, flash: &Flash) -> Result<()> {
         qemu.qtest.fill(flash.origin, flash.size, ERASED)
+    }
+
+    /// The same for the persistent memory alone, which is left as it is in a new machine.
+    fn erase_persistent(&self, qemu: &mut Qemu, board: &Board) -> Result<()> {
+        qemu.qtest.fill(board.persist.origin, board.persist.size, 0)
+    }
+
+    /// Before the reset that ends an outage: fills the registers that a reset would keep from `noise`.
+    fn lose_registers(&self, _qemu: &mut Qemu, _noise: &[u8]) -> Result<()> {
+        Ok(())
     }
 
     /// The access that a core makes when its alarm rings.

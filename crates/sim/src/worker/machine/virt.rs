@@ -58,6 +58,13 @@ impl Machine for Virt {
         Ok(true)
     }
 
+    fn lose_registers(&self, qemu: &mut Qemu, noise: &[u8]) -> Result<()> {
+        [1, 0].into_iter().try_for_each(|hart| {
+            qemu.gdb.select(hart)?;
+            qemu.gdb.set_registers(&noise[..4 * PROGRAM_COUNTER as usize])
+        })
+    }
+
     fn prepare(&mut self, qemu: &mut Qemu) -> Result<()> {
         let description = qemu.gdb.describe("riscv-csr.xml")?;
         let number = description.split_once("\"sstatus\"").and_then(|(_, rest)| {
