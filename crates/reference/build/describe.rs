@@ -1,8 +1,13 @@
 //! An item's signature and documentation, and those of its members.
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Expr, ExprLit, Fields, ImplItem, Item, ItemImpl, Lit, Token, Visibility};
+
+use crate::modules::{Module, derive_of};
 
 /// The fields of `Item` in `src/index.rs`, with the names of variants for its enums.
 pub struct Entry {
@@ -20,22 +25,27 @@ impl Entry {
     }
 }
 
-/// The item's own entry, and then those of its variants and methods. `neighbours` have its `impl` blocks.
-pub fn describe(item: &Item, path: &str, neighbours: &[Item]) -> Vec<Entry> {
+/// The item's own entry, and then those of its variants and methods. `implementers` have its `impl` blocks.
+pub fn describe(
+    item: &Item,
+    path: &str,
+    implementers: &[(Rc<Module>, Option<&'static str>)],
+) -> Vec<Entry> {
     let (attributes, _) = crate::modules::parts(item).expect("it has a name");
     let name = path.rsplit("::").next().unwrap_or(path);
-    let mut members = Vec::new();
+    let (mut members, within) = (Vec::new(), Cell::new(None));
     let mut member = |name: &syn::Ident, kind, signature, attributes: &[Attribute]| {
         if !is_hidden(attributes) {
             let entry =
                 Entry::new(&format!("{path}::{name}"), kind, signature, documentation(attributes));
-            members.push(Entry { only: only(attributes), ..entry });
+            members.push(Entry { only: only(attributes).or(within.get()), ..entry });
         }
     };
     let (kind, signature) = match item {
         Item::Fn(_) if attributes.iter().any(|it| it.path().is_ident("proc_macro_attribute")) => {
             ("Macro", format!("#[{path}]"))
         }
+        Item::Fn(_) if derive_of(item).is_some() => ("Macro", format!("#[derive({name})]")),
         Item::Fn(it) => ("Function", function(&it.sig)),
         Item::Const(syn::ItemConst { ty, .. }) => ("Constant", format!("const {name}: {}", of(ty))),
         Item::Static(syn::ItemStatic { ty, .. }) => {
@@ -73,7 +83,11 @@ pub fn describe(item: &Item, path: &str, neighbours: &[Item]) -> Vec<Entry> {
     };
     let mut entry = Entry::new(path, kind, signature, documentation(attributes));
     let mut traits = derived(attributes);
-    for block in neighbours.iter().filter_map(|it| implementation(it, name)) {
+    let blocks = implementers.iter().flat_map(|(module, program)| {
+        module.items.iter().filter_map(move |it| Some((implementation(it, name)?, *program)))
+    });
+    for (block, program) in blocks {
+        within.set(only(&block.attrs).or(program));
         traits.extend(block.trait_.iter().filter_map(|it| it.1.segments.last()).map(of));
         for item in &block.items {
             match item {

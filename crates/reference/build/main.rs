@@ -81,9 +81,16 @@ impl Walk {
         only: Option<&'static str>,
         more: &str,
     ) {
-        let module = self.modules.load(home).expect("the item is from there");
-        let mut entries = describe(item, path, &module.items);
+        let name = name_of(item).expect("what is public has a name");
+        let mut entries = describe(item, path, &self.modules.implementers(home, &name));
         entries[0].documentation.insert_str(0, more);
+        // A path has one entry, and a trait's says how to derive it.
+        let is_derive =
+            |entry: &Entry| entry.path == path && entry.signature.starts_with("#[derive");
+        self.entries.retain(|entry| !is_derive(entry));
+        if is_derive(&entries[0]) && self.entries.iter().any(|entry| entry.path == path) {
+            return;
+        }
         self.entries.extend(entries.into_iter().map(|it| Entry { only: it.only.or(only), ..it }));
         if let Item::Mod(inner) = item {
             self.module(&format!("{home}::{}", inner.ident), path, only);

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use syn::{Attribute, Item, UseTree, Visibility};
 
+use crate::describe::only;
 use crate::expand::{board_constants, expand};
 
 const OS: &str = "../../os";
@@ -87,6 +88,32 @@ impl Modules {
             _ => (name_of(item)? == name).then(|| (path.to_owned(), item.clone())),
         })
     }
+
+    /// The module `home`, and those beside it that import its item `name` and so may have `impl` blocks for that.
+    /// Each comes with the one kind of program that has it.
+    pub fn implementers(
+        &mut self,
+        home: &str,
+        name: &str,
+    ) -> Vec<(Rc<Module>, Option<&'static str>)> {
+        let mut found = Vec::from_iter(self.load(home).map(|module| (module, None)));
+        let Some((parent, _)) = home.rsplit_once("::") else { return found };
+        for item in &self.load(parent).expect("its child is loaded").items {
+            let Item::Mod(declared) = item else { continue };
+            let path = format!("{parent}::{}", declared.ident);
+            let Some(module) = self.load(&path) else { continue };
+            let mut imported = module.items.iter().flat_map(|item| match item {
+                Item::Use(import) => imports(&import.tree),
+                _ => Vec::new(),
+            });
+            let Some((_, target)) = imported.find(|it| it.0 == name) else { continue };
+            let (from, original) = self.split(&path, &target);
+            if self.resolve(&from, &original).is_some_and(|it| it.0 == home) {
+                found.push((module.clone(), only(&declared.attrs)));
+            }
+        }
+        found
+    }
 }
 
 fn read(path: &Path) -> Option<syn::File> {
@@ -110,11 +137,17 @@ pub fn imports(tree: &UseTree) -> Vec<(String, Vec<String>)> {
     }
 }
 
+/// The name under which a function is exported as a derive.
+pub fn derive_of(item: &Item) -> Option<String> {
+    let attribute = parts(item)?.0.iter().find(|it| it.path().is_ident("proc_macro_derive"))?;
+    Some(attribute.meta.require_list().ok()?.tokens.clone().into_iter().next()?.to_string())
+}
+
 pub fn name_of(item: &Item) -> Option<String> {
     let name = match item {
         Item::Const(it) => &it.ident,
         Item::Enum(it) => &it.ident,
-        Item::Fn(it) => &it.sig.ident,
+        Item::Fn(it) => return derive_of(item).or_else(|| Some(it.sig.ident.to_string())),
         Item::Mod(it) => &it.ident,
         Item::Static(it) => &it.ident,
         Item::Struct(it) => &it.ident,

@@ -5,6 +5,9 @@ pub use tussock_api::language::CompletionKind as Kind;
 /// In the order of the sources, each after its parent.
 pub static ITEMS: &[Item] = include!(concat!(env!("OUT_DIR"), "/items.rs"));
 
+/// The module whose items share their names with those of others.
+const PERSIST: &str = "persist";
+
 #[derive(Debug)]
 pub struct Item {
     /// It starts with a [`Program::root`].
@@ -75,11 +78,18 @@ pub fn find(path: &str) -> Option<&'static Item> {
     ITEMS.iter().find(|item| item.path == path)
 }
 
-/// The item under `root` whose path ends in those whole names. One that a module has comes before a type's member.
-pub fn find_by_end(root: &str, end: &str) -> Option<&'static Item> {
+/// The item whose path ends in those whole names, as they are meant at the path `from`, which may be just a root.
+///
+/// One that a module has comes before a type's member, and then one in the same module as `from`. Elsewhere a name
+/// such as `Mutex` means the volatile item, and not its persistent namesake.
+pub fn find_by_end(from: &str, end: &str) -> Option<&'static Item> {
+    let (root, module) = (from.split("::").next()?, from.split("::").nth(1));
     let ends_so = |item: &&Item| item.path.strip_suffix(end).is_some_and(|it| it.ends_with("::"));
     let found = ITEMS.iter().filter(ends_so).filter(|item| item.root() == root);
-    found.min_by_key(|item| item.path.matches("::").count())
+    found.min_by_key(|item| {
+        let own = item.path.split("::").nth(1);
+        (item.path.matches("::").count(), own != module, own == Some(PERSIST))
+    })
 }
 
 /// The path in the reference of the item of that name. `owner` is the type of a method or a variant.

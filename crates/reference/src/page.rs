@@ -44,7 +44,7 @@ fn of_item(item: &'static Item) -> ReferenceEntry {
         let owner = if item.kind == Kind::Type { Some(item.path) } else { item.parent() };
         match name.strip_prefix("Self::") {
             Some(member) => index::find(&format!("{}::{member}", owner?)),
-            None => index::find_by_end(item.root(), name),
+            None => index::find_by_end(item.path, name),
         }
     };
     let in_prose = |code: &str, is_marked| match is_marked {
@@ -52,7 +52,7 @@ fn of_item(item: &'static Item) -> ReferenceEntry {
         false => whole_path(code, false),
     };
     let in_signature = |word: &str, _| {
-        let found = index::find_by_end(item.root(), word)?;
+        let found = index::find_by_end(item.path, word)?;
         let is_other_type = matches!(found.kind, Kind::Type | Kind::Trait) && word != item.name();
         is_other_type.then(|| found.path.to_owned())
     };

@@ -77,10 +77,13 @@ impl Unit {
 
 fn grant(port: &Port) -> Grant {
     let Port { connection, name, item, words } = port;
-    let writes = words.access == Access::Write as u32;
+    let access = Access::from_code(words.access);
+    let writes = access == Some(Access::Write);
+    let sends = matches!(access, Some(Access::Send | Access::SendPersistent));
+    let module = if words.is_persistent() { "persist::" } else { "" };
     let kind = match connection {
-        Connection::Channel if words.access == Access::Send as u32 => format!("Sender<{item}>"),
-        Connection::Channel => format!("Receiver<{item}>"),
+        Connection::Channel if sends => format!("{module}Sender<{item}>"),
+        Connection::Channel => format!("{module}Receiver<{item}>"),
         Connection::Buffer if writes => "BufferWriter".to_owned(),
         Connection::Buffer => "BufferReader".to_owned(),
         Connection::Map => format!("Map<{item}, {writes}>"),

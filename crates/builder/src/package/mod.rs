@@ -78,6 +78,7 @@ fn finish(
         names.enumerate().map(|(bit, name)| u32::from(task.may_use(&name, is_pin)) << bit).sum()
     };
     let ram_bytes = program.ram_bytes.saturating_add(heap);
+    let console = if task.may_use(CONSOLE_INPUT, false) { Fields::CONSOLE_INPUT } else { 0 };
     let fields = Fields {
         abi: ABI,
         kind: program.kind as u32,
@@ -91,7 +92,7 @@ fn finish(
         leds: granted(&mut wiring.led_names(), false),
         buttons: granted(&mut wiring.button_names(), false),
         pins: granted(&mut wiring.pin_names(), true),
-        rights: if task.may_use(CONSOLE_INPUT, false) { Fields::CONSOLE_INPUT } else { 0 },
+        rights: console | task.store_bytes() << Fields::STORE_SHIFT,
         ..Fields::default()
     };
     let (board_name, name) = (board.name.as_bytes(), task.name.as_bytes());

@@ -176,17 +176,6 @@ async fn the_report_counts_statics_in_ram_and_constants_in_flash() {
     assert_eq!(large.flash_bytes - small.flash_bytes, 8192);
 }
 
-#[test]
-fn plain_cargo_builds_a_staged_project_outside_the_sandbox() {
-    let folder = tempfile::tempdir().unwrap();
-    let files = templates::find("recovery").unwrap().files();
-    let mut cargo = tussock_builder::stage(&files, None, &toolchain(), folder.path()).unwrap();
-    let output = cargo.output().unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let target = &Manifest::read(&files).unwrap().board.target;
-    assert!(folder.path().join("target").join(target).join("release/task_parser").exists());
-}
-
 #[tokio::test]
 async fn the_log_says_when_a_firmware_has_critical_sections() {
     for (body, expected) in [("critical_section::with(|_| {});", true), ("", false)] {

@@ -2,6 +2,7 @@
 
 mod handler;
 mod own_board;
+mod persist;
 mod ports;
 mod task;
 
@@ -101,7 +102,9 @@ impl Manifest {
         let (wiring, own_board) =
             own.map_or((board.wiring.clone(), None), |own| (own.wiring, Some(own.text)));
         let handlers = handler::from_files(files)?;
-        let tasks = task::from_files(files, board, &handlers)?;
+        let request = persist::first_request(&table);
+        let must_link = request.is_some() && board.persist.excludes_loader;
+        let tasks = task::from_files(files, board, &handlers, must_link)?;
         let mut manifest =
             Self { board, wiring, own_board, tasks, handlers, main_ports: Vec::new() };
         for (key, value) in &table {
@@ -115,13 +118,7 @@ impl Manifest {
             }
             for (name, entry) in reader.table(section, value)? {
                 match section {
-                    "tasks" => reader.task(
-                        name,
-                        entry,
-                        manifest.board,
-                        &manifest.wiring,
-                        &mut manifest.tasks,
-                    )?,
+                    "tasks" => reader.task(name, entry, &mut manifest, must_link)?,
                     "handlers" => reader.handler(name, entry, &mut manifest)?,
                     "channels" => reader.channel(name, entry, &mut manifest)?,
                     "maps" => reader.map(name, entry, &mut manifest)?,
@@ -130,6 +127,7 @@ impl Manifest {
             }
         }
         manifest.handlers.iter().try_for_each(Handler::check_attached)?;
+        request.map_or(Ok(()), |request| reader.check_persistence(request, &table, &manifest))?;
         Ok(manifest)
     }
 
@@ -175,6 +173,13 @@ impl Reader<'_> {
         })
     }
 
+    fn flag(&self, key: &str, value: &Value) -> Result<bool, Problem> {
+        as_flag(value).ok_or_else(|| {
+            let remedy = format!("Write `{key} = true`, with no quotes.");
+            self.0.problem(value.span(), format!("`{key}` is not true or false"), remedy)
+        })
+    }
+
     fn unknown_key(&self, key: &Key, known: &[&str]) -> Problem {
         let remedy = suggest(key.get_ref(), "keys here", known.iter().copied());
         self.0.problem(key.span(), format!("unknown key `{}`", key.get_ref()), remedy)
@@ -210,6 +215,10 @@ fn make_plain(value: &mut Value) {
         DeValue::Table(table) => table.iter_mut().for_each(|(_, value)| make_plain(value)),
         _ => {}
     }
+}
+
+fn as_flag(value: &Value) -> Option<bool> {
+    value.get_ref().as_bool().or_else(|| value.get_ref().as_str()?.parse().ok())
 }
 
 fn is_name(name: &str) -> bool {

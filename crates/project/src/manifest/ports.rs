@@ -63,20 +63,32 @@ impl Reader<'_> {
         entry: &Value,
         manifest: &mut Manifest,
     ) -> Result<(), Problem> {
-        let [item, capacity, from, to] =
-            self.settings(name, entry, ["type", "capacity", "from", "to"])?;
+        let [item, capacity, from, to, persistent] =
+            self.settings(name, entry, ["type", "capacity", "from", "to", "persistent"])?;
         let (item, bytes) =
             self.item(self.required(name, item, "type = \"u32\"")?, Connection::Channel)?;
+        let place = capacity.map_or(name.span(), Value::span);
         let capacity = capacity.map(|value| self.number("capacity", value, 1..=MAX_CAPACITY));
-        let port = port(
-            Connection::Channel,
-            name,
-            &item,
-            bytes,
-            capacity.transpose()?.unwrap_or(DEFAULT_CAPACITY),
-        );
-        self.connect(self.required(name, from, "from = \"TASK\"")?, &port, Access::Send, manifest)?;
-        self.connect(self.required(name, to, "to = \"TASK\"")?, &port, Access::Receive, manifest)
+        let capacity = capacity.transpose()?.unwrap_or(DEFAULT_CAPACITY);
+        let mut port = port(Connection::Channel, name, &item, bytes, capacity);
+        let is_persistent = persistent.map_or(Ok(false), |it| self.flag("persistent", it))?;
+        let (send, receive) = if is_persistent {
+            self.check_ring(place, &port, manifest.board)?;
+            // Across an update, a persistent end must not meet one that is not.
+            port.words.id_high = !port.words.id_high;
+            (Access::SendPersistent, Access::ReceivePersistent)
+        } else {
+            (Access::Send, Access::Receive)
+        };
+        for (end, line, access) in [(from, "from = \"TASK\"", send), (to, "to = \"TASK\"", receive)]
+        {
+            let end = self.required(name, end, line)?;
+            if is_persistent {
+                self.check_persistent_end(end, manifest)?;
+            }
+            self.connect(end, &port, access, manifest)?;
+        }
+        Ok(())
     }
 
     pub(super) fn buffer(

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use tussock_board_spec::{Board, Wiring};
 
-use super::{Handler, Key, MAX_NAME_BYTES, Port, Reader, Value, is_name};
+use super::{Handler, Key, MAX_NAME_BYTES, Manifest, Port, Reader, Value, is_name};
 use crate::{Files, Problem, suggest};
 
 const MAX_TASKS: usize = 32;
@@ -14,7 +14,8 @@ const PRIORITIES: RangeInclusive<u32> = 0..=255;
 const STACKS: RangeInclusive<u32> = 128..=16 << 20;
 const SIZES: RangeInclusive<u32> = 0..=4 << 20;
 
-const KEYS: [&str; 7] = ["priority", "stack", "loaded", "budget", "heap", "grants", "uses"];
+const KEYS: [&str; 8] =
+    ["priority", "stack", "loaded", "persist", "budget", "heap", "grants", "uses"];
 
 /// What `uses` calls reading the console. Any task may write to it.
 pub const CONSOLE_INPUT: &str = "console-input";
@@ -59,6 +60,8 @@ pub struct Task {
     pub heap: Option<u32>,
     /// The bytes in which drivers keep their state for a process.
     pub grants: u32,
+    /// The bytes of persistent memory that it asks for, if the manifest says. See [`Task::store_bytes`].
+    pub persist: Option<u32>,
     /// The LEDs, buttons and pins that a process may use, and [`CONSOLE_INPUT`], if the manifest says.
     pub uses: Option<Vec<String>>,
     /// Its channels, buffers and maps.
@@ -99,9 +102,8 @@ impl Reader<'_> {
         &self,
         name: &Key,
         entry: &Value,
-        board: &Board,
-        wiring: &Wiring,
-        tasks: &mut [Task],
+        Manifest { board, wiring, tasks, .. }: &mut Manifest,
+        must_link: bool,
     ) -> Result<(), Problem> {
         let wanted = name.get_ref();
         let settings = self.table(&format!("tasks.{wanted}"), entry)?;
@@ -115,26 +117,18 @@ impl Reader<'_> {
             return Err(self.0.problem(name.span(), cause, remedy));
         };
         if let Some(value) = settings.get("loaded") {
-            let refuse = |cause, remedy| Err(self.0.problem(value.span(), cause, remedy));
-            let quoted = || value.get_ref().as_str()?.parse().ok();
-            task.is_loaded = match value.get_ref().as_bool().or_else(quoted) {
-                Some(false) if task.language != Language::Rust => {
-                    return refuse("only a task in Rust can be linked", "Remove this line.");
-                }
-                Some(is_loaded) => is_loaded,
-                None => {
-                    return refuse(
-                        "`loaded` is not true or false",
-                        "Write `loaded = true`, with no quotes.",
-                    );
-                }
-            };
+            task.is_loaded = self.flag("loaded", value)?;
+            if !task.is_loaded && task.language != Language::Rust {
+                let cause = "only a task in Rust can be linked";
+                return Err(self.0.problem(value.span(), cause, "Remove this line."));
+            }
         }
         task.stack = usual_stack(board, task.is_loaded);
         for (key, value) in settings {
             match key.get_ref().as_ref() {
                 "priority" => task.priority = self.number("priority", value, PRIORITIES)? as u8,
                 "stack" => task.stack = self.number("stack", value, STACKS)?,
+                "persist" => task.persist = Some(self.persist(value, task, board)?),
                 "loaded" => {}
                 "board" => {
                     let cause = "`board` is inside a task's section";
@@ -142,11 +136,13 @@ impl Reader<'_> {
                 }
                 setting if KEYS.contains(&setting) && !task.is_loaded => {
                     let cause = format!("`{setting}` holds only for a loaded task");
-                    return Err(self.0.problem(
-                        key.span(),
-                        cause,
-                        "Set `loaded = true`, or remove this line.",
-                    ));
+                    let remedy = match must_link {
+                        true => {
+                            "Remove this line: with persistent data, this board links its tasks."
+                        }
+                        false => "Set `loaded = true`, or remove this line.",
+                    };
+                    return Err(self.0.problem(key.span(), cause, remedy));
                 }
                 "budget" => task.budget = self.number("budget", value, 1..=100)?,
                 "heap" => task.heap = Some(self.number("heap", value, SIZES)?),
@@ -191,6 +187,7 @@ pub(super) fn from_files(
     files: &Files,
     board: &Board,
     handlers: &[Handler],
+    must_link: bool,
 ) -> Result<Vec<Task>, Problem> {
     let mut tasks: Vec<Task> = Vec::new();
     for source in sources(files, "tasks/", &[Language::Rust, Language::C, Language::Tock]) {
@@ -200,8 +197,8 @@ pub(super) fn from_files(
             return Err(Problem::in_file(path, cause, "Rename one of them."));
         }
         // Handlers need the loader, which leaves a small board no room for linked tasks.
-        let is_loaded =
-            language != Language::Rust || !board.links_by_default() || !handlers.is_empty();
+        let links = (must_link || board.links_by_default()) && handlers.is_empty();
+        let is_loaded = language != Language::Rust || !links;
         let task = Task {
             name: name.to_owned(),
             language,
@@ -212,6 +209,7 @@ pub(super) fn from_files(
             heap: None,
             // Enough for every driver at once.
             grants: 320,
+            persist: None,
             uses: None,
             ports: Vec::new(),
         };

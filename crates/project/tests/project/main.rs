@@ -2,6 +2,7 @@ mod files;
 mod folder;
 mod handlers;
 mod manifest;
+mod persist;
 mod templates;
 
 use proptest::test_runner::{Config, RngSeed};

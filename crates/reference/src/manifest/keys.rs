@@ -50,6 +50,8 @@ pub static KEYS: &[Key] = &[
         "The bytes of stack that the task may use. Reserves come on top. A loaded task on a board with 16 KiB of RAM has 512 unless this is set."),
     key("tasks.NAME.loaded", Words(&["true", "false"]), "true",
         "A loaded task is isolated and can be replaced while the board runs. `false` links a task in Rust into the firmware, which is what a board with 16 KiB of RAM does unless this is set."),
+    key("tasks.NAME.persist", Number(256, 64 << 10), "",
+        "The bytes of persistent memory that a loaded task in Rust has for `tussock::persist`: at most half of the board's, and rounded up to a power of two. Unless this is set it has 1024, which it takes only if it uses them. A linked task shares the firmware's, which grows by itself. On a board with no room for both persistent data and the loader, setting this links the tasks."),
     key("tasks.NAME.budget", Number(1, 100), "100",
         "The percentage of each 100 ms that a loaded task may run for. 100 is no limit."),
     key("tasks.NAME.heap", Number(0, 4 << 20), "",
@@ -90,6 +92,8 @@ pub static KEYS: &[Key] = &[
         "The tasks and handlers that send: a name or a list. `main` stands for `src/main.rs`."),
     key("channels.NAME.to", Ends(false), "",
         "The tasks that receive: a name or a list. Each value goes to one of them."),
+    key("channels.NAME.persistent", Words(&["true", "false"]), "false",
+        "Whether its values outlast a power failure, so that each is received exactly once. It then has one sender and one receiver, both in Rust, whose ends are a `tussock::persist::Sender` and a `tussock::persist::Receiver`."),
 
     key("buffers.NAME", Table, "",
         "Bytes that tasks share. Code has them as `buffers::NAME` in capitals: a `tussock::sync::BufferWriter` or a `tussock::sync::BufferReader`."),

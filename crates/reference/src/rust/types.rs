@@ -143,7 +143,10 @@ impl<'a> Names<'a> {
                             .find(|member| member.name == written.at(it))
                     })?
                 }
-                (name, _) => index::find_by_end(self.unit.root, name)?.into(),
+                (name, Home::Index(item)) => index::find_by_end(item.path, name)?.into(),
+                (_, Home::Manifest(_)) => {
+                    index::find_by_end(self.unit.root, written.text_of(start..last + 1))?.into()
+                }
             };
             (symbol.kind == Kind::Type).then(|| Type::Named(symbol, argument()))
         })
