@@ -47,6 +47,12 @@ impl Program {
         Program { name: self.name.clone(), source: format!("//@ {directive}\n{}", self.source) }
     }
 
+    /// The same program with that text, which it must have, replaced throughout.
+    pub fn replacing(&self, old: &str, new: &str) -> Self {
+        assert!(self.source.contains(old), "{} has no `{old}`", self.name);
+        Program { name: self.name.clone(), source: self.source.replace(old, new) }
+    }
+
     /// Every program of the suite, in order of name.
     pub fn all() -> Result<Vec<Self>> {
         let mut paths =
@@ -76,6 +82,10 @@ impl Program {
 
     pub fn is_refused(&self) -> bool {
         self.directives("refused").next().is_some()
+    }
+
+    pub(crate) fn is_littered(&self) -> bool {
+        self.directives("littered").next().is_some()
     }
 
     pub(crate) fn folds(&self) -> bool {
@@ -129,6 +139,9 @@ impl Program {
         for typing in self.directives("type") {
             let (at, text) = typing.split_once(' ').context("`type` takes a time and text")?;
             script = script.type_text(millis(at)?, &text.replace("\\r", "\r").replace("\\n", "\n"));
+        }
+        for at in self.directives("cut") {
+            script = script.cut_power(millis(at)?, millis("10")?);
         }
         Ok(script)
     }
