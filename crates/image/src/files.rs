@@ -7,17 +7,13 @@ use crate::{ERASED, Image};
 const RECORD_BYTES: usize = 16;
 
 impl Image {
-    /// Flash from its origin. It goes on through the loader's last sector, so that whatever writes it erases those too.
+    /// Flash from its origin. It goes on through the last sector that must be erased, so that whatever writes it erases those too.
     pub fn to_bin(&self) -> Vec<u8> {
-        let end = self
-            .sectors()
-            .last()
-            .map_or(0, |last| last.address + last.size - self.board.flash.origin);
+        let last =
+            self.sectors().pop().filter(|last| last.bytes.is_empty() || self.identity.is_some());
+        let end = last.map_or(0, |last| last.address + last.size - self.board.flash.origin);
         let mut bytes = self.flash.clone();
-        bytes.resize(
-            bytes.len().max(if self.identity.is_some() { end as usize } else { 0 }),
-            ERASED,
-        );
+        bytes.resize(bytes.len().max(end as usize), ERASED);
         bytes
     }
 

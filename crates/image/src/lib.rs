@@ -127,9 +127,20 @@ impl Image {
         }
     }
 
-    /// The sectors that it has bytes in, and those that its loader takes to be erased.
+    /// Whether its code reaches into the flash that otherwise keeps persistent data.
+    fn displaces_persistent_data(&self) -> bool {
+        let Board { flash, persist, .. } = self.board;
+        persist.log.is_some() && self.flash.len() > (persist.origin - flash.origin) as usize
+    }
+
+    /// The sectors that it has bytes in, and those that its loader takes to be erased. Persistent data is kept
+    /// whole or erased whole, since a part of its log could pass for an older state.
     pub fn sectors(&self) -> Vec<Sector> {
-        let Board { flash, loader, .. } = self.board;
+        let Board { flash, loader, persist, .. } = self.board;
+        let is_displaced = |address| {
+            self.displaces_persistent_data()
+                && (persist.origin..persist.origin + persist.size).contains(&address)
+        };
         let is_loaders = |address| {
             [&loader.journal, &loader.store]
                 .iter()
@@ -148,8 +159,8 @@ impl Image {
                 bytes: bytes[..length].to_vec(),
             }
         });
-        sectors
-            .filter(|it| !it.bytes.is_empty() || self.identity.is_some() && is_loaders(it.address))
-            .collect()
+        let is_erased =
+            |address| self.identity.is_some() && is_loaders(address) || is_displaced(address);
+        sectors.filter(|it| !it.bytes.is_empty() || is_erased(it.address)).collect()
     }
 }

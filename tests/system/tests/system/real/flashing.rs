@@ -57,12 +57,20 @@ fn every_kind_of_probe_flashes_and_then_writes_only_what_has_changed() {
     for (board, kind) in PAIRS.into_iter().chain(more) {
         let ((_folder, probe), [first, second]) =
             (plug(board, kind), [1, 2].map(|version| live_update(board, version).unwrap()));
+        let (origin, persist) = (first.board.flash.origin, &first.board.persist);
+        let data =
+            (persist.origin - origin) as usize..(persist.origin - origin + persist.size) as usize;
+        probe.device().chip().load(&[vec![0xff; data.start], vec![0x5a; data.len()]].concat());
         let whole = flash(&probe, kind, &first, false).unwrap();
         assert_holds(&probe, &first);
         assert_eq!(flash(&probe, kind, &first, false), Ok(0));
         let edit = flash(&probe, kind, &second, false).unwrap();
         assert!(0 < edit && edit < whole / 2, "{board}: {edit} of {whole}");
         assert_holds(&probe, &second);
+        // Persistent data stays whole, unless the loader needs its room.
+        let flash = probe.device().chip().flash();
+        let kept = flash[data.clone()].chunks(256).filter(|bytes| **bytes == [0x5a; 256]).count();
+        assert_eq!(kept * 256, if persist.excludes_loader { 0 } else { data.len() }, "{board}");
     }
 }
 
