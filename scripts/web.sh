@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 cache=${TUSSOCK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tussock}
-sources=(eslint.config.ts web/build.ts web/shim tests/browser)
+sources=(eslint.config.ts web/{build,fonts}.ts web/shim tests/browser)
 
 say() { echo "web: $*" >&2; }
 
@@ -46,7 +46,7 @@ install_bindgen() {
 build() {
     local wanted part
     install_packages
-    wanted=$(fingerprint web/{Cargo.toml,build.ts,icon.svg,index.html,parts,shim,src,styles} \
+    wanted=$(fingerprint web/{Cargo.toml,build.ts,fonts.ts,icon.svg,index.html,parts,shim,src,styles} \
         crates/{api,project} flasher-agent/link os/{update,wire}/src Cargo.toml Cargo.lock package-lock.json environment.yml scripts/web.sh)
     [[ -f web/dist/index.html ]] && is_current web/pkg/.inputs "$wanted" && return
     install_bindgen

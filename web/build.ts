@@ -7,6 +7,8 @@ import { brotliCompress, constants, gzip } from "node:zlib";
 
 import { type BuildOptions, type Plugin, build } from "esbuild";
 
+import { usedIcons, usedWeights } from "./fonts.ts";
+
 const root = import.meta.dirname;
 const dist = join(root, "dist");
 const assets = join(dist, "assets");
@@ -76,11 +78,12 @@ async function bundle(entry: string, options: BuildOptions = {}, keep = /./) {
 
 await mkdir(assets, { recursive: true });
 const icon = await bundle("icon.svg", { loader: { ".svg": "copy" } });
-const styles = await bundle("styles/index.css");
+const styles = await bundle("styles/index.css", { plugins: [usedWeights] });
 const worker = await bundle("monaco-editor/editor/editor.worker");
 const timer = await bundle("shim/timer.ts");
 // esbuild does not split styles as it does code, so Monaco's are made apart and loaded with it.
-const editor = await bundle("shim/editor.ts", {}, /\.(css|ttf)$/);
+const plugins = [withoutGpu, usedIcons("shim/editor.ts")];
+const editor = await bundle("shim/editor.ts", { plugins }, /\.(css|ttf)$/);
 const main = await bundle("shim/main.ts", {
   splitting: true,
   loader: { ".wasm": "file", ".css": "empty" },
