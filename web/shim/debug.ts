@@ -10,7 +10,7 @@ export type OnKeys = (keys: string) => boolean;
 interface Mark {
   file: string;
   line: number;
-  kind: "breakpoint" | "unplaced" | "halted";
+  kind: "breakpoint" | "unplaced" | "halted" | "stalled";
   note: string;
 }
 
@@ -24,18 +24,21 @@ interface Marked {
 
 const KEYS = ["F5", "F10", "F11", "Shift+F11"];
 
+const isBreakpoint = ({ kind }: Mark): boolean => kind === "breakpoint" || kind === "unplaced";
+
 /** It lies on the first character of its line, and so moves down with that when the line is split before it. */
 function decoration(
   model: monaco.editor.ITextModel,
-  { line, kind, note }: Mark,
+  mark: Mark,
 ): monaco.editor.IModelDeltaDecoration {
-  const options: monaco.editor.IModelDecorationOptions =
-    kind === "halted"
-      ? { isWholeLine: true, className: "halted-line" }
-      : {
-          glyphMarginClassName: `breakpoint is-${kind === "unplaced" ? "unplaced" : "placed"}`,
-          glyphMarginHoverMessage: note ? { value: note } : null,
-        };
+  const { line, kind, note } = mark;
+  const hover = note ? { value: note } : null;
+  const options: monaco.editor.IModelDecorationOptions = isBreakpoint(mark)
+    ? {
+        glyphMarginClassName: `breakpoint is-${kind === "unplaced" ? "unplaced" : "placed"}`,
+        glyphMarginHoverMessage: hover,
+      }
+    : { isWholeLine: true, className: `${kind}-line`, hoverMessage: hover };
   options.stickiness = monaco.editor.TrackedRangeStickiness.NeverGrowsWhenTypingAtEdges;
   const row = Math.min(line, model.getLineCount());
   const column = model.getLineFirstNonWhitespaceColumn(row) || 1;
@@ -101,14 +104,14 @@ export class Gutter {
     for (const path of new Set(marks.map(({ file }) => file))) {
       const model = this.#editor.modelOf(path);
       if (model === undefined) continue;
-      const add = (isHalted: boolean): string[] => {
-        const own = marks.filter((it) => it.file === path && (it.kind === "halted") === isHalted);
+      const add = (areBreakpoints: boolean): string[] => {
+        const own = marks.filter((it) => it.file === path && isBreakpoint(it) === areBreakpoints);
         return model.deltaDecorations(
           [],
           own.map((mark) => decoration(model, mark)),
         );
       };
-      const breakpoints = add(false);
+      const breakpoints = add(true);
       const listener = model.onDidChangeContent(({ isFlush }) => {
         // A new text has no marks left.
         if (!isFlush && breakpoints.length > 0) {
@@ -120,7 +123,7 @@ export class Gutter {
         }
         this.#askAgain();
       });
-      this.#marked.push({ model, breakpoints, others: add(true), listener });
+      this.#marked.push({ model, breakpoints, others: add(false), listener });
     }
   }
 

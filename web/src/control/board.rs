@@ -1,10 +1,14 @@
-//! The project's board: its type, its runs and its signal generator.
+//! The project's board: its type, its runs, its power and its signal generator.
 
 use gloo_net::http::Method;
+use tussock_api::agent::Power;
 use tussock_api::board::{self, Board, BoardState, BoardType, Run};
+use tussock_api::fleet::PowerSwitch;
+use tussock_api::power::Harvester;
 
 use super::{Handle, Ide, Panel};
 use crate::browser::api;
+use crate::state::dashboard::power::Stall;
 
 impl Handle<Ide> {
     pub fn board_state(&self) -> BoardState {
@@ -39,6 +43,42 @@ impl Handle<Ide> {
         self.spawn(async move |ide| {
             ide.report(api::command(&format!("/boards/{}/{command}", ide.monitor.id.get())).await);
         });
+    }
+
+    /// Whether it is a running virtual board whose buttons, pins and power the user may work.
+    pub fn drives_board(&self) -> bool {
+        self.board_state() == BoardState::Running
+            && self.hardware().is_none()
+            && self.monitor.may_change
+    }
+
+    pub fn switch_power(&self) {
+        let is_off = self.monitor.dashboard.read().power.off_since.is_some();
+        self.spawn(async move |ide| {
+            ide.report(ide.set_power(if is_off { Power::On } else { Power::Off }).await);
+        });
+    }
+
+    pub async fn set_power(&self, power: Power) -> api::Result<()> {
+        let path = format!("/boards/{}/power", self.monitor.id.get());
+        api::send(Method::POST, &path, &PowerSwitch { power }).await
+    }
+
+    /// With none, the supply is steady.
+    pub async fn set_harvester(&self, harvester: Option<Harvester>) -> api::Result<()> {
+        let path = format!("/boards/{}/harvester", self.monitor.id.get());
+        match harvester {
+            Some(harvester) => api::send(Method::POST, &path, &harvester).await,
+            None => api::delete(&path).await,
+        }
+    }
+
+    /// The transactions that make no progress on a board that is running.
+    pub fn stalls(&self) -> Vec<Stall> {
+        match self.board_state() {
+            BoardState::Running => self.monitor.dashboard.read().power.stalls(),
+            _ => Vec::new(),
+        }
     }
 
     pub async fn start_signal(&self, signal: board::Signal) -> api::Result<()> {

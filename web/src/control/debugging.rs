@@ -247,7 +247,7 @@ impl Handle<Ide> {
         }
     }
 
-    pub(super) fn show_marks(&self) {
+    pub fn show_marks(&self) {
         let (state, place) = (self.debugger.state.read(), self.frame_place());
         let breakpoints = state.breakpoints.iter().map(|breakpoint| {
             let (is_placed, note) = self.standing(breakpoint);
@@ -260,7 +260,14 @@ impl Handle<Ide> {
             kind: "halted",
             note: String::new(),
         });
-        let marks = serde_json::to_string(&Vec::from_iter(breakpoints.chain(halted)));
+        let stalls = self.stalls();
+        let stalled = stalls.iter().filter_map(|stall| {
+            let (file, line) = stall.place.as_ref()?;
+            let note = "No progress: this transaction needs more than one charge gives.".into();
+            Some(Mark { file, line: self.follow(file, *line, false)?, kind: "stalled", note })
+        });
+        let marks =
+            serde_json::to_string(&Vec::from_iter(breakpoints.chain(halted).chain(stalled)));
         self.debugger
             .gutter
             .borrow()

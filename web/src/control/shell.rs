@@ -21,6 +21,9 @@ pub enum Overlay {
     Crates,
     Boards,
     Memory,
+    Harvester,
+    /// The question before the persistent memory is made blank.
+    Erase,
     RenameProject,
     /// With the start of the path.
     NewFile(String),

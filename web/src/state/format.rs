@@ -59,6 +59,13 @@ pub fn percent(share: f64) -> String {
     if share > 0.0 && share < 0.0005 { "<0.1%".into() } else { format!("{:.1}%", share * 100.0) }
 }
 
+/// The text with a capital at its start.
+pub fn sentence(text: &str) -> String {
+    let mut text = text.to_owned();
+    text.get_mut(..1).map(str::make_ascii_uppercase);
+    text
+}
+
 pub fn ago(seconds: u64) -> String {
     match seconds {
         ..60 => "just now".into(),

@@ -8,6 +8,7 @@ pub mod debug;
 pub mod files;
 pub mod fleet;
 pub mod format;
+pub mod harvester;
 pub mod history;
 pub mod language;
 pub mod laptop;

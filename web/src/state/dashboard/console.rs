@@ -1,11 +1,13 @@
-//! The console: logs and console lines, with faults, restarts, resets and gaps in their place.
+//! The console: logs and console lines, with faults, restarts, resets, recovery and gaps in their place.
 
 use std::collections::VecDeque;
 use std::rc::Rc;
 
-use tussock_api::event::{Detail, Event, Level, Reset, Standing, WITHHELD};
+use tussock_api::event::{Detail, Event, Level, PersistStep, Reset, Standing, WITHHELD};
+use tussock_api::power::span;
 
 use super::faults::describe_cause;
+use super::power::describe_supply;
 use crate::state::fleet::versions::short_hash;
 use crate::state::format;
 
@@ -87,6 +89,19 @@ impl Line {
                     format!("Throttled: not run for {events} that came too fast"),
                     None,
                 )
+            }
+            Detail::Outage { length_us: None, .. } => (Kind::Notice, "Switched off".into(), None),
+            Detail::Outage { length_us: Some(length_us), .. } => {
+                (Kind::Notice, format!("The power was off for {}", span(*length_us)), None)
+            }
+            Detail::Supply { harvester } => (Kind::Notice, describe_supply(*harvester), None),
+            Detail::Persist { step: PersistStep::Stalled, message, file, line, .. } => {
+                (Kind::Fault, shorten(&format!("No progress: {message}")), file.clone().zip(*line))
+            }
+            Detail::Persist { step, message, .. } => {
+                let loses = [PersistStep::Reset, PersistStep::Lost, PersistStep::Evicted];
+                let kind = if loses.contains(step) { Kind::Log(Level::Warn) } else { Kind::Notice };
+                (kind, shorten(&format::sentence(message)), None)
             }
             Detail::Exit => (Kind::Notice, "Ended".into(), None),
             // What was held back while nobody watched is no loss, and only the timeline lacks it.

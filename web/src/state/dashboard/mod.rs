@@ -4,6 +4,9 @@ pub mod console;
 pub mod faults;
 pub mod handlers;
 pub mod latency;
+pub mod power;
+pub mod rows;
+pub mod series;
 pub mod timeline;
 pub mod viewport;
 
@@ -15,6 +18,7 @@ use self::console::Console;
 use self::faults::Faults;
 use self::handlers::Handlers;
 use self::latency::Histogram;
+use self::power::Power;
 use self::timeline::Timeline;
 use super::format;
 
@@ -40,6 +44,7 @@ pub struct Dashboard {
     pub timeline: Timeline,
     pub faults: Faults,
     pub handlers: Handlers,
+    pub power: Power,
     pub histograms: BTreeMap<(Metric, String), Histogram>,
     /// Bytes used, and bytes in all.
     pub heap: Option<(u32, u32)>,
@@ -59,8 +64,11 @@ pub struct Dashboard {
 
 impl Dashboard {
     pub fn apply(&mut self, event: Event) {
+        let is_news = self.power.apply(&event);
         self.timeline.apply(&event);
-        self.console.apply(&event);
+        if is_news {
+            self.console.apply(&event);
+        }
         self.faults.apply(&event);
         self.handlers.apply(&event);
         if matches!(event.detail, Detail::Usage { .. } | Detail::Latency { .. }) {
@@ -73,10 +81,15 @@ impl Dashboard {
                 self.pins.clear();
                 self.missed.clear();
                 if event.t_us > self.summarised_us {
-                    self.usage.clear();
                     self.histograms.clear();
+                    // Under a harvester the table would come and go with each charge.
+                    if is_news {
+                        self.usage.clear();
+                    }
                 }
             }
+            Detail::Outage { .. } => self.pins.clear(),
+            Detail::Supply { harvester: Some(_) } => self.usage.clear(),
             Detail::Usage { role, priority, cpu, stack_used, stack_size, faults } => {
                 let ended = self.exits.get(&name).is_some_and(|&exit| exit >= event.t_us);
                 let cpu = if ended { 0.0 } else { cpu };
@@ -134,7 +147,10 @@ impl Dashboard {
     pub fn uptime_us(&self, task: &LoadedTask) -> Option<u64> {
         let since = task.since_us.filter(|_| task.activity == Activity::Running)?;
         let restarted = self.restarts.get(&task.name).copied().unwrap_or(0);
-        Some((self.timeline.now / 1000).saturating_sub(since.max(restarted)))
+        Some(
+            (self.timeline.now / 1000)
+                .saturating_sub(since.max(restarted).max(self.booted_us.unwrap_or(0))),
+        )
     }
 
     pub fn is_high(&self, pin: &str) -> bool {

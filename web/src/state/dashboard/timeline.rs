@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use tussock_api::event::{DeployStep, Detail, Event, Role};
+use tussock_api::event::{DeployStep, Detail, Event, PersistStep, Reset, Role};
 
 use super::{NAME_LIMIT, rank};
 
@@ -39,6 +39,8 @@ pub enum MarkKind {
     Missed,
     /// A loaded task was added, replaced, restored, stopped or removed.
     Deploy,
+    /// Persistent data was formatted, migrated, reset, restored, emptied, lost or evicted.
+    Data,
     /// Events were lost between [`Timeline::known_until`] and the mark's time.
     Gap,
 }
@@ -48,6 +50,12 @@ pub struct Mark {
     pub time: u64,
     pub name: String,
     pub kind: MarkKind,
+}
+
+struct Break {
+    time: u64,
+    /// Whether what ran last is known to have run until then.
+    is_outage: bool,
 }
 
 #[derive(Default)]
@@ -71,8 +79,10 @@ pub struct Timeline {
     ages: VecDeque<u8>,
     cores: BTreeMap<u8, Core>,
     last_transition: u64,
-    /// Gaps and resets that the transitions have not reached. They travel in separate messages.
-    breaks: VecDeque<u64>,
+    /// Gaps, resets and outages that the transitions have not reached. They travel in separate messages.
+    breaks: VecDeque<Break>,
+    /// Whether the next boot ends an outage, which needs no mark.
+    is_in_outage: bool,
     /// Whether the server no longer has what came before the next transition.
     skipped: bool,
 }
@@ -118,6 +128,26 @@ impl Timeline {
                 ..
             } => {}
             Detail::Deploy { .. } => self.mark(time, name, MarkKind::Deploy),
+            Detail::Commit
+            | Detail::Persist {
+                step: PersistStep::Undone | PersistStep::Replayed | PersistStep::Stalled,
+                ..
+            } => {
+                // A task's progress is drawn under its lane.
+                if self.lanes.iter().all(|lane| lane.name != *name) {
+                    self.lane(name, 0, Role::Task);
+                }
+            }
+            Detail::Persist { step: PersistStep::Adopted, .. } => {}
+            Detail::Persist { .. } => self.mark(time, name, MarkKind::Data),
+            Detail::Outage { .. } => {
+                self.is_in_outage = true;
+                self.expect_break(Break { time, is_outage: true });
+            }
+            Detail::Boot { reset: Reset::PowerOn, .. } if self.is_in_outage => {
+                self.is_in_outage = false;
+                self.expect_break(Break { time, is_outage: false });
+            }
             Detail::Boot { .. } => self.interrupt(time, name, MarkKind::Reset),
             Detail::Gap { .. } => self.interrupt(time, name, MarkKind::Gap),
             _ => {}
@@ -172,9 +202,10 @@ impl Timeline {
         if std::mem::take(&mut self.skipped) {
             self.interrupt(time, "kernel", MarkKind::Gap);
         }
-        while self.breaks.pop_front_if(|at| *at <= time).is_some() {
-            // Nothing is known of what ran between the last transition and the break.
-            (0..self.lanes.len()).for_each(|lane| self.stop(lane, self.last_transition));
+        while let Some(reached) = self.breaks.pop_front_if(|it| it.time <= time) {
+            // Nothing is known of what ran between the last transition and a gap or a reset.
+            let end = if reached.is_outage { reached.time } else { self.last_transition };
+            (0..self.lanes.len()).for_each(|lane| self.stop(lane, end));
             self.cores.clear();
         }
         let running = |core: &Core| core.handlers.last().copied().or(core.task);
@@ -210,10 +241,19 @@ impl Timeline {
     }
 
     fn interrupt(&mut self, time: u64, name: &str, kind: MarkKind) {
-        if time > self.last_transition && self.breaks.len() < MARK_LIMIT {
-            self.breaks.push_back(time);
-        }
+        self.expect_break(Break { time, is_outage: false });
         self.mark(time, name, kind);
+    }
+
+    fn expect_break(&mut self, coming: Break) {
+        if coming.time > self.last_transition && self.breaks.len() < MARK_LIMIT {
+            self.breaks.push_back(coming);
+        }
+    }
+
+    /// How far the runs that have not ended are known to reach.
+    pub fn running_until(&self) -> u64 {
+        self.breaks.iter().find(|it| it.is_outage).map_or(self.now, |outage| outage.time)
     }
 
     fn mark(&mut self, time: u64, name: &str, kind: MarkKind) {

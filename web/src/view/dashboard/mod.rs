@@ -4,6 +4,7 @@ mod console;
 mod faults;
 mod latency;
 mod loaded;
+mod power;
 mod tasks;
 mod timeline;
 mod timeline_paint;
@@ -13,6 +14,7 @@ use yew::prelude::*;
 
 pub use self::console::{ConsoleView, console_line};
 pub use self::faults::frame;
+pub use self::power::{stall_link, stall_text, stall_title};
 pub use self::timeline::TimelineView;
 use super::widgets::{Edge, Placeholder, Splitter, Tab, TabList};
 use crate::control::{Handle, Monitor, use_watch};
@@ -44,11 +46,13 @@ fn Health(MonitorProps { monitor }: &MonitorProps) -> Html {
     let selected = use_state(|| 0);
     let faults =
         Tab { count: monitor.dashboard.read().faults.total, alarming: true, ..Tab::new("Faults") };
+    let stalls = monitor.dashboard.read().power.stalls().len() as u64;
+    let power = Tab { count: stalls, alarming: true, ..Tab::new("Power") };
     let select = selected.setter();
     html! {
-        <section class="health" aria-label="Faults and latency">
+        <section class="health" aria-label="Faults, latency and power">
             <div class="tab-row">
-                <TabList label="Faults and latency" tabs={vec![faults, Tab::new("Latency")]}
+                <TabList label="Faults, latency and power" tabs={vec![faults, Tab::new("Latency"), power]}
                     selected={*selected} on_select={move |index| select.set(index)} />
                 <span class="note" title={monitor.ide().and_then(|ide| ide.board_type()).map(|board| board.tested)}>
                     {if monitor.is_real() { "By the board's own clock" } else { "Emulated time, not hardware latency" }}
@@ -56,8 +60,10 @@ fn Health(MonitorProps { monitor }: &MonitorProps) -> Html {
             </div>
             if *selected == 0 {
                 <faults::Faults {monitor} />
-            } else {
+            } else if *selected == 1 {
                 <latency::Latency {monitor} />
+            } else {
+                <power::PowerPanel {monitor} />
             }
         </section>
     }

@@ -13,6 +13,10 @@ pub fn Tasks(MonitorProps { monitor }: &MonitorProps) -> Html {
     use_board(monitor.clone());
     let dashboard = monitor.dashboard.read();
     let rows = dashboard.usage();
+    let (title, purpose) = match dashboard.power.is_harvested {
+        true => ("No report", "No charge has lasted until the board's next one."),
+        false => ("No tasks", "Each task's use of the CPU and its stack is listed here."),
+    };
     html! {
         <section class="tasks scrolls" aria-label="Tasks">
             <table>
@@ -29,7 +33,7 @@ pub fn Tasks(MonitorProps { monitor }: &MonitorProps) -> Html {
                 <tbody>{for rows.iter().map(|(name, usage)| row(name, usage, dashboard.missed(name)))}</tbody>
             </table>
             if rows.is_empty() {
-                {nothing_yet(monitor, "No tasks", "Each task's use of the CPU and its stack is listed here.")}
+                {nothing_yet(monitor, title, purpose)}
             }
         </section>
     }

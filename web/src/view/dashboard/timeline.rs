@@ -13,6 +13,7 @@ use super::timeline_paint::{LANE_HEIGHT, Painter};
 use super::{MonitorProps, nothing_yet, use_board};
 use crate::browser::window;
 use crate::control::{Handle, Monitor, use_watch};
+use crate::state::dashboard::rows::Row;
 use crate::state::dashboard::viewport::Viewport;
 use crate::state::format;
 use crate::view::widgets::{Icon, icon_button};
@@ -25,7 +26,6 @@ pub fn TimelineView(MonitorProps { monitor }: &MonitorProps) -> Html {
     use_board(monitor.clone());
     use_watch(monitor.viewport.watchers());
     let (dashboard, view) = (monitor.dashboard.read(), monitor.viewport.get());
-    let lanes = dashboard.timeline.lanes();
     let zoom_by = |factor| monitor.action(move |monitor| zoom(monitor, factor));
     let follow = monitor.action(|monitor| {
         monitor.viewport.update(|view| match view.following {
@@ -33,8 +33,13 @@ pub fn TimelineView(MonitorProps { monitor }: &MonitorProps) -> Html {
             false => *view = Viewport::default(),
         });
     });
-    let names: Vec<AttrValue> =
-        lanes.iter().map(|lane| dashboard.timeline.label(lane).into()).collect();
+    let class = |row: &Row| match row {
+        Row::Supply(_) => Some("is-supply"),
+        Row::Runs(_) => None,
+        Row::Progress(..) => Some("is-progress"),
+    };
+    let names: Vec<_> =
+        dashboard.rows().iter().map(|row| (dashboard.label(row).into(), class(row))).collect();
     html! {
         <section class="timeline" aria-label="Timeline">
             <div class="pane-head">
@@ -58,7 +63,8 @@ pub fn TimelineView(MonitorProps { monitor }: &MonitorProps) -> Html {
 #[derive(PartialEq, Properties)]
 struct LanesProps {
     monitor: Handle<Monitor>,
-    names: Vec<AttrValue>,
+    /// Each row's name, and its class if it is not a lane of runs.
+    names: Vec<(AttrValue, Option<&'static str>)>,
 }
 
 #[component]
@@ -90,9 +96,9 @@ fn Lanes(LanesProps { monitor, names }: &LanesProps) -> Html {
         let near = |slack| describe(monitor, lane, fraction - slack, fraction + slack);
         set_readout.set(near(0.0).or_else(|| near(0.008)));
     });
-    let (set_readout, lanes) = (readout.setter(), names.clone());
+    let (set_readout, last) = (readout.setter(), names.len().saturating_sub(1));
     let onkeydown = monitor.callback(move |monitor, event: KeyboardEvent| {
-        let (lane, last) = (chosen_lane.get(), lanes.len().saturating_sub(1));
+        let lane = chosen_lane.get();
         match event.key().as_str() {
             _ if event.ctrl_key() || event.meta_key() || event.alt_key() => return,
             "ArrowLeft" => pan(monitor, -0.2),
@@ -107,7 +113,7 @@ fn Lanes(LanesProps { monitor, names }: &LanesProps) -> Html {
         event.prevent_default();
         set_readout.set(chosen_lane.get().and_then(|lane| {
             describe(monitor, lane, 0.0, 1.0)
-                .or_else(|| Some(format!("{} has no finished run in view", lanes.get(lane)?)))
+                .or_else(|| Some(monitor.dashboard.read().rows().get(lane)?.describe_nothing()))
         }));
     });
     let clear_readout = readout.setter();
@@ -116,10 +122,10 @@ fn Lanes(LanesProps { monitor, names }: &LanesProps) -> Html {
         <>
             <canvas ref={ruler} class="ruler" aria-hidden="true" />
             <div class="lanes scrolls" style={format!("--lane-height:{LANE_HEIGHT}px")}>
-                <ul>{for names.iter().map(|name| html! { <li title={name}>{name}</li> })}</ul>
+                <ul>{for names.iter().map(|(name, class)| html! { <li class={classes!(*class)} title={name}>{name}</li> })}</ul>
                 <canvas ref={canvas} tabindex="0" role="img"
                     style={format!("height:{}px", names.len() as f64 * LANE_HEIGHT)}
-                    aria-label="When each task ran. Left and Right pan, plus and minus zoom, End follows, Up and Down read out a run."
+                    aria-label="When each task ran. Left and Right pan, plus and minus zoom, End follows, Up and Down read out a row."
                     {onpointerdown} {onpointermove} {onkeydown}
                     onpointerleave={leave.reform(drop)} onblur={leave.reform(drop)} />
             </div>
@@ -127,13 +133,18 @@ fn Lanes(LanesProps { monitor, names }: &LanesProps) -> Html {
                 if let Some(readout) = &*readout {
                     {readout}
                 } else {
-                    {for ["task", "interrupt", "fault", "restart", "missed", "deploy", "reset", "gap"].map(|kind| html! {
-                        <span data-kind={kind}>{kind}</span>
-                    })}
+                    {legend(&["task", "interrupt", "fault", "restart", "missed", "deploy", "reset", "gap"])}
                 }
             </div>
+            if names.iter().any(|(_, class)| class.is_some()) {
+                <div class="legend note">{legend(&["outage", "commit", "undo", "replay", "stalled", "data"])}</div>
+            }
         </>
     }
+}
+
+fn legend(kinds: &[&'static str]) -> Html {
+    kinds.iter().map(|&kind| html! { <span data-kind={kind}>{kind}</span> }).collect()
 }
 
 /// Paints and takes the wheel for as long as the result is kept.
@@ -167,7 +178,7 @@ fn next_frame(
         let share = 1.0 - ((last_frame_ms - frame_ms) / EASING_MS).exp();
         let now = monitor.dashboard.read().timeline.now;
         monitor.viewport.update_quietly(|view| view.follow(now as f64, share));
-        painter.borrow_mut().paint(&monitor.dashboard.read().timeline, monitor.viewport.get());
+        painter.borrow_mut().paint(&monitor.dashboard.read(), monitor.viewport.get());
         weak.upgrade().inspect(|slot| next_frame(monitor, painter, frame_ms, slot));
     })));
 }
@@ -198,11 +209,8 @@ fn pan(monitor: &Handle<Monitor>, fraction: f64) {
     monitor.viewport.update(|view| view.pan(fraction, now));
 }
 
-/// A lane's first run between two fractions of the view.
+/// What a row has between two fractions of the view.
 fn describe(monitor: &Handle<Monitor>, lane: usize, from: f64, to: f64) -> Option<String> {
     let (dashboard, view) = (monitor.dashboard.read(), monitor.viewport.get());
-    let lane = *dashboard.timeline.lanes().get(lane)?;
-    let (start, end) = lane.run_within(view.time_at(from) as u64, view.time_at(to) as u64)?;
-    let duration = format::duration((end - start) as f64 / 1e3);
-    Some(format!("{} ran for {duration} from {:.6} s", lane.name, start as f64 / 1e9))
+    dashboard.rows().get(lane)?.describe(view.time_at(from) as u64, view.time_at(to) as u64)
 }

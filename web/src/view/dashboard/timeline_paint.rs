@@ -1,17 +1,23 @@
 //! Paints the timeline a column of pixels at a time, darker where a lane ran for more of it.
 
+use std::ops::Range;
+
 use tussock_api::event::Role;
 use wasm_bindgen::JsCast;
 use web_sys::{CanvasRenderingContext2d as Context, HtmlCanvasElement};
 
 use crate::browser::shim::token;
 use crate::browser::window;
+use crate::state::dashboard::Dashboard;
+use crate::state::dashboard::power::{Power, Progress};
+use crate::state::dashboard::rows::Row;
 use crate::state::dashboard::timeline::{Lane, MarkKind, Timeline};
 use crate::state::dashboard::viewport::Viewport;
 
 pub const LANE_HEIGHT: f64 = 20.0;
 /// Steps of shade. The lightest is still plain to see, so that a run of a microsecond shows.
 const SHADES: f64 = 4.0;
+const SOLID: Range<f64> = 0.6..1.0;
 
 /// About the width of a character on the ruler, where a label that would be cut off is left out.
 const DIGIT_WIDTH: f64 = 5.5;
@@ -22,6 +28,7 @@ struct Palette {
     idle: String,
     fault: String,
     restart: String,
+    replay: String,
     deploy: String,
     warning: String,
     grid: String,
@@ -37,6 +44,7 @@ impl Palette {
             idle: token("border"),
             fault: token("danger"),
             restart: token("accent"),
+            replay: token("chart-replay"),
             deploy: token("text"),
             warning: token("warning"),
             grid: token("border"),
@@ -70,7 +78,8 @@ impl Painter {
         (self.palette, self.painted) = (Palette::read(), None);
     }
 
-    pub fn paint(&mut self, timeline: &Timeline, view: Viewport) {
+    pub fn paint(&mut self, dashboard: &Dashboard, view: Viewport) {
+        let timeline = &dashboard.timeline;
         let size = (self.lanes.client_width(), self.lanes.client_height());
         let scene = Some(Scene { view, revision: timeline.revision, size });
         if self.painted == scene {
@@ -81,9 +90,16 @@ impl Painter {
         let (width, height) = (f64::from(size.0), f64::from(size.1));
         let frame = Frame { context, palette: &self.palette, timeline, view, width, height };
         frame.grid(&ruler);
-        let lanes = timeline.lanes();
-        lanes.iter().enumerate().for_each(|(row, lane)| frame.lane(lane, row as f64 * LANE_HEIGHT));
-        frame.marks(&lanes);
+        let rows = dashboard.rows();
+        for (index, row) in rows.iter().enumerate() {
+            let top = index as f64 * LANE_HEIGHT;
+            match row {
+                Row::Supply(power) => frame.outages(power, top),
+                Row::Runs(lane) => frame.lane(lane, top),
+                Row::Progress(_, task) => frame.progress(task, top),
+            }
+        }
+        frame.marks(&rows);
     }
 }
 
@@ -130,20 +146,65 @@ impl Frame<'_> {
     }
 
     fn lane(&self, lane: &Lane, top: f64) {
-        self.context.set_fill_style_str(match lane.role {
+        let color = match lane.role {
             Role::Task => &self.palette.task,
             Role::Handler => &self.palette.handler,
             Role::Idle => &self.palette.idle,
-        });
+        };
+        let until = self.timeline.running_until();
+        self.strip(color, top + 4.0..top + 16.0, SOLID, &|start, end| lane.busy(start, end, until));
+    }
+
+    /// Bands behind every row, and a bar in its own.
+    fn outages(&self, power: &Power, top: f64) {
+        let off = |start, end| power.off_within(start, end);
+        self.strip(&self.palette.text, 0.0..self.height, 0.0..0.12, &off);
+        self.strip(&self.palette.text, top + 6.0..top + 14.0, 0.0..1.0, &off);
+        self.hatch(
+            0.0,
+            self.x(power.outages.kept_since),
+            top..top + LANE_HEIGHT,
+            &self.palette.text,
+        );
+    }
+
+    /// Each kind of mark has a height of its own, so that none hides another however many there are.
+    fn progress(&self, task: &Progress, top: f64) {
+        let any = |(count, _): (u64, u64)| if count > 0 { u64::MAX } else { 0 };
+        let palette = self.palette;
+        self.strip(&palette.warning, top..top + 5.0, SOLID, &|a, b| any(task.undos.within(a, b)));
+        let replays = |a, b| any(task.replays.within(a, b));
+        self.strip(&palette.replay, top + 6.0..top + 11.0, SOLID, &replays);
+        let commits = top + 12.0..top + 19.0;
+        if let Some(stall) = &task.stall {
+            let since = stall.t_us.saturating_mul(1000);
+            let stalled = |a: u64, b: u64| b.min(self.timeline.now).saturating_sub(a.max(since));
+            self.strip(&palette.fault, commits.clone(), SOLID, &stalled);
+        }
+        self.strip(&palette.restart, commits, SOLID, &|a, b| any(task.commits.within(a, b)));
+        self.hatch(0.0, self.x(task.kept_since()), top..top + LANE_HEIGHT, &palette.text);
+    }
+
+    /// Fills each column the more strongly, the more of its time `filled` gives.
+    fn strip(
+        &self,
+        color: &str,
+        y: Range<f64>,
+        alpha: Range<f64>,
+        filled: &dyn Fn(u64, u64) -> u64,
+    ) {
+        self.context.set_fill_style_str(color);
         // Columns are fixed in time and not on the screen, or short runs would flicker as it scrolls.
         let step = self.view.width / self.width.max(1.0);
         let first = (self.view.start / step).round();
         let time = |column: u32| ((first + f64::from(column)) * step) as u64;
         let shade = |column| {
             let (start, end) = (time(column), time(column + 1));
-            let busy = lane.busy(start, end, self.timeline.now);
-            (busy as f64 / end.saturating_sub(start).max(1) as f64 * SHADES).ceil()
+            let share = filled(start, end) as f64 / end.saturating_sub(start).max(1) as f64;
+            (share.min(1.0) * SHADES).ceil()
         };
+        // Faint columns that overlapped would look like a stronger one.
+        let narrowest = if alpha == SOLID { 2.0 } else { 1.0 };
         let columns = self.width as u32;
         let (mut from, mut current) = (0, 0.0);
         for column in 0..=columns {
@@ -152,26 +213,27 @@ impl Frame<'_> {
                 continue;
             }
             if current > 0.0 {
-                let width = f64::from(column - from).max(2.0);
-                self.context.set_global_alpha(0.6 + 0.4 * current / SHADES);
-                self.context.fill_rect(from.into(), top + 4.0, width, LANE_HEIGHT - 8.0);
+                let width = f64::from(column - from).max(narrowest);
+                let strength = alpha.start + (alpha.end - alpha.start) * current / SHADES;
+                self.context.set_global_alpha(strength);
+                self.context.fill_rect(from.into(), y.start, width, y.end - y.start);
             }
             (from, current) = (column, next);
         }
         self.context.set_global_alpha(1.0);
     }
 
-    fn marks(&self, lanes: &[&Lane]) {
-        self.hatch(0.0, self.x(self.timeline.kept_since), &self.palette.text);
+    fn marks(&self, rows: &[Row]) {
+        self.hatch(0.0, self.x(self.timeline.kept_since), 0.0..self.height, &self.palette.text);
         let mut hatched = 0.0f64;
         for mark in self.timeline.marks().filter(|mark| self.x(mark.time) >= -8.0) {
             let x = self.x(mark.time);
-            let row = lanes.iter().position(|lane| lane.name == mark.name).unwrap_or(0);
+            let row = rows.iter().position(|row| row.is_run_of(&mark.name)).unwrap_or(0);
             let top = row as f64 * LANE_HEIGHT;
             match mark.kind {
                 MarkKind::Gap if hatched < self.width => {
                     let from = self.x(self.timeline.known_until(mark.time)).min(x - 2.0);
-                    self.hatch(from.max(hatched), x, &self.palette.warning);
+                    self.hatch(from.max(hatched), x, 0.0..self.height, &self.palette.warning);
                     hatched = hatched.max(x);
                 }
                 _ if x > self.width + 8.0 => {}
@@ -182,6 +244,10 @@ impl Frame<'_> {
                     self.context.set_fill_style_str(&self.palette.deploy);
                     self.context.fill_rect(x, 0.0, 1.0, self.height);
                     self.context.fill_rect(x, top + 1.0, 7.0, 6.0);
+                }
+                MarkKind::Data => {
+                    self.triangle(x, top + 10.0, 6.0, &self.palette.deploy);
+                    self.triangle(x, top + 10.0, -6.0, &self.palette.deploy);
                 }
                 MarkKind::Reset => {
                     self.context.set_fill_style_str(&self.palette.text);
@@ -202,16 +268,16 @@ impl Frame<'_> {
     }
 
     /// Blanks a stretch of which nothing is known.
-    fn hatch(&self, from: f64, to: f64, color: &str) {
+    fn hatch(&self, from: f64, to: f64, y: Range<f64>, color: &str) {
         let (from, width) = (from.max(0.0), to.min(self.width) - from.max(0.0));
         if width <= 0.0 {
             return;
         }
-        self.context.clear_rect(from, 0.0, width, self.height);
+        self.context.clear_rect(from, y.start, width, y.end - y.start);
         self.context.set_fill_style_str(color);
         self.context.set_global_alpha(0.35);
-        for stripe in 0..(self.height / 4.0) as u32 {
-            self.context.fill_rect(from, f64::from(stripe) * 4.0, width, 2.0);
+        for stripe in 0..((y.end - y.start) / 4.0) as u32 {
+            self.context.fill_rect(from, y.start + f64::from(stripe) * 4.0, width, 2.0);
         }
         self.context.set_global_alpha(1.0);
     }

@@ -21,7 +21,9 @@ pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
         return html! { <Placeholder title="This server has no boards" /> };
     };
     let is_running = ide.board_state() == BoardState::Running;
-    let hardware = ide.hardware();
+    let dashboard = ide.monitor.dashboard.read();
+    let (power, hardware) = (&dashboard.power, ide.hardware());
+    let is_dark = is_running && power.is_dark;
     let progress = hardware.as_ref().and_then(|it| it.progress);
     let (class, state) = match ide.board_state() {
         _ if ide.monitor.interrupted.get() => ("is-waiting", "Reconnecting…"),
@@ -31,6 +33,7 @@ pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
         }
         BoardState::Stopped => ("", "Stopped"),
         BoardState::Starting => ("is-waiting", "Starting…"),
+        BoardState::Running if power.off_since.is_some() => ("", "Off"),
         BoardState::Running if ide.debugger.state.read().halt().is_some() => {
             ("is-waiting", "Halted")
         }
@@ -52,7 +55,7 @@ pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
         let label = format!("{name} is {}", if is_high { "high" } else { "low" });
         html! { <span class={classes!("pin", is_high.then_some("is-high"))} role="img" aria-label={label}>{name}</span> }
     };
-    let is_driven = is_running && hardware.is_none() && ide.monitor.may_change;
+    let is_driven = ide.drives_board();
     let button =
         |name: &String| html! { <PushButton {ide} name={name.clone()} enabled={is_driven} /> };
     let trouble = hardware.as_ref().and_then(|it| it.probe.trouble.clone());
@@ -76,11 +79,11 @@ pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
                 }
                 <span class={classes!("state", class)} role="status">{state}</span>
             </div>
-            <div class="circuit" title={board_type.tested.clone()}>
+            <div class={classes!("circuit", is_dark.then_some("is-off"))} title={board_type.tested.clone()}>
                 <div class={if board_type.has_matrix { "matrix" } else { "parts" }} style={format!("--columns:{}", board_type.leds.len().isqrt())}>
                     {for board_type.leds.iter().map(led)}
                 </div>
-                <div class="chip">{&board_type.title}</div>
+                <div class="chip">{if is_dark { "No power" } else { &board_type.title }}</div>
                 <div class="parts">{for board_type.buttons.iter().map(button)}</div>
                 <div class="parts">{for board_type.pins.iter().map(pin)}</div>
             </div>
@@ -90,12 +93,17 @@ pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
                     {meter(f64::from(done) / f64::from(total), false)}
                 </p>
             }
-            if let Some(share) = asleep.filter(|_| is_running) {
+            if is_running && power.is_harvested {
+                <p class="note">{power.harvest()}</p>
+            } else if is_dark {
+                <p class="note">{"RAM is lost"}</p>
+            } else if let Some(share) = asleep.filter(|_| is_running) {
                 <p class="note" title="The share of time in which the processor waits for an interrupt">
                     {format!("Asleep {}", format::percent(share))}
                 </p>
             }
             if is_driven {
+                <super::power::PowerControls {ide} />
                 <super::signal::Generator {ide} />
             }
             if let Some(reason) = trouble.or(ide.monitor.board.read().as_ref().and_then(|board| board.reason.clone())) {

@@ -15,6 +15,7 @@ mod keeping;
 mod memory;
 mod overlay;
 mod palette;
+mod power;
 mod problems;
 mod search;
 mod signal;
@@ -93,6 +94,7 @@ fn Workbench(IdeProps { ide }: &IdeProps) -> Html {
             <Header><toolbar::Toolbar {ide} /></Header>
             <classwork::ClassworkBar {ide} />
             <banners::Banners {ide} />
+            <power::StallBanner {ide} />
             <main class="workbench">
                 <aside class="sidebar">
                     <file_tree::FileTree {ide} />

@@ -1,8 +1,9 @@
 //! The dialog that is open, whether a button, a key or the palette asked for it.
 
+use tussock_api::agent::Power;
 use yew::prelude::*;
 
-use super::{IdeProps, boards, crates, memory, palette};
+use super::{IdeProps, boards, crates, memory, palette, power};
 use crate::control::{Handle, Ide, Overlay, use_watch};
 use crate::state::format;
 use crate::state::layout::{contents, part_path};
@@ -24,6 +25,11 @@ pub fn Overlays(IdeProps { ide }: &IdeProps) -> Html {
         Overlay::Crates => return html! { <crates::CratePicker {ide} /> },
         Overlay::Boards => return html! { <boards::Boards {ide} {on_close} /> },
         Overlay::Memory => return html! { <memory::MemoryByTask {ide} /> },
+        Overlay::Harvester => return html! { <power::HarvesterDialog {ide} /> },
+        Overlay::Erase => {
+            let question = "Every persistent task on this board loses its data, and the board starts again. This cannot be undone.";
+            ("Erase the persistent memory".into(), "Erase", html! { <p>{question}</p> })
+        }
         Overlay::RenameProject => {
             let name = html! { <Field name="name" label="Name" initial={ide.name.get()} /> };
             ("Rename project".into(), "Rename", name)
@@ -62,7 +68,7 @@ pub fn Overlays(IdeProps { ide }: &IdeProps) -> Html {
     let ide = ide.clone();
     let on_submit = submit(async move |fields| carry_out(&ide, overlay, fields).await);
     html! {
-        <FormDialog {title} {action} destructive={action == "Delete"} {on_submit} {on_close}>{content}</FormDialog>
+        <FormDialog {title} {action} destructive={matches!(action, "Delete" | "Erase")} {on_submit} {on_close}>{content}</FormDialog>
     }
 }
 
@@ -87,6 +93,7 @@ async fn carry_out(ide: &Handle<Ide>, overlay: Overlay, fields: Fields) -> Resul
     };
     match overlay {
         Overlay::RenameProject => ide.rename(name).await.map_err(|problem| problem.message),
+        Overlay::Erase => ide.set_power(Power::Erase).await.map_err(|problem| problem.message),
         Overlay::NewFile(_) => create(path.into()),
         Overlay::NewFolder => ide.create_folder(path.trim_end_matches('/')),
         Overlay::NewTask => create(part_path("tasks", &name, &fields.get("ending"))?),
