@@ -20,11 +20,15 @@ const MAGIC: u32 = u32::from_le_bytes(*b"TSP1");
 /// A store that cannot be read is emptied whatever the generation, and `reset(0)` does only that.
 ///
 /// # Panics
-/// If a task has already used the store.
+/// If a task has already used the store, and that is of a lower generation.
 #[track_caller]
 pub fn reset(generation: u32) {
     let mut store = store::lock();
-    assert!(store.last_id == 0, "call `persist::reset` before the first `persist::run`");
+    if store.last_id != 0 {
+        // A task that restarts after a panic comes here again.
+        let is_done = store.header(GENERATION).get() >= generation;
+        return assert!(is_done, "call `persist::reset` before the first `persist::run`");
+    }
     if !store::HAS_DEVICE.load(core::sync::atomic::Ordering::Relaxed) {
         port::reset_if_unreadable().or_fail();
     }
