@@ -151,10 +151,10 @@ impl Transaction {
     ) -> bool {
         if store.has_reached(deadline) {
             return false;
-        } else if self.phase.get() != Phase::Live {
+        } else if self.phase.get() == Phase::Attempting {
             // That may need the lock, so the caller looks once more.
             drop(store);
-            self.note_progress();
+            self.note_waiting();
             return true;
         }
         let until = store.wake_time(deadline.min(again));

@@ -157,7 +157,7 @@ impl Transaction {
         loop {
             match attempt(until) {
                 Err(Refusal::WouldBlock) if store::lock().has_reached(deadline) => return None,
-                Err(Refusal::WouldBlock) => self.note_progress(),
+                Err(Refusal::WouldBlock) => self.note_waiting(),
                 outcome => return Some(outcome.or_fail()),
             }
             until = store::lock().wake_time(deadline);

@@ -8,7 +8,7 @@ use core::time::Duration;
 use crate::failure::OrFail;
 use crate::port::{self, TICK_HZ};
 use crate::store::{self, CLOCK, Locked, Signal};
-use crate::transaction::Transaction;
+use crate::transaction::{Phase, Transaction};
 
 /// A deadline that never comes.
 pub const NEVER: u64 = u64::MAX;
@@ -93,6 +93,9 @@ impl Transaction {
         // A replay that has records beyond this one has slept.
         let has_slept = self.cursor.get() < self.calls_end();
         while !has_slept && self.wait(store::lock(), &NOTHING, deadline, NEVER) {}
+        if self.phase.get() == Phase::Waiting {
+            self.note_progress();
+        }
     }
 
     #[track_caller]

@@ -44,6 +44,8 @@ pub enum Phase {
     Replaying,
     /// It is in the first such transaction, and has got no further than before.
     Attempting,
+    /// That transaction has begun to wait. The end of the wait must be kept, or each boot would wait again.
+    Waiting,
 }
 
 /// An open transaction. It is the key to persistent data, and to every call that outlasts a power failure.
@@ -182,7 +184,17 @@ impl Transaction {
         self.keep_setbacks(setbacks + u32::from(attempts < ONE_FAILURE - 1));
     }
 
-    /// The transaction has completed a call or has begun to wait, so this charge was not too short for it.
+    /// The transaction has begun to wait, so this charge was not too short for it.
+    #[track_caller]
+    #[inline(always)]
+    pub(crate) fn note_waiting(&self) {
+        if self.phase.get() == Phase::Attempting {
+            self.note_progress();
+            self.phase.set(Phase::Waiting);
+        }
+    }
+
+    /// The same for one that has completed a call or a sleep.
     #[track_caller]
     #[inline(always)]
     pub(crate) fn note_progress(&self) {
