@@ -105,7 +105,8 @@ impl Transaction {
         {
             return;
         }
-        if self.floor.get() < self.cursor.get() + 1 + words {
+        // A replay may log more than the first run did, and has records still ahead of it.
+        if self.floor.get() < self.cursor.get().max(self.calls_end()) + 1 + words {
             failure::journal_is_full();
         }
         // The lock keeps a snapshot from taking the words as they will be, and the journal as it was.
