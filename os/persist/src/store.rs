@@ -186,9 +186,12 @@ impl Locked {
         let intent = |index| {
             (self.header(INTENT + 2 * index).get() / 4, self.header(INTENT + 2 * index + 1).get())
         };
-        if count > MAX_INTENT
-            || (0..count).any(|index| !(CLOCK as u32..end).contains(&intent(index).0))
-        {
+        // One that changed a later one would get that past this check.
+        let is_allowed = |offset| {
+            (CLOCK as u32..end).contains(&offset)
+                && !(PENDING as u32..BUCKETS as u32).contains(&offset)
+        };
+        if count > MAX_INTENT || !(0..count).all(|index| is_allowed(intent(index).0)) {
             return Err(Damaged);
         }
         (0..count)
