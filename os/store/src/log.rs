@@ -184,7 +184,7 @@ impl<F: NorFlash> Log<F> {
             return Err(Refusal::Full);
         }
         // A record that is reported as failed may be whole all the same, so its number is spent.
-        self.number += 1;
+        self.number = self.number.wrapping_add(1);
         let mut writer = Writer {
             device: &mut self.device,
             at: bank * self.bank_bytes + offset,
