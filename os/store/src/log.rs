@@ -183,6 +183,10 @@ impl<F: NorFlash> Log<F> {
         if words >= IS_SNAPSHOT || end > self.bank_bytes {
             return Err(Refusal::Full);
         }
+        // Behind records that damage has erased, old ones could pass for the sequel of this one.
+        if end < self.bank_bytes && self.word(bank * self.bank_bytes + end)? != ERASED {
+            return Err(Refusal::Device);
+        }
         // A record that is reported as failed may be whole all the same, so its number is spent.
         self.number = self.number.wrapping_add(1);
         let mut writer = Writer {
