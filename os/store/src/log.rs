@@ -52,7 +52,8 @@ impl Head {
     }
 }
 
-/// The commit log of an image that is at most half as large as a bank, and at most 64 KiB.
+/// The commit log of an image that is at most half as large as a bank, and at most 64 KiB. After 2³² - 1 commits
+/// the device counts as worn out.
 pub struct Log<F> {
     device: F,
     bank_bytes: u32,
@@ -188,7 +189,7 @@ impl<F: NorFlash> Log<F> {
             return Err(Refusal::Device);
         }
         // A record that is reported as failed may be whole all the same, so its number is spent.
-        self.number = self.number.wrapping_add(1);
+        self.number = self.number.checked_add(1).ok_or(Refusal::Device)?;
         let mut writer = Writer {
             device: &mut self.device,
             at: bank * self.bank_bytes + offset,
