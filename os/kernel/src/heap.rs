@@ -73,9 +73,13 @@ pub(crate) unsafe fn start() {
 
 #[inline(never)]
 pub(crate) fn allocate(key: &Key, layout: Layout) -> Option<NonNull<u8>> {
-    catch_up(key);
-    let padded =
-        Layout::from_size_align(layout.size().max(size_of::<Late>()), layout.align()).ok()?;
+    if HEAP.late.load() != 0 {
+        catch_up(key);
+    }
+    // SAFETY: it is the same layout, or a small one.
+    let padded = unsafe {
+        Layout::from_size_align_unchecked(layout.size().max(size_of::<Late>()), layout.align())
+    };
     // SAFETY: the key shows that nobody else is in the allocator.
     let memory = unsafe { (*HEAP.allocator.get()).allocate(padded) }?;
     HEAP.used.store(HEAP.used.load() + layout.size());

@@ -1,21 +1,62 @@
 //! Calls inside a transaction. Each takes effect at once, together with its record. It stays done if the
 //! transaction is undone, and is bypassed when that runs again. One that waits has changed nothing.
 
+use core::marker::PhantomData;
+
 use crate::clock::NEVER;
 use crate::failure;
 use crate::place::{Place, words_of};
+use crate::port::Want;
 use crate::schema::Persist;
 use crate::slot::CALLS;
 use crate::store::{self, Change, Locked, Signal};
-use crate::transaction::{Kind, Phase, Transaction, tag};
+use crate::transaction::{Kind, Phase, TIMED_OUT, Transaction, tag};
 
-/// A call's result and what it changes, or else the time at which to try again if nothing else happens.
-pub type Attempt<R, const N: usize> = Result<(R, [Change; N]), u64>;
+/// What a call that cannot go on waits for.
+#[derive(Clone, Copy)]
+pub struct Blocked {
+    pub want: Want,
+    /// The time at which it tries again in any case.
+    pub again: u64,
+}
 
-pub enum Call<R> {
-    Bypassed(R),
-    /// Where its record goes.
-    Open(Place),
+impl From<Want> for Blocked {
+    #[inline(always)]
+    fn from(want: Want) -> Self {
+        Blocked { want, again: NEVER }
+    }
+}
+
+/// What a call changes. An attempt also writes the result, and sets its signal's word.
+pub type Attempt<const N: usize> = Result<[Change; N], Blocked>;
+
+/// A call's record. A result is read from there, whether it is new or not, so that it is copied only once.
+pub struct Call<R> {
+    record: Place,
+    is_bypassed: bool,
+    result: PhantomData<R>,
+}
+
+impl<R: Copy> Call<R> {
+    /// Where the result is, or goes.
+    #[inline(always)]
+    pub fn place(&self) -> Place {
+        self.record.plus(1)
+    }
+
+    #[inline(always)]
+    pub fn write(&self, result: R) {
+        // SAFETY: `open_call` has kept that room.
+        unsafe { self.place().write(result) };
+    }
+
+    /// # Safety
+    /// It is bypassed or has been written, and has not timed out.
+    #[inline(always)]
+    unsafe fn read(&self) -> R {
+        // SAFETY: the caller's promise, and the tag is this type's.
+        unsafe { self.place().read() }
+    }
 }
 
 impl Transaction {
@@ -33,35 +74,39 @@ impl Transaction {
     #[track_caller]
     #[inline(always)]
     pub(crate) fn record<R: Persist + Copy>(&self, make: impl FnOnce() -> R) -> R {
-        match self.open_call() {
-            Call::Bypassed(result) => result,
-            Call::Open(record) => self.close_call(record, make()),
+        let call = self.open_call(NEVER);
+        if !call.is_bypassed {
+            call.write(make());
+            self.close_call(call.record, words_of::<R>());
         }
+        // SAFETY: see above.
+        unsafe { call.read() }
     }
 
     #[track_caller]
     #[inline(always)]
-    pub(crate) fn open_call<R: Persist + Copy>(&self) -> Call<R> {
-        let (tag, record) = (tag::<R>(Kind::Call), self.slot.plus(self.cursor.get()));
-        let next = self.cursor.get() + 1 + words_of::<R>();
-        if self.phase.get() != Phase::Live && self.is_call_recorded(tag, next) {
-            // SAFETY: the tag is this type's.
-            return Call::Bypassed(unsafe { record.plus(1).read() });
-        } else if next > self.floor.get() {
-            failure::journal_is_full();
+    fn open_call<R: Persist + Copy>(&self, deadline: u64) -> Call<R> {
+        let (tag, cursor) = (tag::<R>(Kind::Call), self.cursor.get());
+        let (record, next) = (self.slot.plus(cursor), cursor + 1 + words_of::<R>());
+        let either = if deadline == NEVER { 0 } else { TIMED_OUT };
+        let is_bypassed = self.phase.get() != Phase::Live && self.is_call_recorded(tag | either, either, next);
+        if !is_bypassed {
+            if next > self.floor.get() {
+                failure::journal_is_full();
+            }
+            record.set(tag);
+            self.cursor.set(next);
         }
-        record.set(tag);
-        self.cursor.set(next);
-        Call::Open(record)
+        Call { record, is_bypassed, result: PhantomData }
     }
 
     #[track_caller]
     #[inline(never)]
-    fn is_call_recorded(&self, tag: u32, next: usize) -> bool {
+    fn is_call_recorded(&self, tag: u32, ignored: u32, next: usize) -> bool {
         let end = self.calls_end();
         if self.cursor.get() >= end {
             return false;
-        } else if next > end || self.slot.plus(self.cursor.get()).get() != tag {
+        } else if next > end || self.slot.plus(self.cursor.get()).get() | ignored != tag {
             store::lock().set(self.slot.plus(CALLS), 0);
             failure::diverged();
         }
@@ -75,71 +120,100 @@ impl Transaction {
         self.slot.plus(CALLS).get() as usize & 0xffff
     }
 
-    /// Gives the change that makes the record count.
+    /// The change that makes the open call's record count.
     #[inline(always)]
-    fn write_result<R: Persist + Copy>(&self, record: Place, result: R) -> Change {
-        // SAFETY: `open_call` has kept that room.
-        unsafe { record.plus(1).write(result) };
+    fn call_is_done(&self) -> Change {
         (self.slot.plus(CALLS), (self.start.get() << 16 | self.cursor.get()) as u32)
     }
 
     /// Records a call that has changed nothing in this store.
     #[track_caller]
     #[inline(always)]
-    pub(crate) fn close_call<R: Persist + Copy>(&self, record: Place, result: R) -> R {
-        let (calls, end) = self.write_result(record, result);
+    fn close_call(&self, record: Place, words: usize) {
+        let (calls, end) = self.call_is_done();
         if store::is_cached() {
             let store = store::lock();
-            store.mark(record, 1 + words_of::<R>());
+            store.mark(record, 1 + words);
             store.set(calls, end);
         } else {
             calls.publish(end);
         }
         self.note_progress();
-        result
     }
 
     /// Makes a call that others may see or wait for. It gives `None` if the persistent clock reaches `deadline`.
+    ///
+    /// `peek` may give the result without the lock, if the call changes nothing.
     #[track_caller]
     #[inline(always)]
     pub(crate) fn call<R: Persist + Copy, const N: usize>(
         &self,
         signal: &Signal,
         deadline: u64,
-        attempt: impl Fn(&mut Locked) -> Attempt<R, N>,
+        peek: impl FnOnce() -> Option<R>,
+        attempt: impl Fn(&mut Locked, &Call<R>) -> Attempt<N>,
     ) -> Option<R> {
-        let record = match self.open_call() {
-            Call::Bypassed(result) => return result,
-            Call::Open(record) => record,
-        };
+        let call = self.open_call(deadline);
+        match (!call.is_bypassed).then(peek) {
+            None => {}
+            Some(None) => self.complete(&call, signal, deadline, attempt),
+            Some(Some(result)) => {
+                call.write(result);
+                self.close_call(call.record, words_of::<R>());
+            }
+        }
+        let has_timed_out = deadline != NEVER && call.record.get() & TIMED_OUT != 0;
+        // SAFETY: an attempt that succeeds writes the result.
+        (!has_timed_out).then(|| unsafe { call.read() })
+    }
+
+    #[track_caller]
+    #[inline(always)]
+    fn complete<R: Persist + Copy, const N: usize>(
+        &self,
+        call: &Call<R>,
+        signal: &Signal,
+        deadline: u64,
+        attempt: impl Fn(&mut Locked, &Call<R>) -> Attempt<N>,
+    ) {
         loop {
             let mut store = store::lock();
-            match attempt(&mut store) {
-                Ok((result, changes)) => {
-                    store.mark(record, 1 + words_of::<Option<R>>());
-                    store.apply(changes, self.write_result(record, Some(result)));
-                    signal.raise(store);
-                    self.note_progress();
-                    return Some(result);
+            match attempt(&mut store, call) {
+                Ok(changes) => {
+                    store.mark(call.record, 1 + words_of::<R>());
+                    store.apply(changes, self.call_is_done());
+                    if N == 0 { drop(store) } else { signal.wake(store) }
+                    return self.note_progress();
                 }
-                Err(again) if self.wait(store, signal, deadline, again) => {}
-                Err(_) => return self.close_call(record, None),
+                Err(Blocked { want, again: NEVER }) if deadline == NEVER && self.phase.get() != Phase::Attempting => {
+                    signal.wait(store, want)
+                }
+                Err(blocked) if self.wait(store, signal, deadline, blocked) => {}
+                Err(_) => {
+                    call.record.set(call.record.get() | TIMED_OUT);
+                    return self.close_call(call.record, 0);
+                }
             }
         }
     }
 
-    /// The same, with no deadline.
+    /// A call that has no deadline.
     #[track_caller]
     #[inline(always)]
     pub(crate) fn insist<R: Persist + Copy, const N: usize>(
         &self,
         signal: &Signal,
-        attempt: impl Fn(&mut Locked) -> Attempt<R, N>,
+        attempt: impl Fn(&mut Locked) -> Result<(R, [Change; N]), Blocked>,
     ) -> R {
-        completed(self.call(signal, NEVER, attempt))
+        completed(self.call(signal, NEVER, || None, |store, call| {
+            attempt(store).map(|(result, changes)| {
+                call.write(result);
+                changes
+            })
+        }))
     }
 
-    /// Waits for the signal or for `again`, and says whether the deadline was still to come.
+    /// Waits, and says whether the deadline was still to come.
     #[track_caller]
     #[inline(never)]
     pub(crate) fn wait(
@@ -147,18 +221,15 @@ impl Transaction {
         mut store: Locked,
         signal: &Signal,
         deadline: u64,
-        again: u64,
+        blocked: Blocked,
     ) -> bool {
         if store.has_reached(deadline) {
             return false;
-        } else if self.phase.get() == Phase::Attempting {
-            // That may need the lock, so the caller looks once more.
-            drop(store);
-            self.note_waiting();
-            return true;
         }
-        let until = store.wake_time(deadline.min(again));
-        signal.wait(store, until);
+        let until = store.wake_time(deadline.min(blocked.again));
+        drop(store);
+        self.note_waiting();
+        signal.0.wait(blocked.want, until);
         true
     }
 }

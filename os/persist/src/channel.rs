@@ -7,7 +7,7 @@ use core::{ptr, slice};
 
 use tussock_store::{Exchange, NO_POSITION, Refusal};
 
-use crate::calls::{Call, completed};
+use crate::calls::completed;
 use crate::clock::{AT_ONCE, NEVER};
 use crate::failure::OrFail;
 use crate::port::{self, Full, TimedOut};
@@ -73,19 +73,16 @@ impl<T: Persist + Copy> Sender<T> {
         // SAFETY: see `new`.
         let position =
             tx.record(|| unsafe { port::exchange(self.port, Exchange::Tell, AT_ONCE) }.or_fail());
-        match tx.open_call() {
-            Call::Bypassed(is_sent) => is_sent,
-            Call::Open(record) => {
-                // The position must be kept before the send is, or a second try would not be known for one.
-                store::lock().flush().or_fail();
-                // SAFETY: see `new`.
-                let sent = tx.keep_trying(deadline, |until| unsafe {
-                    let value = slice::from_raw_parts(ptr::from_ref(&value).cast(), size_of::<T>());
-                    port::exchange(self.port, Exchange::Send { position, value }, until)
-                });
-                tx.close_call(record, sent.is_some())
-            }
-        }
+        tx.record(|| {
+            // The position must be kept before the send is, or a second try would not be known for one.
+            store::lock().flush().or_fail();
+            // SAFETY: see `new`.
+            let sent = tx.keep_trying(deadline, |until| unsafe {
+                let value = slice::from_raw_parts(ptr::from_ref(&value).cast(), size_of::<T>());
+                port::exchange(self.port, Exchange::Send { position, value }, until)
+            });
+            sent.is_some()
+        })
     }
 }
 

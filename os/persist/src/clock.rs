@@ -6,8 +6,8 @@
 use core::time::Duration;
 
 use crate::failure::OrFail;
-use crate::port::{self, TICK_HZ};
-use crate::store::{self, CLOCK, Locked, Signal};
+use crate::port::{self, TICK_HZ, Want};
+use crate::store::{self, CLOCK, Locked, REACH, Signal};
 use crate::transaction::{Phase, Transaction};
 
 /// A deadline that never comes.
@@ -17,35 +17,61 @@ pub const AT_ONCE: u64 = 0;
 
 const SHORTEST_GAP: u64 = TICK_HZ as u64 / 1000;
 const LONGEST_GAP: u64 = TICK_HZ as u64 * 60;
+/// A charge is never expected to last longer than this, so a few boots unlearn a long one.
+const LONGEST_REACH: u64 = TICK_HZ as u64 / 4;
 
 impl Locked {
+    /// A charge is likely to last at least half as long as the last one did, so nothing wakes to save before that.
+    #[inline(always)]
     pub fn start_clock(&mut self) {
         let saved =
             u64::from(self.header(CLOCK).get()) | u64::from(self.header(CLOCK + 1).get()) << 32;
-        let uptime = port::ticks();
-        (self.epoch, self.next_save) = (saved.wrapping_sub(uptime), uptime + SHORTEST_GAP);
+        let (uptime, reach) = (port::ticks(), self.header(REACH).get());
+        if reach != 0 {
+            self.set(self.header(REACH), reach / 2);
+        }
+        self.epoch = saved.wrapping_sub(uptime);
+        self.next_save = u64::from(reach / 2).clamp(SHORTEST_GAP, LONGEST_REACH);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn now(&self) -> u64 {
         port::ticks().wrapping_add(self.epoch)
     }
 
     #[inline]
-    pub fn save_clock(&self, now: u64) {
+    pub fn save_clock(&mut self, now: u64) {
         let (low, high) =
             ((self.header(CLOCK), now as u32), (self.header(CLOCK + 1), (now >> 32) as u32));
-        if high.0.get() == high.1 { self.set(low.0, low.1) } else { self.apply([low], high) }
+        if high.0.get() == high.1 {
+            self.set(low.0, low.1)
+        } else {
+            self.apply([low], high)
+        }
+        let uptime = now.wrapping_sub(self.epoch);
+        if uptime < 2 * LONGEST_REACH {
+            self.set(self.header(REACH), uptime.min(LONGEST_REACH) as u32);
+        }
+        // On flash, only a flush saves it.
+        if !store::is_cached() {
+            self.put_off_save(uptime, uptime / 4);
+        }
     }
 
-    pub fn read_clock(&self) -> u64 {
+    /// The longer the power has lasted, the less likely it is to fail soon.
+    #[inline(always)]
+    fn put_off_save(&mut self, uptime: u64, gap: u64) {
+        self.next_save = self.next_save.max(uptime + gap.clamp(SHORTEST_GAP, LONGEST_GAP));
+    }
+
+    pub fn read_clock(&mut self) -> u64 {
         let now = self.now();
         self.save_clock(now);
         now
     }
 
     #[inline]
-    pub fn has_reached(&self, deadline: u64) -> bool {
+    pub fn has_reached(&mut self, deadline: u64) -> bool {
         if deadline == AT_ONCE || deadline == NEVER {
             return deadline == AT_ONCE;
         }
@@ -66,11 +92,12 @@ impl Locked {
         let uptime = port::ticks();
         let now = uptime.wrapping_add(self.epoch);
         if uptime >= self.next_save {
-            // The longer the power has lasted, the less likely it is to fail soon. Each save wears flash.
-            let gap = if store::is_cached() { uptime / 2 } else { uptime / 8 };
-            self.next_save = uptime + gap.clamp(SHORTEST_GAP, LONGEST_GAP);
             self.save_clock(now);
-            self.flush().or_fail();
+            if store::is_cached() {
+                // Each save wears flash.
+                self.put_off_save(uptime, uptime / 2);
+                self.flush().or_fail();
+            }
         }
         uptime.saturating_add(time.saturating_sub(now)).min(self.next_save)
     }
@@ -92,7 +119,7 @@ impl Transaction {
         let deadline = self.deadline_after(duration);
         // A replay that has records beyond this one has slept.
         let has_slept = self.cursor.get() < self.calls_end();
-        while !has_slept && self.wait(store::lock(), &NOTHING, deadline, NEVER) {}
+        while !has_slept && self.wait(store::lock(), &NOTHING, deadline, Want::Change(0).into()) {}
         if self.phase.get() == Phase::Waiting {
             self.note_progress();
         }

@@ -6,7 +6,7 @@
 //!
 //! Splitting and joining free blocks each take effect with one store, and a block is taken by storing its tag.
 
-use tussock_store::Refusal;
+use tussock_store::{Refusal, length_word};
 
 use crate::failure::Damaged;
 use crate::place::Place;
@@ -46,18 +46,26 @@ pub fn size(block: Place) -> usize {
     block.get() as usize & 0xffff
 }
 
-fn size_word(words: usize) -> u32 {
-    (words | !words << 16) as u32
+/// The tag of a block whose header has those two words, so that damage to any of them shows.
+#[inline(always)]
+pub fn checked_tag(kind: u32, a: u32, b: u32, words: usize) -> u32 {
+    let sum = a ^ b.rotate_left(11) ^ (words as u32).rotate_left(22);
+    tag(kind, sum ^ sum >> 29)
 }
 
 impl Locked {
-    #[inline]
+    #[inline(always)]
     pub fn block(&self, offset: usize) -> Result<Place, Damaged> {
-        let block = self.within(offset, HEADER_WORDS)?;
-        let words = size(block);
+        let end = self.header(END).get() as usize;
+        if !(FIRST_BLOCK..end).contains(&offset) {
+            return Err(Damaged);
+        }
+        let (block, room) = (self.base.plus(offset), end - offset);
+        let word = block.get();
+        let words = word as usize & 0xffff;
         let is_sound =
-            block.get() == size_word(words) && words != 0 && (words | offset).is_multiple_of(2);
-        self.within(offset, words).and_then(|block| is_sound.then_some(block).ok_or(Damaged))
+            word == length_word(words) && (1..=room).contains(&words) && (words | offset) & 1 == 0;
+        is_sound.then_some(block).ok_or(Damaged)
     }
 
     /// The block behind that one, or the first.
@@ -89,11 +97,11 @@ impl Locked {
             }
             while let Some(neighbour) = next.filter(|&next| kind(next) == FREE) {
                 next = self.next_block(Some(neighbour))?;
-                self.set(block, size_word(size(block) + size(neighbour)));
+                self.set(block, length_word(size(block) + size(neighbour)));
             }
             if size(block) > words {
                 self.make_free(block.plus(words), size(block) - words);
-                self.set(block, size_word(words));
+                self.set(block, length_word(words));
             }
             if size(block) == words {
                 return Ok(block);
@@ -111,7 +119,7 @@ impl Locked {
     }
 
     fn make_free(&self, block: Place, words: usize) {
-        self.set(block, size_word(words));
+        self.set(block, length_word(words));
         self.set(block.plus(TAG), FREE);
     }
 

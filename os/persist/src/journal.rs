@@ -45,14 +45,19 @@ impl Entries {
         let (mut at, end) = (first, heap::size(slot));
         while (slot::HEADER_WORDS..end).contains(&at) {
             let Entry { offset, words, .. } = Entry::at(slot.plus(at));
-            let own = slot.above(store.base);
-            if offset < own + end && own < offset + words {
-                return Err(Damaged);
-            }
             store.within(offset, words)?;
             at += 1 + words;
         }
-        (at == end).then(|| Entries(slot.plus(first), slot.plus(end))).ok_or(Damaged)
+        let entries =
+            (at == end).then(|| Entries(slot.plus(first), slot.plus(end))).ok_or(Damaged)?;
+        // Slots are trusted once they have been checked, and those of spawned tasks hold addresses.
+        store.for_each_slot(|any| {
+            let (low, high) = (any.above(store.base), any.above(store.base) + heap::size(any));
+            let is_hit =
+                { entries }.any(|(offset, words, _)| offset < high && low < offset + words);
+            if is_hit { Err(Damaged) } else { Ok(()) }
+        })?;
+        Ok(entries)
     }
 
     /// Gives the number of bytes.
@@ -96,28 +101,44 @@ impl Transaction {
 
     /// Has an abort give those words, which are the task's, the contents that they had at the start.
     #[track_caller]
-    #[inline]
+    #[inline(always)]
     pub(crate) fn log(&self, place: Place, words: usize) {
         let offset = place.above(self.base);
-        if self
-            .entries()
-            .any(|(first, count, _)| first <= offset && offset + words <= first + count)
-        {
-            return;
+        let bit = 1_u32.rotate_right((offset ^ offset >> 5) as u32);
+        let (logged, floor) = (self.logged.get(), self.floor.get());
+        if store::is_cached() || logged & bit != 0 || floor <= self.cursor.get() + words {
+            return self.log_with_care(place, words);
+        }
+        self.logged.set(logged | bit);
+        self.append(place, offset, words, floor);
+    }
+
+    #[track_caller]
+    #[inline(never)]
+    fn log_with_care(&self, place: Place, words: usize) {
+        let offset = place.above(self.base);
+        for (first, count, _) in self.entries() {
+            if first <= offset && offset + words <= first + count {
+                return;
+            }
         }
         // A replay may log more than the first run did, and has records still ahead of it.
-        if self.floor.get() < self.cursor.get().max(self.calls_end()) + 1 + words {
+        if self.floor.get() <= self.cursor.get().max(self.calls_end()) + words {
             failure::journal_is_full();
         }
         // The lock keeps a snapshot from taking the words as they will be, and the journal as it was.
         let _store = store::is_cached().then(|| ready_to_change(place, words));
-        let floor = self.floor.get() - 1 - words;
-        let entry = self.slot.plus(floor);
-        entry.set((offset << 16 | words) as u32);
-        // SAFETY: the entry lies between the records and the rest of the journal.
-        unsafe { place.copy_to(entry.plus(1), words) };
+        self.append(place, offset, words, self.floor.get());
+    }
+
+    #[inline(always)]
+    fn append(&self, place: Place, offset: usize, words: usize, floor: usize) {
+        let (slot, start, floor) = (self.slot, self.start.get(), floor - 1 - words);
         self.floor.set(floor);
-        self.slot.plus(JOURNAL).publish((self.start.get() << 16 | floor) as u32);
+        slot.plus(floor).set((offset << 16 | words) as u32);
+        // SAFETY: the entry lies between the records and the rest of the journal.
+        unsafe { place.copy_to(slot.plus(floor + 1), words) };
+        slot.plus(JOURNAL).publish((start << 16 | floor) as u32);
     }
 }
 

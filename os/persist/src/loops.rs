@@ -77,7 +77,7 @@ impl Task {
             counter.set(0);
             // SAFETY: `pass` has kept that room.
             unsafe { states.write(first) };
-            self.keep_record(record, 2 * words + 2);
+            self.0.keep_record(record, 2 * words + 2);
         }
         let (tail, mut number) = (self.0.cursor.get(), counter.get());
         // SAFETY: the tag is this type's, and the run that had the value is gone.
@@ -91,18 +91,6 @@ impl Task {
             self.end_round(counter, number, tail, (state_of(number), words));
         }
         state
-    }
-
-    #[inline]
-    fn keep_record(&self, record: Place, words: usize) {
-        let (tail, end) = (self.0.slot.plus(TAIL), self.0.cursor.get() as u32);
-        if store::is_cached() {
-            let store = store::lock();
-            store.mark(record, words);
-            store.set(tail, end);
-        } else {
-            tail.publish(end);
-        }
     }
 
     #[track_caller]

@@ -2,13 +2,11 @@
 
 use core::sync::atomic::Ordering::Relaxed;
 
-use crate::clock::NEVER;
-use crate::named::OWNER;
+use crate::named::{VALUE, owner_of};
 use crate::place::{Place, words_of};
 use crate::port::{self, MutexGuard};
 use crate::schema::Persist;
-use crate::slot::TAIL;
-use crate::store::{self, Locked, RELEASES};
+use crate::store::{self, RELEASES};
 use crate::task::Task;
 use crate::transaction::{Kind, Transaction, tag};
 use crate::var::{Claim, Var};
@@ -26,7 +24,7 @@ use crate::var::{Claim, Var};
 pub struct Mutex<T: 'static> {
     value: Var<T>,
     /// Holders take this too, which gives them the priority of those who wait.
-    turns: port::Mutex<()>,
+    turns: port::Mutex<bool>,
 }
 
 impl<T: Persist> Mutex<T> {
@@ -37,7 +35,7 @@ impl<T: Persist> Mutex<T> {
 
     /// One with that variable's name and migrations.
     pub const fn around(value: Var<T>) -> Self {
-        Mutex { value, turns: port::Mutex::new(()) }
+        Mutex { value, turns: port::Mutex::new(false) }
     }
 
     /// Blocks until the task holds it, and runs `body`, whose transactions may use the value.
@@ -48,77 +46,108 @@ impl<T: Persist> Mutex<T> {
     #[inline(always)]
     pub fn lock<R>(&self, task: &mut Task, body: impl FnOnce(&mut Task, &Var<T>) -> R) -> R {
         let claim = &self.value.claim;
-        let block = match claim.name.block() {
-            Some(block) => block,
-            None => claim.open(T::SCHEMA, words_of::<T>()),
-        };
-        let turn = task.0.acquire(tag::<T>(Kind::Lock), claim, block.plus(OWNER), &self.turns);
+        let owner = owner_of(match claim.name.value() {
+            Some(value) => value,
+            None => claim.open(&task.0, T::SCHEMA, words_of::<T>()),
+        });
+        let turn = task.0.acquire(tag::<T>(Kind::Lock), claim, owner, &self.turns);
         let result = body(task, &self.value);
-        task.0.release(tag::<T>(Kind::Unlock), claim, block.plus(OWNER), turn);
+        task.0.release(tag::<T>(Kind::Unlock), claim, owner, turn);
         result
     }
 }
 
+/// Its value says whether a task waits for a holder from before the boot.
+type Turn<'a> = MutexGuard<'a, bool>;
+
 impl Claim {
     #[cold]
     #[track_caller]
-    fn open(&self, schema: u32, words: usize) -> Place {
-        let block = self.name.find(&mut store::lock(), schema, words).own;
+    fn open(&self, tx: &Transaction, schema: u32, words: usize) -> Place {
+        let recalled = self.name.recall(tx.base, schema, words);
+        recalled.inspect(|_| self.is_settled.store(true, Relaxed));
+        let block =
+            recalled.unwrap_or_else(|| self.name.find(&mut store::lock(), schema, words, 0).own);
         self.name.bind(block);
-        block
+        block.plus(VALUE)
     }
 }
 
+/// The owner changes before the record is kept. If the power fails in between, the task comes here again, and
+/// finds that it already has the mutex, or that it has it no more.
 impl Transaction {
     #[track_caller]
-    #[inline]
+    #[inline(always)]
     fn acquire<'a>(
         &self,
         tag: u32,
         claim: &Claim,
         owner: Place,
-        turns: &'a port::Mutex<()>,
-    ) -> Option<MutexGuard<'a, ()>> {
+        turns: &'a port::Mutex<bool>,
+    ) -> Option<Turn<'a>> {
         let own = self.slot.above(self.base) as u32;
         if self.pass(tag, 0).is_some() {
             return (owner.get() == own).then(|| turns.lock());
         }
         self.expect_no_calls();
-        loop {
-            let (turn, store) = (turns.lock(), store::lock());
-            if owner.get() == 0 || owner.get() == own {
-                self.hand_over(&store, tag, owner, own);
-                if claim.is_settled.load(Relaxed) {
-                    claim.user.store(self.id, Relaxed);
-                }
-                return Some(turn);
-            }
-            // Its holder has yet to replay as far as that.
-            drop(turn);
-            RELEASES.wait(store, NEVER);
+        let mut turn = turns.lock();
+        if owner.get() != 0 {
+            turn = wait_for_holder(turn, turns, owner, own);
         }
+        self.hand_over(tag, owner, own);
+        if claim.is_settled.load(Relaxed) {
+            claim.user.store(self.id, Relaxed);
+        }
+        Some(turn)
     }
 
     #[track_caller]
-    #[inline]
-    fn release(&self, tag: u32, claim: &Claim, owner: Place, turn: Option<MutexGuard<'_, ()>>) {
+    #[inline(always)]
+    fn release(&self, tag: u32, claim: &Claim, owner: Place, turn: Option<Turn>) {
         if self.pass(tag, 0).is_some() {
             return;
         }
         self.expect_no_calls();
-        let store = store::lock();
-        let is_own = owner.get() == store.offset(self.slot);
-        if is_own {
-            claim.user.store(0, Relaxed);
+        let Some(mut turn) = turn else {
+            self.slot.plus(self.start.get()).set(tag);
+            return self.keep_record(self.slot.plus(self.start.get()), 1);
+        };
+        claim.user.store(0, Relaxed);
+        self.hand_over(tag, owner, 0);
+        if core::mem::take(&mut *turn) {
+            RELEASES.raise(store::lock());
         }
-        self.hand_over(&store, tag, owner, if is_own { 0 } else { owner.get() });
-        RELEASES.raise(store);
-        drop(turn);
     }
 
     #[inline(always)]
-    fn hand_over(&self, store: &Locked, tag: u32, owner: Place, to: u32) {
-        store.set(self.slot.plus(self.start.get()), tag);
-        store.apply([(owner, to)], (self.slot.plus(TAIL), self.cursor.get() as u32));
+    fn hand_over(&self, tag: u32, owner: Place, to: u32) {
+        let record = self.slot.plus(self.start.get());
+        record.set(tag);
+        if store::is_cached() {
+            store::lock().set(owner, to)
+        } else {
+            owner.publish(to)
+        }
+        self.keep_record(record, 1);
+    }
+}
+
+/// The holder has failed, or has yet to replay as far as this mutex.
+#[cold]
+fn wait_for_holder<'a>(
+    mut turn: Turn<'a>,
+    turns: &'a port::Mutex<bool>,
+    owner: Place,
+    own: u32,
+) -> Turn<'a> {
+    loop {
+        let store = store::lock();
+        if owner.get() == 0 || owner.get() == own {
+            return turn;
+        }
+        *turn = true;
+        drop(turn);
+        RELEASES.wait_for_change(store);
+        turn = turns.lock();
     }
 }

@@ -5,16 +5,16 @@
 
 use core::ptr::{self, NonNull};
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicPtr, AtomicU8};
+use core::sync::atomic::{AtomicPtr, AtomicU32};
 
-use tussock_store::{Refusal, hash, mix};
+use tussock_store::{Refusal, hash};
 use tussock_wire::trace::payload::Recovery;
 
 use crate::failure::{self, Damaged, OrFail};
 use crate::heap::{self, FREE, NAMED, TAG};
 use crate::place::Place;
 use crate::port;
-use crate::store::{BUCKET_COUNT, BUCKETS, END, Locked};
+use crate::store::{BUCKET_COUNT, BUCKETS, END, FIRST_BLOCK, Locked};
 
 const NEXT: usize = 2;
 const NAME: usize = 3;
@@ -28,21 +28,30 @@ pub const BINDER: usize = 7;
 pub const VALUE: usize = 8;
 
 /// Statics are told apart by their distance from this, which stays the same when a loaded task is moved.
-static ANCHOR: AtomicU8 = AtomicU8::new(0);
+static ANCHOR: AtomicU32 = AtomicU32::new(0);
+
+/// In a binder: the block holds the name's value, and will for as long as this program runs.
+const IS_SETTLED: u32 = 1;
 
 fn tag(name: u32, schema: u32, words: usize) -> u32 {
-    heap::tag(NAMED, mix(&[name, schema, words as u32]))
+    heap::checked_tag(NAMED, name, schema, words)
 }
 
 pub fn rank(block: Place) -> u32 {
     block.plus(RANK).get()
 }
 
-/// A static's name, and its block once that has been found.
+/// The owner's word of the block that has this value.
+#[inline(always)]
+pub fn owner_of(value: Place) -> Place {
+    value.minus(VALUE - OWNER)
+}
+
+/// A static's name, and its block's value once that has been found.
 pub struct Name {
     pub text: &'static str,
     id: u32,
-    block: AtomicPtr<u32>,
+    value: AtomicPtr<u32>,
     /// Whether a value of another type gives way to the first value.
     pub resets: bool,
 }
@@ -65,30 +74,61 @@ impl Name {
         Name {
             text,
             id: hash(text.as_bytes()),
-            block: AtomicPtr::new(ptr::null_mut()),
+            value: AtomicPtr::new(ptr::null_mut()),
             resets: false,
         }
     }
 
     #[inline(always)]
-    pub fn block(&self) -> Option<Place> {
+    pub fn value(&self) -> Option<Place> {
         // SAFETY: only `bind` stores it.
-        NonNull::new(self.block.load(Relaxed)).map(|block| unsafe { Place::new(block) })
+        NonNull::new(self.value.load(Relaxed)).map(|value| unsafe { Place::new(value) })
     }
 
     #[inline(always)]
     pub fn bind(&self, block: Place) {
-        self.block.store(block.pointer(), Relaxed);
+        self.value.store(block.plus(VALUE).pointer(), Relaxed);
     }
 
-    /// Makes its own block if there is none.
+    #[inline(always)]
+    fn binder(&self) -> u32 {
+        ptr::from_ref(self).addr().wrapping_sub(ptr::from_ref(&ANCHOR).addr()) as u32
+    }
+
+    /// The block that an earlier [`Self::find`] of this program's has seen to hold the value. Every boot looks for
+    /// each static, so this checks only what it must, and takes no lock: such a block is never moved or freed.
+    #[inline(never)]
+    pub fn recall(&self, base: Place, schema: u32, words: usize) -> Option<Place> {
+        let (end, wanted) = (base.plus(END).get() as usize, self.binder() | IS_SETTLED);
+        let places = end.checked_sub(FIRST_BLOCK + VALUE - 1)?;
+        let mut offset = base.plus(BUCKETS + self.id as usize % BUCKET_COUNT).get() as usize;
+        for _ in 0..16 {
+            let block = (offset.wrapping_sub(FIRST_BLOCK) < places).then(|| base.plus(offset))?;
+            if block.plus(BINDER).get() == wanted {
+                let is_sound = block.plus(SCHEMA).get() == schema
+                    && offset & 1 == 0
+                    && offset + VALUE + words <= end;
+                return is_sound.then_some(block);
+            }
+            offset = block.plus(NEXT).get() as usize;
+        }
+        None
+    }
+
+    /// Makes its own block if there is none. The caller's slot, unless that is 0, has been recovered, and has
+    /// no open transaction that has used the block.
     #[track_caller]
     #[inline(never)]
-    pub fn find(&self, store: &mut Locked, schema: u32, words: usize) -> Found {
-        let binder = ptr::from_ref(self).addr().wrapping_sub(ptr::from_ref(&ANCHOR).addr()) as u32;
+    pub fn find(&self, store: &mut Locked, schema: u32, words: usize, slot: u32) -> Found {
+        let is_committed = |block: Place| [0, slot].contains(&block.plus(OWNER).get());
+        // Anything else could move, and leave its place to another that has the same name.
+        if !port::is_static(ptr::from_ref(self).addr()) {
+            failure::named(self.text, "is persistent, so it must be a `static`");
+        }
+        let binder = self.binder();
         let (mut own, mut newest, mut is_taken) = (None, None, false);
         let visit = |_, block: Place| {
-            is_taken |= ![0, binder].contains(&block.plus(BINDER).get());
+            is_taken |= ![0, binder].contains(&(block.plus(BINDER).get() & !IS_SETTLED));
             if block.plus(SCHEMA).get() == schema && heap::size(block) >= VALUE + words {
                 own = Some(block);
             }
@@ -104,7 +144,10 @@ impl Name {
             Some(own) => own,
             None => self.make(store, schema, words, newest).or_fail(),
         };
-        if own.plus(BINDER).get() == 0 {
+        // The rank may be that of a transaction which has yet to commit, or to be undone.
+        let is_settled = newest == Some(own) && is_committed(own);
+        let binder = binder | if is_settled { IS_SETTLED } else { 0 };
+        if own.plus(BINDER).get() < binder || own.plus(BINDER).get() == 0 {
             store.set(own.plus(BINDER), binder);
         }
         Found { own, newest }
@@ -163,8 +206,8 @@ impl Name {
     #[track_caller]
     #[inline(always)]
     pub fn object(&self, store: &mut Locked, schema: u32, words: usize, first: u32) -> Place {
-        match self.block() {
-            Some(block) => block.plus(VALUE),
+        match self.value() {
+            Some(value) => value,
             None => self.open_object(store, schema, words, first),
         }
     }
@@ -173,7 +216,11 @@ impl Name {
     #[track_caller]
     #[inline(never)]
     fn open_object(&self, store: &mut Locked, schema: u32, words: usize, first: u32) -> Place {
-        let found = self.find(store, schema, words);
+        if let Some(block) = self.recall(store.base, schema, words) {
+            self.bind(block);
+            return block.plus(VALUE);
+        }
+        let found = self.find(store, schema, words, 0);
         let value = found.own.plus(VALUE);
         if found.newest != Some(found.own) {
             if self.needs_first_value(&found) {

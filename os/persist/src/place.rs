@@ -42,10 +42,17 @@ impl Place {
         Place(unsafe { self.0.add(words) })
     }
 
+    #[inline(always)]
+    pub fn minus(self, words: usize) -> Place {
+        // SAFETY: see the type.
+        Place(unsafe { self.0.sub(words) })
+    }
+
     /// How many words it lies above `base`.
     #[inline(always)]
     pub fn above(self, base: Place) -> usize {
-        (self.0.addr().get() - base.0.addr().get()) / 4
+        // SAFETY: both are in the store.
+        unsafe { self.0.offset_from_unsigned(base.0) }
     }
 
     #[inline(always)]
@@ -92,14 +99,8 @@ impl Place {
     #[inline(always)]
     pub unsafe fn copy_to(self, other: Place, words: usize) {
         let (from, to) = (self.pointer::<MaybeUninit<u32>>(), other.pointer::<MaybeUninit<u32>>());
-        // SAFETY: the caller's promise. A call costs more than a few words do.
-        unsafe {
-            if words > 8 {
-                from.copy_to_nonoverlapping(to, words);
-            } else {
-                (0..words).for_each(|at| to.add(at).write_volatile(from.add(at).read_volatile()));
-            }
-        }
+        // SAFETY: the caller's promise.
+        unsafe { from.copy_to_nonoverlapping(to, words) };
         stored();
     }
 }

@@ -27,12 +27,10 @@ impl<T: Persist + Copy> Ptr<T> {
 
     /// One with that variable's name and migrations.
     pub const fn to(value: Var<T>) -> Self {
-        const {
-            assert!(
+        assert!(
                 T::MAY_TEAR,
                 "a `Ptr` holds only numbers, and arrays and structs of them: use a `Var`"
-            )
-        };
+            );
         Ptr { value, read_in: AtomicU32::new(0) }
     }
 

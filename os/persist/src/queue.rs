@@ -9,14 +9,14 @@ use core::time::Duration;
 
 use tussock_store::{Refusal, hash, mix};
 
-use crate::calls::completed;
+use crate::calls::{Blocked, completed};
 use crate::clock::{AT_ONCE, NEVER};
 use crate::failure;
 use crate::named::Name;
 use crate::place::{Place, words_of};
-use crate::port::{Full, TimedOut};
+use crate::port::{Full, TimedOut, Want};
 use crate::schema::Persist;
-use crate::store::{Locked, Signal};
+use crate::store::{Change, Locked, Signal};
 use crate::transaction::Transaction;
 
 /// A persistent queue of at most `N` values, for any number of senders and receivers.
@@ -32,7 +32,7 @@ pub struct Queue<T, const N: usize> {
 impl<T: Persist + Copy, const N: usize> Queue<T, N> {
     /// A queue that is empty in a store that has none under that name.
     pub const fn new(name: &'static str) -> Self {
-        const { assert!(0 < N && N < 1 << 15, "a queue holds from 1 to 32,767 values") };
+        assert!(0 < N && N < 1 << 15, "a queue holds from 1 to 32,767 values");
         Queue { name: Name::new(name), signal: Signal::new(), values: PhantomData }
     }
 
@@ -98,33 +98,45 @@ impl<T: Persist + Copy, const N: usize> Queue<T, N> {
         (state, word >> 16, word & 0xffff)
     }
 
+    #[inline(always)]
+    fn change(&self, store: &Locked, state: Place, oldest: usize, count: usize) -> [Change; 1] {
+        self.signal.show(store, count as u32);
+        [(state, (oldest << 16 | count) as u32)]
+    }
+
+    #[inline(always)]
+    fn unchanged(&self, store: &Locked, count: usize) -> Blocked {
+        self.signal.show(store, count as u32);
+        Want::Change(count).into()
+    }
+
     #[track_caller]
-    #[inline]
+    #[inline(always)]
     fn push(&self, tx: &Transaction, value: T, deadline: u64) -> Option<()> {
-        tx.call(&self.signal, deadline, |store| {
+        tx.call(&self.signal, deadline, || None, |store, _| {
             let (state, oldest, count) = self.open(store);
             if count == N {
-                return Err(NEVER);
+                return Err(self.unchanged(store, count));
             }
             let slot = state.plus(1 + wrap::<N>(oldest + count) * words_of::<T>());
             store.mark(slot, words_of::<T>());
             // SAFETY: the slot is in the queue, and vacant.
             unsafe { slot.write(value) };
-            Ok(((), [(state, (oldest << 16 | (count + 1)) as u32)]))
+            Ok(self.change(store, state, oldest, count + 1))
         })
     }
 
     #[track_caller]
-    #[inline]
+    #[inline(always)]
     fn pop(&self, tx: &Transaction, deadline: u64) -> Option<T> {
-        tx.call(&self.signal, deadline, |store| {
+        tx.call(&self.signal, deadline, || None, |store, call| {
             let (state, oldest, count) = self.open(store);
             if count == 0 {
-                return Err(NEVER);
+                return Err(self.unchanged(store, count));
             }
-            // SAFETY: the slot holds a value.
-            let value = unsafe { state.plus(1 + oldest * words_of::<T>()).read() };
-            Ok((value, [(state, (wrap::<N>(oldest + 1) << 16 | (count - 1)) as u32)]))
+            // SAFETY: the slot holds a value, and the record has room for one.
+            unsafe { state.plus(1 + oldest * words_of::<T>()).copy_to(call.place(), words_of::<T>()) };
+            Ok(self.change(store, state, wrap::<N>(oldest + 1), count - 1))
         })
     }
 }

@@ -97,7 +97,7 @@ macro_rules! never_zero {
 
 never_zero!(u8, u16, u32, u64, usize);
 
-/// Refuses a type that the store cannot lend, when a program that stores one is built.
+/// Refuses a type that the store cannot lend. For a static, that is an error on its own line.
 pub const fn check<T: Persist>() {
     assert!(align_of::<T>() <= 8, "a persistent value cannot be aligned to more than 8 bytes");
     assert!(

@@ -7,8 +7,9 @@ use tussock_store::hash;
 use crate::calls::completed;
 use crate::clock::{AT_ONCE, NEVER};
 use crate::named::Name;
-use crate::port::TimedOut;
-use crate::store::Signal;
+use crate::place::Place;
+use crate::port::{TimedOut, Want};
+use crate::store::{self, Signal};
 use crate::transaction::Transaction;
 
 struct Word {
@@ -32,10 +33,13 @@ impl Word {
         deadline: u64,
         change: impl Fn(u32) -> Option<u32>,
     ) -> Option<u32> {
-        tx.call(&self.signal, deadline, |store| {
+        tx.call(&self.signal, deadline, || None, |store, call| {
             let word = self.name.object(store, schema, 1, self.first);
             let old = word.get();
-            change(old).map(|new| (old, [(word, new)])).ok_or(NEVER)
+            let new = change(old);
+            self.signal.show(store, new.unwrap_or(old));
+            call.write(old);
+            new.map(|new| [(word, new)]).ok_or(Want::Change(old as usize).into())
         })
     }
 }
@@ -53,6 +57,7 @@ impl Semaphore {
 
     /// Adds a permit.
     #[track_caller]
+    #[inline(always)]
     pub fn release(&self, tx: &Transaction) {
         self.0.change(tx, Self::SCHEMA, NEVER, |permits| Some(permits.saturating_add(1)));
     }
@@ -77,6 +82,7 @@ impl Semaphore {
     }
 
     #[track_caller]
+    #[inline(always)]
     fn take(&self, tx: &Transaction, deadline: u64) -> bool {
         self.0.change(tx, Self::SCHEMA, deadline, |permits| permits.checked_sub(1)).is_some()
     }
@@ -154,16 +160,23 @@ impl EventFlags {
     }
 
     #[track_caller]
+    #[inline(always)]
     fn change(&self, tx: &Transaction, set: u32, clear: u32) -> u32 {
         completed(self.0.change(tx, Self::SCHEMA, NEVER, |word| Some(word & !clear | set)))
     }
 
     #[track_caller]
+    #[inline(always)]
     fn wait(&self, tx: &Transaction, flags: u32, wants_all: bool, deadline: u64) -> Option<u32> {
-        tx.call(&self.0.signal, deadline, |store| {
+        let is_met = |word: u32| if wants_all { word & flags == flags } else { word & flags != 0 };
+        let want = if wants_all { Want::AllBits(flags as usize) } else { Want::AnyBits(flags as usize) };
+        // In place, a word that has been stored stays so, even if the rest of its call has not been.
+        let peek = || self.0.name.value().filter(|_| !store::is_cached()).map(Place::get).filter(|&word| is_met(word));
+        tx.call(&self.0.signal, deadline, peek, |store, call| {
             let word = self.0.name.object(store, Self::SCHEMA, 1, 0).get();
-            let is_met = if wants_all { word & flags == flags } else { word & flags != 0 };
-            is_met.then_some((word, [])).ok_or(NEVER)
+            self.0.signal.show(store, word);
+            call.write(word);
+            is_met(word).then_some([]).ok_or(want.into())
         })
     }
 }

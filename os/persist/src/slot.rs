@@ -3,7 +3,7 @@
 //! A transaction commits by one store, to [`TAIL`]. The two words that belong to an open transaction start
 //! with the tail at which it began, so that same store makes them void.
 
-use tussock_store::{Refusal, mix};
+use tussock_store::Refusal;
 use tussock_wire::trace::payload::Recovery;
 
 use crate::failure::Damaged;
@@ -44,8 +44,9 @@ pub const HAS_DOUBTS: u32 = 4;
 
 const MAX_SLOTS: usize = 32;
 
+#[inline(always)]
 fn tag(name: u32, words: usize) -> u32 {
-    heap::tag(SLOT, mix(&[name, words as u32]))
+    heap::checked_tag(SLOT, name, 0, words)
 }
 
 /// Its bit among the slots.
@@ -88,7 +89,7 @@ impl Locked {
         Err(Damaged)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn slot(&self, offset: u32) -> Result<Place, Damaged> {
         let slot = self.block(offset as usize)?;
         let words = heap::size(slot);

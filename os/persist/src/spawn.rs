@@ -7,10 +7,9 @@
 use core::fmt;
 use core::mem::transmute;
 
-use tussock_store::{Refusal, hash, mix};
+use tussock_store::hash;
 
-use crate::clock::NEVER;
-use crate::failure::{self, Damaged, OrFail};
+use crate::failure::{Damaged, OrFail};
 use crate::place::{Place, words_of};
 use crate::schema::Persist;
 use crate::slot::{self, FLAGS, HEADER_WORDS, IS_RUNNING};
@@ -35,7 +34,7 @@ struct Launch {
 }
 
 fn check(slot: Place) -> u32 {
-    (LAUNCH..ARGUMENT).fold(0, |check, at| mix(&[check ^ slot.plus(at).get()]))
+    (LAUNCH..ARGUMENT).fold(0, |check: u32, at| check.rotate_left(5) ^ slot.plus(at).get())
 }
 
 /// Why a persistent task could not be created.
@@ -81,7 +80,7 @@ impl JoinHandle {
     pub fn join(self, tx: &Transaction) {
         tx.insist(&RELEASES, |store| {
             let is_over = store.find_slot(self.0).or_fail().is_none_or(|slot| !is_running(slot));
-            is_over.then_some(((), [])).ok_or(NEVER)
+            is_over.then_some(((), [])).ok_or(RELEASES.change(store).into())
         });
     }
 }
@@ -111,6 +110,7 @@ impl Builder {
     /// # Panics
     /// In a file in `tasks/`, or if the store is full, which it is with 32 tasks' names.
     #[track_caller]
+    #[inline(always)]
     pub fn spawn<A: Persist + Copy>(
         self,
         tx: &Transaction,
@@ -130,6 +130,7 @@ impl Builder {
             stack: self.stack,
             priority: self.priority.into(),
         };
+        port::note_stack(self.name, self.stack, body);
         // SAFETY: it is given room for an `A`.
         self.launch(tx, &launch, words_of::<A>(), &|place| unsafe { place.write(argument) })
     }
@@ -196,32 +197,54 @@ fn enter(offset: u32, replays: bool) {
     }
 }
 
+/// Gives the caller its priority back.
+struct Hurry(u8);
+
+impl Drop for Hurry {
+    #[inline(always)]
+    fn drop(&mut self) {
+        port::set_priority(self.0);
+    }
+}
+
 impl Locked {
-    /// Starts the tasks that had not ended, if that has not been done since the boot.
+    /// Starts the tasks that had not ended, if that has not been done since the boot. Those that are more urgent
+    /// than the caller run before this returns.
     #[track_caller]
     #[inline(always)]
-    pub fn respawn(&mut self) {
+    pub fn respawn(mut self) -> Self {
         if self.has_respawned || !port::may_spawn() {
-            return;
+            return self;
         }
         self.has_respawned = true;
-        let mut has_memory = true;
+        let (own, mut hurry, mut has_memory) = (port::priority(), None, true);
         let restart = |slot: Place| {
-            if is_running(slot) {
-                if heap::size(slot) < ARGUMENT || slot.plus(CHECK).get() != check(slot) {
-                    return Err(Damaged);
-                }
-                // SAFETY: this program has written the launch.
-                has_memory &= start(self, slot, &unsafe { slot.plus(LAUNCH).read() }, true).is_ok();
+            if !is_running(slot) {
+                return Ok(());
             }
+            // Records that began too low would overwrite the launch.
+            if heap::size(slot).min(slot::first_record(slot)) < ARGUMENT || slot.plus(CHECK).get() != check(slot) {
+                return Err(Damaged);
+            }
+            // SAFETY: this program has written the launch.
+            let launch: Launch = unsafe { slot.plus(LAUNCH).read() };
+            // Otherwise each would start only to wait for the lock.
+            if hurry.is_none() && launch.priority > own.into() {
+                hurry = Some(Hurry(own));
+                port::set_priority(u8::MAX);
+            }
+            has_memory &= start(&self, slot, &launch, true).is_ok();
             Ok(())
         };
-        if self.for_each_slot(restart).is_err() {
-            failure::refused(Refusal::Damaged);
-        }
+        self.for_each_slot(restart).or_fail();
         assert!(
             has_memory,
             "the heap has no room for the stacks of the persistent tasks: call `persist::run` sooner"
         );
+        if hurry.is_none() {
+            return self;
+        }
+        drop((self, hurry));
+        store::lock()
     }
 }

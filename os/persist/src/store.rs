@@ -1,7 +1,7 @@
 //! The program's store, and the lock under which tasks change what they share of it.
 //!
 //! ```text
-//! MAGIC │ program │ end │ generation │ clock │ first slot │ intent │ buckets of names │ blocks …
+//! MAGIC │ program │ end │ generation │ clock │ first slot │ intent │ buckets of names │ reach │ a spare word │ blocks …
 //! ```
 
 use core::ops::{Deref, DerefMut};
@@ -11,9 +11,10 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use tussock_store::Refusal;
 
+use crate::clock::NEVER;
 use crate::failure::Damaged;
 use crate::place::Place;
-use crate::port::{self, Counter, Mutex, MutexGuard};
+use crate::port::{self, Mutex, MutexGuard, Want, Watched};
 
 /// The program whose replay records it holds, or 0 while they are being dropped.
 pub const PROGRAM: usize = 1;
@@ -29,7 +30,9 @@ const INTENT: usize = 8;
 const MAX_INTENT: usize = 5;
 pub const BUCKETS: usize = INTENT + 2 * MAX_INTENT;
 pub const BUCKET_COUNT: usize = 8;
-pub const FIRST_BLOCK: usize = BUCKETS + BUCKET_COUNT;
+/// How far into its charge the clock was last saved.
+pub const REACH: usize = BUCKETS + BUCKET_COUNT;
+pub const FIRST_BLOCK: usize = REACH + 2;
 
 /// A word, and what it is to be.
 pub type Change = (Place, u32);
@@ -223,46 +226,57 @@ impl Locked {
 }
 
 /// What tasks wait on. It is volatile: after a power failure each waiter makes its call again.
-pub struct Signal {
-    changes: Counter,
-    /// Only the lock's holder uses this.
-    is_awaited: AtomicBool,
-}
+///
+/// Its word is a copy of what they wait for, or else a count, and only the lock's holder sets it.
+pub struct Signal(pub Watched);
 
 /// Raised when a task ends or gives up a mutex.
 pub static RELEASES: Signal = Signal::new();
 
 impl Signal {
     pub const fn new() -> Self {
-        Signal { changes: Counter::new(), is_awaited: AtomicBool::new(false) }
+        Signal(Watched::new())
     }
 
-    /// Gives up the lock until the signal is raised, or until that tick of the kernel's.
-    #[inline]
-    pub fn wait(&self, store: Locked, until: u64) {
-        let seen = self.changes.get();
-        self.is_awaited.store(true, Relaxed);
+    #[inline(always)]
+    pub fn show(&self, _: &Locked, word: u32) {
+        self.0.set(word as usize);
+    }
+
+    #[inline(always)]
+    pub fn count(&self, _: &Locked) {
+        self.0.set(self.0.get().wrapping_add(1));
+    }
+
+    /// Wants the word to differ from what it is.
+    #[inline(always)]
+    pub fn change(&self, _: &Locked) -> Want {
+        Want::Change(self.0.get())
+    }
+
+    /// Gives up the lock until the word is as wanted.
+    #[inline(always)]
+    pub fn wait(&self, store: Locked, want: Want) {
         drop(store);
-        self.changes.wait_until(seen, until);
+        self.0.wait(want, NEVER);
     }
 
-    /// Gives up the lock, and has every waiter look again.
+    pub fn wait_for_change(&self, store: Locked) {
+        let want = self.change(&store);
+        self.wait(store, want);
+    }
+
+    /// Gives up the lock, and wakes those whom the word satisfies. No panic can start in between.
+    #[inline(always)]
+    pub fn wake(&self, store: Locked) {
+        drop(store);
+        self.0.wake();
+    }
+
+    /// Counts, and wakes.
     #[inline(always)]
     pub fn raise(&self, store: Locked) {
-        /// No panic starts inside a drop, so no waiter is forgotten.
-        struct Wake<'a>(&'a Counter);
-
-        impl Drop for Wake<'_> {
-            #[inline(always)]
-            fn drop(&mut self) {
-                self.0.add(1);
-            }
-        }
-
-        if self.is_awaited.load(Relaxed) {
-            self.is_awaited.store(false, Relaxed);
-            let _wake = Wake(&self.changes);
-            drop(store);
-        }
+        self.count(&store);
+        self.wake(store);
     }
 }

@@ -4,13 +4,12 @@ use core::cell::Cell;
 
 use tussock_store::hash;
 
-use crate::clock::NEVER;
 use crate::failure::{self, OrFail};
 use crate::place::Place;
 use crate::schema::Persist;
-use crate::slot::{self, FLAGS, HAS_CLAIMS};
+use crate::slot::{self, FLAGS, HAS_CLAIMS, SETBACKS};
 use crate::store::{self, Locked, RELEASES};
-use crate::transaction::{Phase, Transaction};
+use crate::transaction::{IS_COUNTED, Phase, Transaction, one_more_failure};
 use crate::{heap, port};
 
 /// Runs `body` on the calling task as a persistent task of that name.
@@ -151,7 +150,7 @@ impl Task {
             let mut store = store::lock();
             store.mount().or_fail();
             #[cfg(not(feature = "loaded"))]
-            store.respawn();
+            let mut store = store.respawn();
             let found = store.find_slot(id).or_fail();
             let slot = match found {
                 Some(slot) => slot,
@@ -172,7 +171,7 @@ impl Task {
                 );
             }
             // The run that failed is still unwinding.
-            RELEASES.wait(store, NEVER);
+            RELEASES.wait_for_change(store);
         }
     }
 
@@ -195,6 +194,7 @@ impl Task {
             cursor: Cell::new(first),
             start: Cell::new(first),
             floor: Cell::new(words),
+            logged: Cell::new(u32::MAX),
             serial: Cell::new(1),
             phase: Cell::new(Phase::Replaying),
             has_doubts: Cell::new(false),
@@ -224,7 +224,9 @@ impl Drop for Task {
     /// Only a panic drops it, and so aborts its open transaction.
     fn drop(&mut self) {
         let mut store = store::lock();
-        let _found_again_by_the_next_run = store.recover_slot(self.0.slot);
+        let setbacks = self.0.slot.plus(SETBACKS);
+        store.set(setbacks, one_more_failure(setbacks.get()) | IS_COUNTED);
+        let _found_again_by_the_next_run = store.recover_slot(self.0.slot).is_ok() && store.flush().is_ok();
         store.attached &= !slot::bit(self.0.slot);
         RELEASES.raise(store);
     }

@@ -8,6 +8,7 @@ use core::time::Duration;
 
 use tussock_store::{hash, mix};
 
+use crate::calls::Blocked;
 use crate::clock::NEVER;
 use crate::named::Name;
 use crate::place::Place;
@@ -64,7 +65,10 @@ impl Timer {
             let state = self.open(store);
             let (due, period, now) = (get(state), get(state.plus(PERIOD)), store.now());
             let Some(late) = now.checked_sub(due).filter(|_| due != 0) else {
-                return Err(if due == 0 { NEVER } else { due });
+                return Err(Blocked {
+                    want: self.signal.change(store),
+                    again: if due == 0 { NEVER } else { due },
+                });
             };
             store.save_clock(now);
             let missed = if late < period { 0 } else { late.checked_div(period).unwrap_or(0) };
@@ -79,6 +83,7 @@ impl Timer {
         tx.insist(&self.signal, |store| {
             let state = self.open(store);
             let due = delay.map_or(0, |delay| store.read_clock().saturating_add(delay).max(1));
+            self.signal.count(store);
             let ([a, b], [c, d]) = (changes(state, due), changes(state.plus(PERIOD), period));
             Ok(((), [a, b, c, d]))
         });

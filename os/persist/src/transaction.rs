@@ -18,6 +18,11 @@ use crate::store::{self, RELEASES};
 /// The outages in a row after which a transaction is reported as making no progress.
 const STALLED_AFTER: u32 = 4;
 const ONE_FAILURE: u32 = 1 << 16;
+/// Among the setbacks: the last failure has been counted by the run that had it.
+pub const IS_COUNTED: u32 = 1 << 15;
+
+/// In a call's tag: its deadline came, and it has no result.
+pub const TIMED_OUT: u32 = 1 << 31;
 
 /// What a record is of.
 #[derive(Clone, Copy)]
@@ -33,7 +38,7 @@ pub enum Kind {
 #[inline(always)]
 pub fn tag<R: Persist>(kind: Kind) -> u32 {
     let place = Location::caller();
-    R::SCHEMA ^ (kind as u32) << 28 ^ place.column() << 18 ^ place.line()
+    R::SCHEMA >> 1 ^ (kind as u32) << 28 ^ (place.column() << 18 ^ place.line()) & !TIMED_OUT
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,6 +51,11 @@ pub enum Phase {
     Attempting,
     /// That transaction has begun to wait. The end of the wait must be kept, or each boot would wait again.
     Waiting,
+}
+
+/// It also ends a row of outages.
+pub fn one_more_failure(setbacks: u32) -> u32 {
+    setbacks.saturating_add(ONE_FAILURE) & !(ONE_FAILURE - 1)
 }
 
 /// An open transaction. It is the key to persistent data, and to every call that outlasts a power failure.
@@ -62,6 +72,9 @@ pub struct Transaction {
     pub(crate) start: Cell<usize>,
     /// Where its journal starts.
     pub(crate) floor: Cell<usize>,
+    /// A bit for each entry of the journal, by a hash of its offset, so that most changes need no search. In a
+    /// replay they are all set.
+    pub(crate) logged: Cell<u32>,
     /// Counts the task's transactions.
     pub(crate) serial: Cell<u32>,
     pub(crate) phase: Cell<Phase>,
@@ -87,16 +100,22 @@ impl Transaction {
         if self.phase.get() != Phase::Live && self.is_recorded(tag, next) {
             return Some(self.slot.plus(start + 1));
         }
+        self.make_room(start, next);
+        None
+    }
+
+    #[track_caller]
+    #[inline(always)]
+    fn make_room(&self, start: usize, next: usize) {
         if next > self.words {
             failure::journal_is_full();
         }
         self.start.set(start);
         self.cursor.set(next);
-        None
     }
 
     #[track_caller]
-    #[inline(never)]
+    #[inline]
     fn is_recorded(&self, tag: u32, next: usize) -> bool {
         let tail = self.slot.plus(TAIL).get() as usize;
         if self.cursor.get() == tail {
@@ -106,6 +125,19 @@ impl Transaction {
         }
         self.cursor.set(next);
         true
+    }
+
+    /// Makes a record count that is not a transaction's, and ends at the cursor.
+    #[inline(always)]
+    pub(crate) fn keep_record(&self, record: Place, words: usize) {
+        let (tail, end) = (self.slot.plus(TAIL), self.cursor.get() as u32);
+        if store::is_cached() {
+            let store = store::lock();
+            store.mark(record, words);
+            store.set(tail, end);
+        } else {
+            tail.publish(end);
+        }
     }
 
     /// The replay has reached the end of a loop's round or of the task, so no record may be left.
@@ -142,22 +174,32 @@ impl Transaction {
     #[track_caller]
     #[inline(always)]
     pub(crate) fn run<R: Persist>(&self, body: impl FnOnce(&Transaction) -> R) -> R {
-        let tag = tag::<R>(Kind::Transaction);
-        if let Some(result) = self.pass(tag, words_of::<R>()) {
-            self.bypassed.set(self.bypassed.get().map(|count| count + 1));
+        let (tag, start) = (tag::<R>(Kind::Transaction), self.cursor.get());
+        let (record, next) = (self.slot.plus(start), start + 1 + words_of::<R>());
+        if self.phase.get() != Phase::Live && self.bypasses(tag, next) {
             // SAFETY: the tag is this type's, and the run that had the value is gone.
-            return unsafe { result.read() };
+            return unsafe { record.plus(1).read() };
         }
-        if self.phase.get() != Phase::Live {
-            self.resume();
-        }
-        let value = body(self);
-        let record = self.slot.plus(self.start.get());
-        // SAFETY: `pass` has kept that room. The value is the caller's, and only a later run reads the copy.
-        unsafe { record.plus(1).write(core::ptr::read(&raw const value)) };
+        self.make_room(start, next);
+        // It does not count until the commit.
         record.set(tag);
+        let value = body(self);
+        // SAFETY: that room has been kept. The value is the caller's, and only a later run reads the copy.
+        unsafe { self.slot.plus(self.start.get() + 1).write(core::ptr::read(&raw const value)) };
         self.commit(self.start.get() + 1 + words_of::<R>());
         value
+    }
+
+    #[track_caller]
+    #[inline(never)]
+    fn bypasses(&self, tag: u32, next: usize) -> bool {
+        let is_recorded = self.is_recorded(tag, next);
+        if is_recorded {
+            self.bypassed.set(self.bypassed.get().map(|count| count + 1));
+        } else {
+            self.resume();
+        }
+        is_recorded
     }
 
     pub(crate) fn report_replay(&self) {
@@ -166,22 +208,20 @@ impl Transaction {
 
     /// The first transaction after the replay begins. If it has begun after each of the last few boots too, a
     /// charge is too short for it.
-    #[cold]
     #[track_caller]
-    #[inline(never)]
+    #[inline(always)]
     fn resume(&self) {
         self.report_replay();
         self.phase.set(Phase::Attempting);
         let setbacks = self.slot.plus(SETBACKS).get();
-        let attempts = setbacks % ONE_FAILURE;
+        let (failures, attempts) = (setbacks - setbacks % ONE_FAILURE, setbacks % IS_COUNTED);
         if port::restarts() != 0 {
-            return self.keep_setbacks(
-                (setbacks - attempts).saturating_add(ONE_FAILURE) & !(ONE_FAILURE - 1),
-            );
+            // A loaded task that the kernel stops does not unwind.
+            return self.keep_setbacks(if setbacks & IS_COUNTED == 0 { one_more_failure(setbacks) } else { failures });
         } else if attempts >= STALLED_AFTER {
             port::report_stall(attempts, Location::caller());
         }
-        self.keep_setbacks(setbacks + u32::from(attempts < ONE_FAILURE - 1));
+        self.keep_setbacks(failures + (attempts + 1).min(IS_COUNTED - 1));
     }
 
     /// The transaction has begun to wait, so this charge was not too short for it.
@@ -221,7 +261,7 @@ impl Transaction {
     }
 
     #[track_caller]
-    #[inline]
+    #[inline(always)]
     fn commit(&self, tail: usize) {
         let slot = self.slot;
         slot.plus(SETBACKS).set(0);
@@ -234,6 +274,7 @@ impl Transaction {
         }
         self.cursor.set(tail);
         self.floor.set(self.words);
+        self.logged.set(0);
         self.serial.set(self.serial.get().wrapping_add(1));
         self.phase.set(Phase::Live);
         port::report_commit();

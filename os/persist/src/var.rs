@@ -70,7 +70,7 @@ impl<T> Migration<T> {
 impl<T: Persist> Var<T> {
     /// `first` gives its value in a store that has none under that name.
     pub const fn new(name: &'static str, first: fn() -> T) -> Self {
-        const { schema::check::<T>() };
+        schema::check::<T>();
         let claim = Claim {
             name: Name::new(name),
             user: AtomicU32::new(0),
@@ -133,9 +133,9 @@ impl<T: Persist> Var<T> {
     #[track_caller]
     #[inline(always)]
     pub fn borrow_mut<'a>(&'a self, tx: &'a Transaction) -> RefMut<'a, T> {
-        let value = self.borrow_unlogged(tx);
-        // SAFETY: see `place`.
-        tx.log(unsafe { self.bound() }, words_of::<T>());
+        let place = self.place(tx);
+        let value = self.lend(place);
+        tx.log(place, words_of::<T>());
         value
     }
 
@@ -150,14 +150,21 @@ impl<T: Persist> Var<T> {
         tx: &'a Transaction,
         pick: impl FnOnce(&T) -> &P,
     ) -> RefMut<'a, P> {
-        let value = self.borrow_unlogged(tx);
+        let place = self.place(tx);
+        let value = self.lend(place);
         let offset = ptr::from_ref(pick(&value)).addr().wrapping_sub(ptr::from_ref(&*value).addr());
         let is_inside =
             size_of::<P>() <= size_of::<T>() && offset <= size_of::<T>() - size_of::<P>();
         assert!(is_inside, "`borrow_part` needs a part of the value itself");
-        // SAFETY: see `place`.
-        let first = unsafe { self.bound() }.plus(offset / 4);
-        tx.log(first, (offset % 4 + size_of::<P>()).div_ceil(4));
+        let first = place.plus(offset / 4);
+        tx.log(
+            first,
+            if align_of::<P>() >= 4 {
+                words_of::<P>()
+            } else {
+                (offset % 4 + size_of::<P>()).div_ceil(4)
+            },
+        );
         // SAFETY: a `P` lies there, inside the value that is borrowed.
         RefMut::map(value, |value| unsafe { &mut *ptr::from_mut(value).byte_add(offset).cast() })
     }
@@ -165,7 +172,13 @@ impl<T: Persist> Var<T> {
     #[track_caller]
     #[inline(always)]
     pub(crate) fn borrow_unlogged<'a>(&'a self, tx: &'a Transaction) -> RefMut<'a, T> {
-        let value = self.place(tx);
+        self.lend(self.place(tx))
+    }
+
+    /// `value` is from [`Self::place`].
+    #[track_caller]
+    #[inline(always)]
+    fn lend(&self, value: Place) -> RefMut<'_, T> {
         // SAFETY: the task owns the value, and the cell counts its borrows.
         RefMut::map(self.borrows.borrow_mut(), |()| unsafe { &mut *value.pointer() })
     }
@@ -174,19 +187,13 @@ impl<T: Persist> Var<T> {
     #[track_caller]
     #[inline(always)]
     pub(crate) fn place(&self, tx: &Transaction) -> Place {
-        if self.claim.user.load(Relaxed) != tx.id {
+        if self.claim.user.load(Relaxed) != tx.id
+            && !self.claim.resume(tx, T::SCHEMA, words_of::<T>())
+        {
             self.take(tx);
         }
-        // SAFETY: it has a user.
-        unsafe { self.bound() }
-    }
-
-    /// # Safety
-    /// It has had a user.
-    #[inline(always)]
-    unsafe fn bound(&self) -> Place {
-        // SAFETY: taking it binds it.
-        unsafe { self.claim.name.block().unwrap_unchecked() }.plus(VALUE)
+        // SAFETY: it has a user, and so has been bound.
+        unsafe { self.claim.name.value().unwrap_unchecked() }
     }
 
     #[cold]
@@ -221,13 +228,28 @@ impl<T: Persist> Var<T> {
 }
 
 impl Claim {
+    /// Takes a block that was the task's before the boot, and says whether there was one.
+    #[cold]
+    #[inline(never)]
+    fn resume(&self, tx: &Transaction, schema: u32, words: usize) -> bool {
+        let is_own = |block: &Place| block.plus(OWNER).get() as usize == tx.slot.above(tx.base);
+        let Some(block) = self.name.recall(tx.base, schema, words).filter(is_own) else {
+            return false;
+        };
+        self.name.bind(block);
+        self.is_settled.store(true, Relaxed);
+        self.user.store(tx.id, Relaxed);
+        true
+    }
+
     /// Makes the task the block's owner. It gives what it has found, unless that block holds the value.
     #[track_caller]
     #[inline(never)]
     fn take(&self, tx: &Transaction, schema: u32, words: usize) -> Option<Found> {
+        let slot = tx.slot.above(tx.base) as u32;
         let mut store = store::lock();
-        let found = self.name.find(&mut store, schema, words);
-        let (owner, slot) = (found.own.plus(OWNER), store.offset(tx.slot));
+        let found = self.name.find(&mut store, schema, words, slot);
+        let owner = found.own.plus(OWNER);
         if owner.get() == 0 {
             store.set_flag(tx.slot, HAS_CLAIMS, true);
             store.set(owner, slot);

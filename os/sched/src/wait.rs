@@ -74,6 +74,16 @@ impl WaitQueue {
         }
     }
 
+    /// Whether a thread waits, for a caller that does not hold the lock.
+    ///
+    /// # Safety
+    /// Nobody who does hold it can run meanwhile, or has been interrupted.
+    #[inline(always)]
+    pub unsafe fn has_waiters(&self) -> bool {
+        // SAFETY: the caller's promise.
+        self.waiters.get(&unsafe { Key::assume() }).is_some()
+    }
+
     /// Takes one from the word, unless it is 0.
     #[inline(always)]
     pub fn take_token(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Divides an image among its owners.
 //!
 //! ```text
-//! MAGIC │ FORMAT │ the firmware's words │ entries … │ MAGIC │ the firmware's part ─▶   ◀─ partitions
+//! MAGIC │ FORMAT │ the firmware's words, and their complement above │ entries … │ MAGIC │ the firmware's part ─▶   ◀─ partitions
 //! entry:  owner │ its complement │ first word << 16 | length, or 0 if the entry is vacant
 //! ```
 //!
@@ -11,7 +11,7 @@ use core::ops::Range;
 
 use embedded_storage::nor_flash::NorFlash;
 
-use crate::{Changes, Image, Log, Refusal, get, hash, set};
+use crate::{Changes, Image, Log, Refusal, get, hash, length_word, set};
 
 const MAGIC: u32 = u32::from_le_bytes(*b"TUSA");
 const FORMAT: u32 = 1;
@@ -44,6 +44,8 @@ pub struct Area<F, const IS_CACHED: bool> {
     pub(crate) image: &'static Image,
     log: Log<F>,
     is_mounted: bool,
+    /// Whether the entries have been checked. A firmware that keeps to its own part never needs them.
+    is_checked: bool,
     /// The entries that have been used since the boot, a bit each. A rollback may want them again.
     used: u32,
 }
@@ -51,7 +53,7 @@ pub struct Area<F, const IS_CACHED: bool> {
 impl<F: NorFlash, const IS_CACHED: bool> Area<F, IS_CACHED> {
     /// It reads nothing until it is used.
     pub const fn new(image: &'static Image, log: Log<F>) -> Self {
-        Area { image, log, is_mounted: false, used: 0 }
+        Area { image, log, is_mounted: false, is_checked: false, used: 0 }
     }
 
     /// All of it.
@@ -98,8 +100,16 @@ impl<F: NorFlash, const IS_CACHED: bool> Area<F, IS_CACHED> {
             [true, false] if self.is_sound() => set(self.image, second, MAGIC),
             _ => return Err(Refusal::Damaged),
         }
-        self.is_mounted = self.is_sound();
+        let words = get(self.image, FIRMWARE_WORDS);
+        self.is_mounted =
+            words == length_word(words as usize) && self.firmware().end <= self.image.len();
         self.is_mounted.then_some(()).ok_or(Refusal::Damaged)
+    }
+
+    fn mount_and_check(&mut self, owners: &impl Owners) -> Result<(), Refusal> {
+        self.mount(owners)?;
+        self.is_checked = self.is_checked || self.is_sound();
+        self.is_checked.then_some(()).ok_or(Refusal::Damaged)
     }
 
     /// Whether every part lies in the image, and apart from the others.
@@ -117,7 +127,7 @@ impl<F: NorFlash, const IS_CACHED: bool> Area<F, IS_CACHED> {
 
     /// Empties an area that cannot be used, and leaves any other as it is.
     pub fn reset_if_unreadable(&mut self, owners: &impl Owners) -> Result<(), Refusal> {
-        match self.mount(owners) {
+        match self.mount_and_check(owners) {
             Err(Refusal::Damaged | Refusal::Format) => {
                 owners.formatted();
                 self.format()
@@ -134,7 +144,7 @@ impl<F: NorFlash, const IS_CACHED: bool> Area<F, IS_CACHED> {
         (0..if IS_CACHED { self.image.len() } else { start + 1 })
             .for_each(|at| set(self.image, at, 0));
         set(self.image, VERSION, FORMAT);
-        set(self.image, FIRMWARE_WORDS, 2);
+        set(self.image, FIRMWARE_WORDS, length_word(2));
         set(self.image, 0, MAGIC);
         set(self.image, start - 1, MAGIC);
         self.log.start_afresh();
@@ -145,7 +155,7 @@ impl<F: NorFlash, const IS_CACHED: bool> Area<F, IS_CACHED> {
 
     fn firmware(&self) -> Range<usize> {
         let start = Self::firmware_start(self.image.len());
-        start..start.saturating_add(get(self.image, FIRMWARE_WORDS) as usize)
+        start..start + (get(self.image, FIRMWARE_WORDS) & 0xffff) as usize
     }
 
     fn all_entries(&self) -> impl Iterator<Item = usize> + use<F, IS_CACHED> {
@@ -172,7 +182,7 @@ impl<F: NorFlash, const IS_CACHED: bool> Area<F, IS_CACHED> {
 
     /// Makes the firmware's part that long.
     pub fn resize_firmware(&mut self, words: usize, owners: &impl Owners) -> Result<(), Refusal> {
-        self.mount(owners)?;
+        self.mount_and_check(owners)?;
         let start = self.firmware().start;
         let wanted = start..start.saturating_add(words);
         let mut in_the_way = self.partitions().filter(|(_, other)| other.start < wanted.end);
@@ -184,7 +194,7 @@ impl<F: NorFlash, const IS_CACHED: bool> Area<F, IS_CACHED> {
         while let Some((entry, words)) = self.overlapping(&wanted) {
             self.evict(entry, words.len(), owners)?;
         }
-        set(self.image, FIRMWARE_WORDS, words as u32);
+        set(self.image, FIRMWARE_WORDS, length_word(words));
         self.commit(Changes::run(FIRMWARE_WORDS, 1))
     }
 
@@ -208,7 +218,7 @@ impl<F: NorFlash, const IS_CACHED: bool> Area<F, IS_CACHED> {
         seed: u32,
         owners: &impl Owners,
     ) -> Result<Range<usize>, Refusal> {
-        self.mount(owners)?;
+        self.mount_and_check(owners)?;
         let found = self.partitions().find(|(entry, _)| get(self.image, *entry) == id);
         if let Some((entry, old)) = found.clone() {
             self.used |= Self::bit(entry);

@@ -81,6 +81,12 @@ pub const fn mix(words: &[u32]) -> u32 {
     hash
 }
 
+/// The low 16 bits of a length with their complement above, so that damage to it shows.
+#[inline(always)]
+pub const fn length_word(length: usize) -> u32 {
+    length as u32 & 0xffff | !(length as u32) << 16
+}
+
 /// A word outside the image reads as 0.
 #[inline]
 fn get(image: &Image, index: usize) -> u32 {

@@ -17,7 +17,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use crc::{CRC_32_ISO_HDLC, Crc, Digest};
 use embedded_storage::nor_flash::NorFlash;
 
-use crate::{Changes, Image, Refusal, get};
+use crate::{Changes, Image, Refusal, get, length_word};
 
 /// Its last byte is the version of the format.
 const MAGIC: u32 = u32::from_le_bytes(*b"TSL1");
@@ -34,12 +34,11 @@ struct Head(u32);
 
 impl Head {
     fn new(words: u32, is_snapshot: bool) -> Self {
-        let low = words | if is_snapshot { IS_SNAPSHOT } else { 0 };
-        Head(low | !low << 16)
+        Head(length_word((words | if is_snapshot { IS_SNAPSHOT } else { 0 }) as usize))
     }
 
     fn parse(word: u32) -> Option<Self> {
-        (word >> 16 == !word & 0xffff).then_some(Head(word))
+        (word == length_word(word as usize)).then_some(Head(word))
     }
 
     /// The words between the number and the checksum.

@@ -47,6 +47,14 @@ global_asm!(
     ldr r0, =__tussock_data_start
     ldr r1, =__tussock_data_end
     ldr r2, =__tussock_data_image
+    @ A board without a battery boots all the time, so this takes four words at once for as long as it can.
+    subs r1, #16
+    b 2f
+1:  ldmia r2!, {{r3-r6}}
+    stmia r0!, {{r3-r6}}
+2:  cmp r0, r1
+    bls 1b
+    adds r1, #16
     b 2f
 1:  ldmia r2!, {{r3}}
     stmia r0!, {{r3}}
@@ -55,6 +63,16 @@ global_asm!(
     ldr r0, =__tussock_bss_start
     ldr r1, =__tussock_bss_end
     movs r3, #0
+    movs r4, #0
+    movs r5, #0
+    movs r6, #0
+    subs r1, #32
+    b 2f
+1:  stmia r0!, {{r3-r6}}
+    stmia r0!, {{r3-r6}}
+2:  cmp r0, r1
+    bls 1b
+    adds r1, #32
     b 2f
 1:  stmia r0!, {{r3}}
 2:  cmp r0, r1

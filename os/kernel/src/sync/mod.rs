@@ -12,7 +12,9 @@ mod semaphore;
 use core::fmt;
 
 use tussock_runtime::Cause;
-use tussock_sched::{Interruption, NEVER, WaitQueue, Want};
+#[doc(hidden)]
+pub use tussock_sched::Want;
+use tussock_sched::{Interruption, NEVER, WaitQueue};
 
 pub use self::channel::{Channel, Full};
 pub use self::condvar::Condvar;
@@ -123,12 +125,50 @@ impl Counter {
 
     #[inline]
     pub fn wait_for_change(&self, from: usize) {
-        self.wait_until(from, NEVER);
+        let _never_times_out = wait(&self.0, Want::Change(from), NEVER);
+    }
+}
+
+/// A word that tasks can wait on. Persistent tasks copy into it what they wait for.
+#[doc(hidden)]
+pub struct Watched(WaitQueue);
+
+impl Watched {
+    #[allow(clippy::new_without_default)]
+    pub const fn new() -> Self {
+        Watched(WaitQueue::new(0))
     }
 
-    /// The same, or until that tick.
-    #[inline]
-    pub fn wait_until(&self, from: usize, deadline: u64) {
-        let _the_caller_looks_again = wait(&self.0, Want::Change(from), deadline);
+    #[inline(always)]
+    pub fn get(&self) -> usize {
+        self.0.word.load()
+    }
+
+    /// It wakes nobody.
+    #[inline(always)]
+    pub fn set(&self, value: usize) {
+        self.0.word.store(value);
+    }
+
+    /// Wakes those whom the word satisfies. Only a task calls this.
+    #[inline(always)]
+    pub fn wake(&self) {
+        #[inline(never)]
+        #[unsafe(link_section = ".tussock.blocking")]
+        extern "C" fn entry(watched: &Watched) {
+            let mut kernel = SCHEDULER.lock();
+            kernel.poll(&watched.0, usize::MAX);
+            kernel.unlock();
+        }
+        // SAFETY: it is the only core, and a task does not run while another holds the lock.
+        if tussock_boards::CORES > 1 || unsafe { self.0.has_waiters() } {
+            entry(self);
+        }
+    }
+
+    /// Blocks until the word satisfies the caller, or until that tick.
+    #[inline(always)]
+    pub fn wait(&self, want: Want, deadline: u64) {
+        let _the_caller_looks_again = wait(&self.0, want, deadline);
     }
 }

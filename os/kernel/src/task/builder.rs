@@ -61,6 +61,7 @@ pub struct Builder<'a> {
     stack_limit: usize,
     watchdog: u64,
     restarts_concurrently: bool,
+    is_noted: bool,
     pub(super) is_single_threaded: bool,
     pub(super) starts_at: u64,
 }
@@ -84,6 +85,7 @@ impl<'a> Builder<'a> {
             stack_limit: 0,
             watchdog: NEVER,
             restarts_concurrently: true,
+            is_noted: true,
             is_single_threaded: false,
             starts_at: 0,
         }
@@ -125,6 +127,13 @@ impl<'a> Builder<'a> {
     #[inline]
     pub const fn restart_after_unwinding(self) -> Self {
         Builder { restarts_concurrently: false, ..self }
+    }
+
+    /// Leaves the task out of the build's report of stacks, for a caller that notes it where more is known.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub const fn unnoted(self) -> Self {
+        Builder { is_noted: false, ..self }
     }
 
     /// Starts a task that ends when it returns or fails. Either way its drops run.
@@ -179,7 +188,9 @@ impl<'a> Builder<'a> {
 
     #[inline(always)]
     fn note(&self, entry: Entry) {
-        super::note_stack(self.name, self.stack.max(self.stack_limit), entry);
+        if self.is_noted {
+ super::note_stack(self.name, self.stack.max(self.stack_limit), entry);
+}
     }
 
     #[inline(always)]

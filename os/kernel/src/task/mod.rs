@@ -90,6 +90,16 @@ pub fn restarts() -> u32 {
     Instance::current().map_or(0, |instance| instance.restarts.get())
 }
 
+/// The calling task's own priority.
+#[inline(never)]
+#[unsafe(link_section = ".tussock.blocking")]
+pub fn priority() -> u8 {
+    let kernel = SCHEDULER.lock();
+    let priority = Instance::current().map_or(0, |it| it.task().priority.get(&kernel.key).level());
+    kernel.unlock();
+    priority
+}
+
 /// Whether the caller is a task of `src/main.rs`.
 #[inline]
 pub fn may_spawn() -> bool {

@@ -8,7 +8,7 @@ use tussock_kernel::store;
 pub use tussock_kernel::store::{
     Region, TICK_HZ, exchange, flush, open, program, report_commit, reset_if_unreadable, resize,
 };
-pub use tussock_kernel::sync::{Counter, Full, Mutex, MutexGuard, TimedOut};
+pub use tussock_kernel::sync::{Full, Mutex, MutexGuard, TimedOut, Want, Watched};
 pub use tussock_kernel::task::restarts;
 pub use tussock_kernel::time::{
     now_in_ticks as ticks, sleep_until_tick as sleep_until, to_duration, to_ticks,
@@ -41,7 +41,7 @@ pub fn report_stall(attempts: u32, place: &Location) {
 }
 
 #[cfg(not(feature = "loaded"))]
-pub use tussock_kernel::task::may_spawn;
+pub use tussock_kernel::task::{may_spawn, priority, set_priority};
 
 #[cfg(not(feature = "loaded"))]
 #[inline(always)]
@@ -52,5 +52,23 @@ pub fn spawn(
     body: impl Fn() + Copy + Send + 'static,
 ) -> bool {
     let builder = tussock_kernel::task::Builder::new(name).priority(priority).stack(stack);
-    builder.restart_after_unwinding().spawn_restartable(body).is_ok()
+    builder.unnoted().restart_after_unwinding().spawn_restartable(body).is_ok()
+}
+
+#[cfg(not(feature = "loaded"))]
+#[inline(always)]
+pub fn note_stack(name: &str, stack: usize, body: fn()) {
+    // SAFETY: the linker stage takes only its address, and nothing calls it.
+    let entry = unsafe { core::mem::transmute::<fn(), unsafe extern "C-unwind" fn(*const ())>(body) };
+    tussock_kernel::task::note_stack(name, stack, entry);
+}
+
+pub fn is_static(address: usize) -> bool {
+    unsafe extern "C" {
+        static __tussock_data_start: u8;
+        static __tussock_bss_end: u8;
+    }
+    // The compiler must not reason about a static from the symbols around it.
+    let statics = (&raw const __tussock_data_start).addr()..(&raw const __tussock_bss_end).addr();
+    core::hint::black_box(statics).contains(&address)
 }

@@ -97,6 +97,21 @@ pub unsafe fn exchange(port: usize, exchange: Exchange, until: u64) -> Result<u3
 
 pub fn require_store<T>() {}
 
+/// Nothing outranks the caller, so nothing asks to change that.
+pub fn priority() -> u8 {
+    u8::MAX
+}
+
+pub fn set_priority(_: u8) {}
+
+/// Tells the build's report about a task.
+pub fn note_stack(_name: &str, _stack: usize, _body: fn()) {}
+
+/// Whether that is the address of a static.
+pub fn is_static(_address: usize) -> bool {
+    true
+}
+
 pub fn may_spawn() -> bool {
     true
 }
@@ -136,25 +151,43 @@ pub struct TimedOut;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Full<T>(pub T);
 
-#[derive(Default)]
-pub struct Counter(AtomicUsize);
+#[derive(Clone, Copy)]
+pub enum Want {
+    AnyBits(usize),
+    AllBits(usize),
+    Change(usize),
+}
 
-impl Counter {
+#[derive(Default)]
+pub struct Watched(AtomicUsize, AtomicUsize);
+
+impl Watched {
     pub const fn new() -> Self {
-        Counter(AtomicUsize::new(0))
+        Watched(AtomicUsize::new(0), AtomicUsize::new(0))
     }
 
     pub fn get(&self) -> usize {
         self.0.load(SeqCst)
     }
 
-    pub fn add(&self, amount: usize) {
-        self.0.fetch_add(amount, SeqCst);
+    pub fn set(&self, value: usize) {
+        self.0.store(value, SeqCst);
+    }
+
+    pub fn wake(&self) {
+        self.1.fetch_add(1, SeqCst);
         board().wake();
     }
 
-    pub fn wait_until(&self, seen: usize, until: u64) {
-        board().wait(&self.0, seen, until);
+    pub fn wait(&self, want: Want, until: u64) {
+        let is_met = |word: usize| match want {
+            Want::AnyBits(bits) => word & bits != 0,
+            Want::AllBits(bits) => word & bits == bits,
+            Want::Change(from) => word != from,
+        };
+        while !is_met(self.get()) && ticks() < until {
+            board().wait(&self.1, self.1.load(SeqCst), until);
+        }
     }
 }
 
