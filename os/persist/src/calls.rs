@@ -89,7 +89,8 @@ impl Transaction {
         let (tag, cursor) = (tag::<R>(Kind::Call), self.cursor.get());
         let (record, next) = (self.slot.plus(cursor), cursor + 1 + words_of::<R>());
         let either = if deadline == NEVER { 0 } else { TIMED_OUT };
-        let is_bypassed = self.phase.get() != Phase::Live && self.is_call_recorded(tag | either, either, next);
+        let is_bypassed =
+            self.phase.get() != Phase::Live && self.is_call_recorded(tag | either, either, next);
         if !is_bypassed {
             if next > self.floor.get() {
                 failure::journal_is_full();
@@ -182,10 +183,16 @@ impl Transaction {
                 Ok(changes) => {
                     store.mark(call.record, 1 + words_of::<R>());
                     store.apply(changes, self.call_is_done());
-                    if N == 0 { drop(store) } else { signal.wake(store) }
+                    if N == 0 {
+                        drop(store)
+                    } else {
+                        signal.wake(store)
+                    }
                     return self.note_progress();
                 }
-                Err(Blocked { want, again: NEVER }) if deadline == NEVER && self.phase.get() != Phase::Attempting => {
+                Err(Blocked { want, again: NEVER })
+                    if deadline == NEVER && self.phase.get() != Phase::Attempting =>
+                {
                     signal.wait(store, want)
                 }
                 Err(blocked) if self.wait(store, signal, deadline, blocked) => {}
@@ -205,12 +212,17 @@ impl Transaction {
         signal: &Signal,
         attempt: impl Fn(&mut Locked) -> Result<(R, [Change; N]), Blocked>,
     ) -> R {
-        completed(self.call(signal, NEVER, || None, |store, call| {
-            attempt(store).map(|(result, changes)| {
-                call.write(result);
-                changes
-            })
-        }))
+        completed(self.call(
+            signal,
+            NEVER,
+            || None,
+            |store, call| {
+                attempt(store).map(|(result, changes)| {
+                    call.write(result);
+                    changes
+                })
+            },
+        ))
     }
 
     /// Waits, and says whether the deadline was still to come.

@@ -31,7 +31,7 @@ impl Locked {
             self.set(self.header(REACH), reach / 2);
         }
         self.epoch = saved.wrapping_sub(uptime);
-        self.next_save = u64::from(reach / 2).clamp(SHORTEST_GAP, LONGEST_REACH);
+        self.next_save = u64::from(reach / 2).min(LONGEST_REACH).max(uptime + SHORTEST_GAP);
     }
 
     #[inline(always)]

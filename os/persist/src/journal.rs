@@ -109,7 +109,8 @@ impl Transaction {
         if store::is_cached() || logged & bit != 0 || floor <= self.cursor.get() + words {
             return self.log_with_care(place, words);
         }
-        self.logged.set(logged | bit);
+        // The bit stands only for the first word, and a large value's parts must not be logged again.
+        self.logged.set(if words > 8 { u32::MAX } else { logged | bit });
         self.append(place, offset, words, floor);
     }
 

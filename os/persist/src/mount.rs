@@ -145,6 +145,7 @@ impl Locked {
         })?;
         self.set(self.header(PROGRAM), port::program() | 1);
         port::report(Recovery::Adopted, 0, "");
+        self.flush()?;
         // This may be too long for one charge. If it is cut short, the next new program goes on with it.
         self.free_orphans()?;
         self.flush()

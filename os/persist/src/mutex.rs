@@ -87,7 +87,7 @@ impl Transaction {
     ) -> Option<Turn<'a>> {
         let own = self.slot.above(self.base) as u32;
         if self.pass(tag, 0).is_some() {
-            return (owner.get() == own).then(|| turns.lock());
+            return (owner.get() == own).then(|| take_turn_again(turns));
         }
         self.expect_no_calls();
         let mut turn = turns.lock();
@@ -130,6 +130,16 @@ impl Transaction {
         }
         self.keep_record(record, 1);
     }
+}
+
+/// Those who came before the holder had replayed this far can now lend it their priority.
+#[cold]
+fn take_turn_again(turns: &port::Mutex<bool>) -> Turn<'_> {
+    let mut turn = turns.lock();
+    if core::mem::take(&mut *turn) {
+        RELEASES.raise(store::lock());
+    }
+    turn
 }
 
 /// The holder has failed, or has yet to replay as far as this mutex.

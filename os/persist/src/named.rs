@@ -4,7 +4,7 @@
 //! value, and the others stay for a rollback.
 
 use core::ptr::{self, NonNull};
-use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicU32};
 
 use tussock_store::{Refusal, hash};
@@ -82,12 +82,14 @@ impl Name {
     #[inline(always)]
     pub fn value(&self) -> Option<Place> {
         // SAFETY: only `bind` stores it.
-        NonNull::new(self.value.load(Relaxed)).map(|value| unsafe { Place::new(value) })
+        NonNull::new(self.value.load(if port::SHARES_CORES { Acquire } else { Relaxed }))
+            .map(|value| unsafe { Place::new(value) })
     }
 
     #[inline(always)]
     pub fn bind(&self, block: Place) {
-        self.value.store(block.plus(VALUE).pointer(), Relaxed);
+        self.value
+            .store(block.plus(VALUE).pointer(), if port::SHARES_CORES { Release } else { Relaxed });
     }
 
     #[inline(always)]

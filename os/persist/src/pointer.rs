@@ -28,9 +28,9 @@ impl<T: Persist + Copy> Ptr<T> {
     /// One with that variable's name and migrations.
     pub const fn to(value: Var<T>) -> Self {
         assert!(
-                T::MAY_TEAR,
-                "a `Ptr` holds only numbers, and arrays and structs of them: use a `Var`"
-            );
+            T::MAY_TEAR,
+            "a `Ptr` holds only numbers, and arrays and structs of them: use a `Var`"
+        );
         Ptr { value, read_in: AtomicU32::new(0) }
     }
 

@@ -113,31 +113,43 @@ impl<T: Persist + Copy, const N: usize> Queue<T, N> {
     #[track_caller]
     #[inline(always)]
     fn push(&self, tx: &Transaction, value: T, deadline: u64) -> Option<()> {
-        tx.call(&self.signal, deadline, || None, |store, _| {
-            let (state, oldest, count) = self.open(store);
-            if count == N {
-                return Err(self.unchanged(store, count));
-            }
-            let slot = state.plus(1 + wrap::<N>(oldest + count) * words_of::<T>());
-            store.mark(slot, words_of::<T>());
-            // SAFETY: the slot is in the queue, and vacant.
-            unsafe { slot.write(value) };
-            Ok(self.change(store, state, oldest, count + 1))
-        })
+        tx.call(
+            &self.signal,
+            deadline,
+            || None,
+            |store, _| {
+                let (state, oldest, count) = self.open(store);
+                if count == N {
+                    return Err(self.unchanged(store, count));
+                }
+                let slot = state.plus(1 + wrap::<N>(oldest + count) * words_of::<T>());
+                store.mark(slot, words_of::<T>());
+                // SAFETY: the slot is in the queue, and vacant.
+                unsafe { slot.write(value) };
+                Ok(self.change(store, state, oldest, count + 1))
+            },
+        )
     }
 
     #[track_caller]
     #[inline(always)]
     fn pop(&self, tx: &Transaction, deadline: u64) -> Option<T> {
-        tx.call(&self.signal, deadline, || None, |store, call| {
-            let (state, oldest, count) = self.open(store);
-            if count == 0 {
-                return Err(self.unchanged(store, count));
-            }
-            // SAFETY: the slot holds a value, and the record has room for one.
-            unsafe { state.plus(1 + oldest * words_of::<T>()).copy_to(call.place(), words_of::<T>()) };
-            Ok(self.change(store, state, wrap::<N>(oldest + 1), count - 1))
-        })
+        tx.call(
+            &self.signal,
+            deadline,
+            || None,
+            |store, call| {
+                let (state, oldest, count) = self.open(store);
+                if count == 0 {
+                    return Err(self.unchanged(store, count));
+                }
+                // SAFETY: the slot holds a value, and the record has room for one.
+                unsafe {
+                    state.plus(1 + oldest * words_of::<T>()).copy_to(call.place(), words_of::<T>())
+                };
+                Ok(self.change(store, state, wrap::<N>(oldest + 1), count - 1))
+            },
+        )
     }
 }
 

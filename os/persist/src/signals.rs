@@ -33,14 +33,19 @@ impl Word {
         deadline: u64,
         change: impl Fn(u32) -> Option<u32>,
     ) -> Option<u32> {
-        tx.call(&self.signal, deadline, || None, |store, call| {
-            let word = self.name.object(store, schema, 1, self.first);
-            let old = word.get();
-            let new = change(old);
-            self.signal.show(store, new.unwrap_or(old));
-            call.write(old);
-            new.map(|new| [(word, new)]).ok_or(Want::Change(old as usize).into())
-        })
+        tx.call(
+            &self.signal,
+            deadline,
+            || None,
+            |store, call| {
+                let word = self.name.object(store, schema, 1, self.first);
+                let old = word.get();
+                let new = change(old);
+                self.signal.show(store, new.unwrap_or(old));
+                call.write(old);
+                new.map(|new| [(word, new)]).ok_or(Want::Change(old as usize).into())
+            },
+        )
     }
 }
 
@@ -169,9 +174,17 @@ impl EventFlags {
     #[inline(always)]
     fn wait(&self, tx: &Transaction, flags: u32, wants_all: bool, deadline: u64) -> Option<u32> {
         let is_met = |word: u32| if wants_all { word & flags == flags } else { word & flags != 0 };
-        let want = if wants_all { Want::AllBits(flags as usize) } else { Want::AnyBits(flags as usize) };
+        let want =
+            if wants_all { Want::AllBits(flags as usize) } else { Want::AnyBits(flags as usize) };
         // In place, a word that has been stored stays so, even if the rest of its call has not been.
-        let peek = || self.0.name.value().filter(|_| !store::is_cached()).map(Place::get).filter(|&word| is_met(word));
+        let peek = || {
+            self.0
+                .name
+                .value()
+                .filter(|_| !store::is_cached())
+                .map(Place::get)
+                .filter(|&word| is_met(word))
+        };
         tx.call(&self.0.signal, deadline, peek, |store, call| {
             let word = self.0.name.object(store, Self::SCHEMA, 1, 0).get();
             self.0.signal.show(store, word);

@@ -223,7 +223,9 @@ impl Locked {
                 return Ok(());
             }
             // Records that began too low would overwrite the launch.
-            if heap::size(slot).min(slot::first_record(slot)) < ARGUMENT || slot.plus(CHECK).get() != check(slot) {
+            if heap::size(slot).min(slot::first_record(slot)) < ARGUMENT
+                || slot.plus(CHECK).get() != check(slot)
+            {
                 return Err(Damaged);
             }
             // SAFETY: this program has written the launch.

@@ -160,7 +160,9 @@ impl Task {
                 let task = Task::attach(store, slot, found.is_some() && !is_afresh);
                 if is_afresh {
                     let store = store::lock();
+                    let setbacks = slot.plus(SETBACKS).get();
                     store.start_afresh(slot).or_fail();
+                    store.set(slot.plus(SETBACKS), setbacks);
                     RELEASES.raise(store);
                 }
                 return task;
@@ -181,8 +183,9 @@ impl Task {
         store.recover_slot(slot).or_fail();
         // The journal's word must not be marked while a transaction is open.
         store.flush().or_fail();
-        let (words, first, base, id) =
-            (heap::size(slot), slot::first_record(slot), store.base, store.last_id + 1);
+        let (words, first, base) = (heap::size(slot), slot::first_record(slot), store.base);
+        let id =
+            store.last_id.checked_add(1).expect("there have been too many runs since the boot");
         store.attached |= slot::bit(slot);
         store.last_id = id;
         drop(store);
@@ -226,7 +229,8 @@ impl Drop for Task {
         let mut store = store::lock();
         let setbacks = self.0.slot.plus(SETBACKS);
         store.set(setbacks, one_more_failure(setbacks.get()) | IS_COUNTED);
-        let _found_again_by_the_next_run = store.recover_slot(self.0.slot).is_ok() && store.flush().is_ok();
+        let _found_again_by_the_next_run =
+            store.recover_slot(self.0.slot).is_ok() && store.flush().is_ok();
         store.attached &= !slot::bit(self.0.slot);
         RELEASES.raise(store);
     }

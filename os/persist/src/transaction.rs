@@ -217,7 +217,13 @@ impl Transaction {
         let (failures, attempts) = (setbacks - setbacks % ONE_FAILURE, setbacks % IS_COUNTED);
         if port::restarts() != 0 {
             // A loaded task that the kernel stops does not unwind.
-            return self.keep_setbacks(if setbacks & IS_COUNTED == 0 { one_more_failure(setbacks) } else { failures });
+            let was_stopped =
+                cfg!(feature = "loaded") && self.id == 1 && setbacks & IS_COUNTED == 0;
+            return self.keep_setbacks(if was_stopped {
+                one_more_failure(setbacks)
+            } else {
+                failures
+            });
         } else if attempts >= STALLED_AFTER {
             port::report_stall(attempts, Location::caller());
         }

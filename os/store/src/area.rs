@@ -128,6 +128,13 @@ impl<F: NorFlash, const IS_CACHED: bool> Area<F, IS_CACHED> {
     /// Empties an area that cannot be used, and leaves any other as it is.
     pub fn reset_if_unreadable(&mut self, owners: &impl Owners) -> Result<(), Refusal> {
         match self.mount_and_check(owners) {
+            // Only the partitions' entries are damaged, and the firmware may be using its part.
+            Err(Refusal::Damaged) if self.is_mounted => {
+                owners.formatted();
+                self.all_entries().for_each(|entry| set(self.image, entry + PLACE, 0));
+                let words = ENTRY_WORDS * Self::entries(self.image.len());
+                self.commit(Changes::run(FIRST_ENTRY, words))
+            }
             Err(Refusal::Damaged | Refusal::Format) => {
                 owners.formatted();
                 self.format()

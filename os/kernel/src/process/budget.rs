@@ -45,6 +45,11 @@ impl Budget {
         self.charge(key, ticks());
     }
 
+    /// Leaves out that many of the ticks since it was last charged.
+    pub fn forgive(&self, key: &Key, ticks: u64) {
+        self.charged_until.set(key, self.charged_until.get(key).wrapping_add(ticks as u32));
+    }
+
     fn charge(&self, key: &Key, now: u64) {
         let ticks = (now as u32).wrapping_sub(self.charged_until.get(key));
         self.used.set(key, self.used.get(key).saturating_add(ticks));

@@ -2,6 +2,7 @@
 
 use core::cell::Cell;
 use core::slice;
+use core::sync::atomic::Ordering::Relaxed;
 
 use tussock_abi::call::{Error, store as request};
 use tussock_arch::{Isolation, Permission, Processor, SLOTS};
@@ -17,10 +18,15 @@ use crate::loader::LAYOUT;
 use crate::port::{Kernel, SCHEDULER};
 use crate::registry::Shared;
 use crate::store::{FITS_BESIDE_LOADER, IS_CACHED, area};
+use crate::time::millis;
 use crate::{clock, trace};
 
 /// The marks of a smaller partition would not be an even number of words.
 const LEAST_BYTES: u32 = 256;
+
+/// Each erase stops the chip, so a process gets to write about 4 KiB a second to flash, and two seconds' worth at once.
+const TICKS_PER_WORD: u64 = millis(1);
+const CREDIT: u64 = millis(2000);
 
 /// What a process may use of persistent memory.
 pub(super) struct Share {
@@ -28,6 +34,8 @@ pub(super) struct Share {
     bytes: u32,
     /// Its partition's first word and its length, once it has been opened.
     words: Cell<(u16, u16)>,
+    /// The tick at which the words that it has flushed are paid for.
+    paid_at: Cell<u64>,
     /// The ports on which it sends, and those on which it receives, a bit each.
     pub sends: u16,
     pub receives: u16,
@@ -37,7 +45,14 @@ pub(super) struct Share {
 
 impl Share {
     pub fn new(bytes: u32) -> Self {
-        Share { bytes, words: Cell::new((0, 0)), sends: 0, receives: 0, slot: 0 }
+        Share {
+            bytes,
+            words: Cell::new((0, 0)),
+            paid_at: Cell::new(0),
+            sends: 0,
+            receives: 0,
+            slot: 0,
+        }
     }
 }
 
@@ -45,6 +60,8 @@ enum Answer {
     Done(Result<Reply, Refusal>),
     /// It is to make the call again when the channel changes, or at that tick.
     Wait(&'static Shared, u64),
+    /// It is to make the call again at that tick.
+    Pause(u64),
 }
 
 #[inline(always)]
@@ -73,6 +90,10 @@ impl Isolated {
                     Processor::repeat_call(&mut *self.instance.registers());
                     return Some(kernel.park(Some((changes, changes.word.load())), until));
                 }
+                Ok(Answer::Pause(until)) => {
+                    Processor::repeat_call(&mut *self.instance.registers());
+                    return Some(kernel.park(None, until));
+                }
                 Err(misuse) => {
                     kernel.unlock();
                     return Some(self.stop_for(misuse));
@@ -98,6 +119,9 @@ impl Isolated {
             _ if !FITS_BESIDE_LOADER || self.store.bytes == 0 => Err(Refusal::Absent),
             // SAFETY: the same.
             request::OPEN => unsafe { self.open_partition(kernel) },
+            request::FLUSH if IS_CACHED && self.store.paid_at.get() > clock::ticks() + CREDIT => {
+                return Ok(Answer::Pause(self.store.paid_at.get() - CREDIT));
+            }
             request::FLUSH => self.flush(kernel).map(done),
             request::RESET_IF_UNREADABLE => {
                 area::with(kernel, |area, installed| area.reset_if_unreadable(installed)).map(done)
@@ -173,7 +197,13 @@ impl Isolated {
         area::with(kernel, |area, _| {
             let marks =
                 area.image().get(first + words - words / 32..first + words).unwrap_or_default();
-            area.commit(Changes::Marked { first, marks })
+            let marked: u32 = marks.iter().map(|word| word.load(Relaxed).count_ones()).sum();
+            let (paid_at, began) = (&self.store.paid_at, clock::ticks());
+            paid_at.set(paid_at.get().max(began) + u64::from(marked) * TICKS_PER_WORD);
+            let kept = area.commit(Changes::Marked { first, marks });
+            // Whose commit needs an erase is chance.
+            self.budget.forgive(&kernel.key, clock::ticks() - began);
+            kept
         })
     }
 

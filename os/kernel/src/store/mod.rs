@@ -12,8 +12,8 @@ mod calls;
 use core::ptr::NonNull;
 
 use tussock_abi::call::store::MAX_TEXT_BYTES;
-pub use tussock_boards::TICK_HZ;
 use tussock_boards::persist as board;
+pub use tussock_boards::{CORES, TICK_HZ};
 use tussock_wire::trace::payload::{Persist, Recovery};
 
 pub use self::calls::{exchange, flush, open, reset_if_unreadable, resize};

@@ -189,8 +189,8 @@ impl<'a> Builder<'a> {
     #[inline(always)]
     fn note(&self, entry: Entry) {
         if self.is_noted {
- super::note_stack(self.name, self.stack.max(self.stack_limit), entry);
-}
+            super::note_stack(self.name, self.stack.max(self.stack_limit), entry);
+        }
     }
 
     #[inline(always)]

@@ -15,6 +15,8 @@ pub use tussock_kernel::time::{
 };
 use tussock_wire::trace::payload::Recovery;
 
+pub const SHARES_CORES: bool = store::CORES > 1;
+
 #[inline(always)]
 pub fn is_cached() -> bool {
     store::IS_CACHED
@@ -59,7 +61,8 @@ pub fn spawn(
 #[inline(always)]
 pub fn note_stack(name: &str, stack: usize, body: fn()) {
     // SAFETY: the linker stage takes only its address, and nothing calls it.
-    let entry = unsafe { core::mem::transmute::<fn(), unsafe extern "C-unwind" fn(*const ())>(body) };
+    let entry =
+        unsafe { core::mem::transmute::<fn(), unsafe extern "C-unwind" fn(*const ())>(body) };
     tussock_kernel::task::note_stack(name, stack, entry);
 }
 

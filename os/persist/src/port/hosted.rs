@@ -19,6 +19,8 @@ pub use tussock_wire::trace::payload::Recovery;
 
 /// A tick is a microsecond.
 pub const TICK_HZ: u32 = 1_000_000;
+/// Whether tasks run on several cores at once.
+pub const SHARES_CORES: bool = true;
 
 /// The program's part of persistent memory.
 pub struct Region {

@@ -138,3 +138,22 @@ fn partitions_grow_stay_apart_and_go_only_when_abandoned_wherever_the_power_fail
     come_and_go::<false>();
     come_and_go::<true>();
 }
+
+#[test]
+fn a_reset_for_a_damaged_entry_spares_the_part_that_the_firmware_is_using() {
+    let (flash, board) = (new_flash(), Board { installed: u32::MAX, ..Board::default() });
+    let mut area = boot::<false>(flash, &[0; 4 * WORDS]);
+    area.resize_firmware(16, &board).unwrap();
+    area.open_task(2, 64, &board).unwrap();
+    // This is the complement of the first entry's owner.
+    image()[4].fetch_xor(1, Relaxed);
+
+    let mut area = boot::<false>(flash, &image_bytes());
+    let firmware = area.open_firmware(&board).unwrap();
+    image()[firmware.clone()].iter().for_each(|word| word.store(7, Relaxed));
+    assert_eq!(area.open_task(2, 64, &board), Err(Refusal::Damaged));
+    area.reset_if_unreadable(&board).unwrap();
+    assert!(area.open_task(2, 64, &board).unwrap().start >= firmware.end);
+    assert_eq!(area.open_firmware(&board), Ok(firmware.clone()));
+    assert_eq!(words(image())[firmware], [7; 16]);
+}
