@@ -213,20 +213,37 @@ pub fn symbol(firmware: &Firmware, name: &str) -> Result<u32> {
     Ok(symbol.address() as u32 & !u32::from(symbol.kind() == SymbolKind::Text))
 }
 
+/// Where the function starts whose mangled name has that text.
+pub fn function_named(firmware: &Firmware, text: &str) -> Result<u32> {
+    let file = object::File::parse(&*firmware.elf)?;
+    let function = file.symbols().find(|it| it.name().is_ok_and(|name| name.contains(text)));
+    Ok(function.context(format!("no function's name has {text}"))?.address() as u32 & !1)
+}
+
 /// How many of the steps each of the firmware's functions took, the most first.
 pub fn profile(firmware: &Firmware, steps: &[Step]) -> Result<Vec<(usize, String)>> {
+    profile_of(firmware, steps.iter().map(|step| (step.address, 1)))
+}
+
+/// The same, from addresses and their counts.
+pub fn profile_of(
+    firmware: &Firmware,
+    addresses: impl IntoIterator<Item = (u32, usize)>,
+) -> Result<Vec<(usize, String)>> {
     let file = object::File::parse(&*firmware.elf)?;
     let mut functions: Vec<_> =
         file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text).collect();
     functions.sort_by_key(ObjectSymbol::address);
     let text = file.section_by_name(".text").context("the firmware has no code")?;
     let mut counts = std::collections::BTreeMap::<&str, usize>::new();
-    for address in steps.iter().map(|step| u64::from(step.address)) {
+    for (address, count) in addresses {
+        let address = u64::from(address);
         let function = functions
             .iter()
             .rfind(|it| it.address() & !1 <= address)
             .filter(|_| address < text.address() + text.size());
-        *counts.entry(function.map_or(Ok("loaded tasks"), ObjectSymbol::name)?).or_default() += 1;
+        *counts.entry(function.map_or(Ok("loaded tasks"), ObjectSymbol::name)?).or_default() +=
+            count;
     }
     let mut counts: Vec<_> =
         counts.into_iter().map(|(name, count)| (count, name.to_owned())).collect();

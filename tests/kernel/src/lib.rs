@@ -12,6 +12,8 @@
 //! | `//@ boards NAMES`, `//@ cores N` | Only on those boards, or on boards with that many cores |
 //! | `//@ quick-boards NAMES` | Outside a soak, only on those boards |
 //! | `//@ press MS BUTTON`, `//@ type MS TEXT` | Input at that time. `\r` and `\n` are escapes |
+//! | `//@ cut MS` | The power fails for 10 ms at that time |
+//! | `//@ littered` | Flash that keeps persistent data starts with some of the firmware's bytes in it |
 //! | `//@ cargo LINE`, `//@ manifest LINE` | A line for the end of `Cargo.toml` or `Tussock.toml` |
 //! | `//@ features NAMES` | Replaces the default features of `tussock` |
 //! | `//@ file PATH FILE` | Adds `programs/parts/FILE` to the project |
@@ -19,8 +21,10 @@
 //! | `//@ refused` | It must not build, and the transcript is its errors |
 
 pub mod count;
+pub mod outages;
 mod program;
 mod transcript;
+pub mod workloads;
 
 use std::time::Duration;
 
@@ -74,9 +78,13 @@ impl Bench {
         match self.build(program, board).await? {
             Ok(_) if program.is_refused() => bail!("it must not build, and it did"),
             Ok(firmware) => {
+                let mut script = program.script()?;
+                if program.is_littered() && board.persist.log.is_some() {
+                    let litter = firmware.elf.iter().cycle().take(board.persist.size as usize);
+                    script = script.flash(board.persist.origin, litter.copied().collect());
+                }
                 let events =
-                    tussock_sim::simulate(&self.sandbox, board, &firmware.elf, program.script()?)
-                        .await?;
+                    tussock_sim::simulate(&self.sandbox, board, &firmware.elf, script).await?;
                 let lines = transcript::render(&events, &program.shown());
                 let lines = if program.folds() { transcript::fold(&lines) } else { lines };
                 transcript::compare(&program.expected(), &lines)

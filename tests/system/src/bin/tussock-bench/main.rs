@@ -6,13 +6,14 @@ mod edit_loop;
 mod flash;
 mod fleet;
 mod kernel;
+mod persist;
 mod tasks;
 
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-const AREAS: &[&str] = &["loop", "kernel", "tasks", "bpf", "flash", "fleet", "class"];
+const AREAS: &[&str] = &["loop", "kernel", "tasks", "bpf", "flash", "fleet", "class", "persist"];
 
 #[tokio::main]
 async fn main() -> Result<()> {
@@ -39,6 +40,9 @@ async fn main() -> Result<()> {
     }
     if wants("class") {
         class::run().await?;
+    }
+    if wants("persist") {
+        persist::run().await?;
     }
     Ok(())
 }
