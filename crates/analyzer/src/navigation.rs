@@ -79,7 +79,7 @@ impl Analyzer {
         let parent = markdown.lines().nth(1).and_then(|path| path.rsplit("::").next());
         let owner = parent.filter(|name| name.starts_with(char::is_uppercase));
         let (before, after) = text::word_at(text::source(files, file).unwrap_or_default(), at);
-        let path = tussock_reference::path_of(&format!("{before}{after}"), owner);
+        let path = tussock_reference::path_of(&format!("{before}{after}"), owner, &uri);
         Ok(path.map_or(Reply::Nothing, |path| Reply::Reference { path }))
     }
 

@@ -4,6 +4,7 @@ use tussock_api::build::{Diagnostic, Severity};
 use tussock_project::{Files, Position, Problem, Task};
 use tussock_toolchain::OfflineCrates;
 
+use crate::assertion;
 use crate::cargo_manifest::CARGO_TOML;
 use crate::diagnostic::{self, project_file};
 use crate::remedy;
@@ -71,7 +72,8 @@ impl Explainer<'_> {
             Some((file, line, message)) => {
                 Diagnostic { file, line, end_line: line, message, ..whole_file }
             }
-            None => self.with_remedy(whole_file),
+            None => assertion::place(&whole_file, self.files)
+                .unwrap_or_else(|| self.with_remedy(whole_file)),
         }
     }
 

@@ -3,6 +3,7 @@
 //! The command line and the service both call [`Builder::build`]. Out here a project is only parsed
 //! and staged. Cargo runs in the sandbox under a worker, and nothing that comes back is trusted.
 
+mod assertion;
 mod builder;
 mod cache;
 mod cargo_manifest;

@@ -5,6 +5,9 @@ use tussock_toolchain::OfflineCrates;
 
 pub(crate) const DECLARE_TUSSOCK: &str = "Write `tussock = \"0.1\"` under `[dependencies]`.";
 
+const SHRINK_FLASH: &str = "Shrink constant tables and included files, or set `opt-level = \"s\"` \
+                            under `[profile.release]` in Cargo.toml.";
+
 pub(crate) fn unknown_crate(package: &str, crates: &OfflineCrates) -> String {
     let mut names: Vec<&str> = crates.offered.iter().map(|it| it.name.as_str()).collect();
     if names.contains(&package) {
@@ -32,7 +35,7 @@ pub(crate) fn known_to_work(package: &str, crates: &OfflineCrates) -> String {
     }
 }
 
-/// Reads lld's "section '.x' will not fit in region 'RAM': overflowed by N bytes".
+/// Reads lld's "section '.x' will not fit in region 'RAM': overflowed by N bytes", and the link script's like.
 pub(crate) fn does_not_fit(linker: &str, manifest: &Manifest, main: &str) -> Option<Problem> {
     let overflows = linker.lines().filter_map(|line| {
         let (region, rest) = line.split_once("will not fit in region '")?.1.split_once('\'')?;
@@ -40,8 +43,17 @@ pub(crate) fn does_not_fit(linker: &str, manifest: &Manifest, main: &str) -> Opt
         Some((bytes.parse::<u64>().ok()?, region))
     });
     // Each section after the first that overflows is reported too, with the total so far.
-    let (excess, region) = overflows.max()?;
     let board = manifest.board;
+    let Some((excess, region)) = overflows.max() else {
+        return linker.contains("the flash that keeps persistent data").then(|| {
+            let cause = format!(
+                "the firmware does not fit in the {} bytes of flash that {} has below its persistent data",
+                board.persist.origin.saturating_sub(board.flash.origin),
+                board.name
+            );
+            Problem::in_file(main, cause, SHRINK_FLASH)
+        });
+    };
     let stacks: u64 = manifest
         .tasks
         .iter()
@@ -50,11 +62,7 @@ pub(crate) fn does_not_fit(linker: &str, manifest: &Manifest, main: &str) -> Opt
         .sum();
     let (flash, ram) = board.firmware_bytes(manifest.loads(), !manifest.handlers.is_empty());
     let (file, memory, size, remedy) = match region {
-        "FLASH" => {
-            let remedy = "Shrink constant tables and included files, or set `opt-level = \"s\"` \
-                          under `[profile.release]` in Cargo.toml.";
-            (main, "flash", flash, remedy.to_owned())
-        }
+        "FLASH" => (main, "flash", flash, SHRINK_FLASH.to_owned()),
         _ if ram < board.ram.size && board.links_by_default() => (
             MANIFEST,
             "RAM",

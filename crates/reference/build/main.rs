@@ -20,6 +20,9 @@ fn main() {
         walk.entries.push(Entry::new(root, "Module", format!("crate {root}"), documentation));
         walk.module(source, root, None);
         walk.macros(source, root);
+        // Of two with one name, such as `Mutex`, searches and completions give the earlier first.
+        let own = walk.entries.iter().position(|entry| entry.path == root).expect("see above");
+        walk.entries[own..].sort_by_key(|entry| entry.path.starts_with("tussock::persist"));
     }
     walk.module("generated::handler", "handler", None);
     let generated = walk.modules.load("generated::handler").expect("generated.rs has it");

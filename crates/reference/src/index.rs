@@ -2,11 +2,8 @@
 
 pub use tussock_api::language::CompletionKind as Kind;
 
-/// In the order of the sources, each after its parent.
+/// In the order of the sources, each after its parent, but with `persist` after its volatile namesakes.
 pub static ITEMS: &[Item] = include!(concat!(env!("OUT_DIR"), "/items.rs"));
-
-/// The module whose items share their names with those of others.
-const PERSIST: &str = "persist";
 
 #[derive(Debug)]
 pub struct Item {
@@ -87,16 +84,17 @@ pub fn find_by_end(from: &str, end: &str) -> Option<&'static Item> {
     let ends_so = |item: &&Item| item.path.strip_suffix(end).is_some_and(|it| it.ends_with("::"));
     let found = ITEMS.iter().filter(ends_so).filter(|item| item.root() == root);
     found.min_by_key(|item| {
-        let own = item.path.split("::").nth(1);
-        (item.path.matches("::").count(), own != module, own == Some(PERSIST))
+        (item.path.matches("::").count(), item.path.split("::").nth(1) != module)
     })
 }
 
-/// The path in the reference of the item of that name. `owner` is the type of a method or a variant.
-pub fn path_of(name: &str, owner: Option<&str>) -> Option<String> {
+/// The path in the reference of the item of that name. `owner` is the type of a method or a variant, and `source`
+/// the file that declares it.
+pub fn path_of(name: &str, owner: Option<&str>, source: &str) -> Option<String> {
     let end = owner.map_or(name.to_owned(), |owner| format!("{owner}::{name}"));
     let is_in_module =
         |item: &&Item| item.parent().and_then(find).unwrap_or(item).kind == Kind::Module;
     let under = |root| find_by_end(root, &end).filter(|item| owner.is_some() || is_in_module(item));
-    Some(under("tussock").or_else(|| under("handler"))?.path.to_owned())
+    let module = if source.contains("os/persist/") { "tussock::persist" } else { "tussock" };
+    Some(under(module).or_else(|| under("handler"))?.path.to_owned())
 }

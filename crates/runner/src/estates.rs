@@ -71,3 +71,21 @@ impl Will {
         drop(self.left.map(|left| left.send(memory)));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn memory_is_inherited_only_by_a_board_of_the_same_type() {
+        let (mut estates, board) = (Estates::default(), Uuid::from_u128(0));
+        let types = [("virtual-m4", &[][..]), ("virtual-m4", &[1]), ("virtual-rv32-dual", &[])];
+        for (number, (board_type, expected)) in (1..).zip(types) {
+            let run = Uuid::from_u128(number);
+            estates.announce(run, board);
+            let mut will = estates.open(run, board_type, |_| false);
+            assert_eq!(will.inherit().await, expected);
+            will.leave(vec![number as u8]);
+        }
+    }
+}

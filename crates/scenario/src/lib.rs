@@ -93,9 +93,17 @@ impl Scenario {
             .map_err(|Problem { line, cause, remedy, .. }| {
                 format!("Line {line}: {cause}. {remedy}")
             })?;
+        let harvests_on_a_twin = |step: &&Step| {
+            manifest.board.emulator.is_none() && matches!(step.action, Action::Harvester(Some(_)))
+        };
         if let Some(Step { line, .. }) = scenario.steps.iter().find(|it| it.project().is_some()) {
             Err(format!(
                 "Line {line}: a check runs one project, so it cannot `deploy`. Remove this step."
+            ))
+        } else if let Some(Step { line, .. }) = scenario.steps.iter().find(harvests_on_a_twin) {
+            Err(format!(
+                "Line {line}: {} runs as a twin, which has no harvester. Use `power-cut`, or choose a virtual board.",
+                manifest.board.name
             ))
         } else if scenario.expectations.is_empty() {
             Err("It expects nothing, so any program would pass. Add a step with `expect` or `never`.".to_owned())

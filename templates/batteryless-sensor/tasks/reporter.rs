@@ -1,4 +1,4 @@
-//! Keeps statistics of all the samples that `sampler` has ever taken, and logs them now and then.
+//! Keeps statistics of all the samples that `sampler` has ever taken.
 
 #![no_std]
 #![no_main]
@@ -6,8 +6,9 @@
 use tussock::info;
 use tussock::persist::{self, Persist, Var};
 
-/// Its fields' names and types are stored with it. Change them, and the task stops with an error
-/// and keeps its data, until the `Var` says what to do with `.migrating(…)` or `.or_reset()`.
+/// Its fields' names and types are stored with it. Change them, and the task
+/// stops with an error and keeps its data, until the `Var` says what to do with
+/// `.migrating(…)` or `.or_reset()`.
 #[derive(Clone, Copy, Persist)]
 #[repr(C)]
 struct Statistics {
@@ -36,13 +37,13 @@ static STATISTICS: Var<Statistics> = Var::new("statistics", || Statistics::EMPTY
 fn main() {
     persist::run("reporter", |task| {
         task.forever(|task| {
-            // The sample leaves the channel in the commit that counts it. Keep a transaction short:
-            // it makes progress only if it fits in one charge.
+            // The sample leaves the channel in the commit that counts it. Keep a
+            // transaction short: it makes progress only if it fits in one charge.
             let Statistics { sum, count, lowest, highest } = task.transaction(|tx| {
                 let level = channels::SAMPLES.recv(tx);
                 STATISTICS.update(tx, |statistics| statistics.with(level))
             });
-            // What is outside a transaction happens at least once, so an outage may repeat a line.
+            // Outside a transaction, an outage may make this happen twice.
             if count % 4 == 0 {
                 let mean = sum / u64::from(count);
                 info!("{} samples, mean {}, from {} to {}", count, mean, lowest, highest);

@@ -176,3 +176,39 @@ async fn a_loaded_task_that_uses_what_only_linked_code_has_is_told_so() {
     let built = build(&project(&[("tasks/a.rs", &program("tussock::task::check_in();"))])).await;
     built.assert_error("tasks/a.rs:6:16", &["`loaded = false`"]);
 }
+
+#[tokio::test]
+async fn what_cannot_persist_is_refused_at_its_line() {
+    let cases = [
+        (
+            "ptr",
+            "static P: Ptr<char> = Ptr::new(\"p\", || 'a');",
+            "`Ptr<char>`: a `Ptr` holds only",
+        ),
+        ("queue", "static Q: Queue<u8,0> = Queue::new(\"q\");", "`Queue<u8, 0>`: a queue holds"),
+        ("var", "static V: Var<Wide> = Var::new(\"v\", || Wide(1));", "aligned to more than 8"),
+        ("run", "run(\"a\", |_| {});", "no room for persistent data"),
+    ];
+    let before = "use tussock::persist::*; // run(\n\
+                  #[derive(Persist)] #[repr(C, align(16))] struct Wide(u8);\n\
+                  static FINE: Var<u8> = Var::new(\"fine\", || 0);";
+    let tasks = cases.map(|(name, line, _)| {
+        (format!("tasks/{name}.rs"), program(&format!("{before}\n  {line}")))
+    });
+    let board = ("Tussock.toml".to_owned(), "board = 'nucleo-f411re'".to_owned());
+    let built = build(&Files::from_texts(tasks.into_iter().chain([board])).unwrap()).await;
+    for (name, _, words) in cases {
+        let file = format!("tasks/{name}.rs");
+        let error =
+            built.diagnostics.iter().find(|it| it.file == file && it.message.contains(words));
+        assert_eq!(error.map(|it| it.line), Some(9), "{name}: {:#?}", built.diagnostics);
+    }
+
+    let large = program(
+        "static TABLE: [u8; 205_000] = [1; _];\n\
+         core::hint::black_box(&TABLE);\n\
+         tussock::persist::run(\"a\", |_| {});",
+    );
+    let files = [("Tussock.toml", "board = 'microbit-v1'"), ("src/main.rs", &large)];
+    build(&project(&files)).await.assert_error("src/main.rs:1:1", &["229376 bytes", "Shrink"]);
+}

@@ -28,6 +28,8 @@ pub enum Origin {
     Import(usize),
     Value(Range<usize>),
     ItemOf(Range<usize>),
+    /// The first parameter of a closure that is passed to a function.
+    Closure,
 }
 
 pub struct Outline<'a> {
@@ -102,7 +104,14 @@ impl<'a> Reader<'_, 'a> {
             "let" | "for" => return self.binding(start).or(Some(start + 1)),
             "|" if ["(", ",", "=", "move"].contains(&tokens.before(start)) => {
                 let end = tokens.find(start + 1, &["|"]).unwrap_or(start);
+                let first = self.count();
                 self.pattern(start + 1..end, end..self.block_around(start).end, Origin::Header);
+                if let Some(it) = self.outline.declarations.get_mut(first)
+                    && it.name == start + 1
+                    && tokens.at(start + 2) != ":"
+                {
+                    it.origin = Origin::Closure;
+                }
                 return Some(end + 1);
             }
             "fn" => Kind::Function,

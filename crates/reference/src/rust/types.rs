@@ -103,10 +103,21 @@ impl<'a> Names<'a> {
             match self.outline.declarations[own].origin.clone() {
                 Origin::Value(value) => return self.type_of_value(value),
                 Origin::ItemOf(value) => return self.item_of(self.type_of_value(value)?),
+                Origin::Closure => {
+                    return self.type_of_parameter(self.outline.declarations[own].name);
+                }
                 _ => {}
             }
         }
         self.read_type(&Tokens::new(symbol.written_type()?), 0, symbol.home, owner)
+    }
+
+    /// That of a closure's first parameter, by the `impl Fn(…)` of the function that is called with the closure.
+    fn type_of_parameter(&self, name: usize) -> Option<Type<'a>> {
+        let call = self.tokens.outer(name).filter(|it| self.tokens.at(*it) == "(")?;
+        let function = self.resolve(call.checked_sub(1)?)?;
+        let closure = function.parameters().into_iter().find_map(|it| it.split_once("impl Fn"))?.1;
+        self.read_type(&Tokens::new(closure.split_once('(')?.1), 0, function.home, None)
     }
 
     /// The type that is written from `start` on, in a signature from `home`.

@@ -63,6 +63,9 @@ fn with(table: &str, line: &str) -> String {
         "tasks.NAME" => ("sensor", &[]),
         "handlers.NAME" if line.starts_with("every") => ("light", &[]),
         "handlers.NAME" => ("light", &["on = 'button0'"]),
+        "channels.NAME" if line.starts_with("persistent") => {
+            ("a", &["type = 'u8'", "from = 'sensor'", "to = 'main'"])
+        }
         "channels.NAME" => ("a", &["type = 'u8'", "from = []", "to = []"]),
         "buffers.NAME" => ("a", &["bytes = 1", "write = []"]),
         _ => ("a", &["type = 'u8'", "write = []"]),
@@ -137,5 +140,5 @@ fn the_documented_keys_values_ranges_and_defaults_are_those_of_the_parser() {
             }
         }
     }
-    assert_eq!((ranges, defaults, choices), (8, 12, 5));
+    assert_eq!((ranges, defaults, choices), (9, 13, 5));
 }

@@ -93,7 +93,8 @@ fn a_lone_name_is_completed_from_its_scope_or_with_its_import() {
         let item = find(label).expect(label);
         assert_eq!((&*item.snippet, item.other_edits.len()), (snippet, 0));
     }
-    assert_eq!(["gone", "later", "speed", "Builder"].map(find), [None; 4]);
+    assert_eq!(["gone", "later", "speed", "JoinHandle"].map(find), [None; 4]);
+    assert!(find("Semaphore").unwrap().detail.ends_with("(use tussock::sync::Semaphore)"));
     let import = &find("Instant").unwrap().other_edits[0];
     assert_eq!(import.text, "\nuse tussock::time::Instant;");
     assert_eq!(import.span.start, Position { line: 5, column: 27 });
@@ -152,9 +153,40 @@ fn a_definition_is_in_the_reference_the_file_or_the_manifest_whatever_comes_befo
     assert_eq!(find(&inside("channels::RAW¦_DATA")), place("Tussock.toml", 6, 11, 19));
     let marked = "\u{feff}/* 🌾 */ fn é() {}\r\nfn b() { ('🌾', '\\'', r#\"\"\"#, ¦é()) }";
     assert_eq!(find(marked), place("tasks/sensor.rs", 1, 12, 13));
-    assert_eq!(path_of("lock", Some("Mutex")).unwrap(), "tussock::sync::Mutex::lock");
-    assert_eq!(path_of("millis", None).unwrap(), "handler::millis");
-    assert_eq!(path_of("lock", None), None);
+    assert_eq!(path_of("lock", Some("Mutex"), "").unwrap(), "tussock::sync::Mutex::lock");
+    assert_eq!(path_of("millis", None, "").unwrap(), "handler::millis");
+    assert_eq!(path_of("lock", None, ""), None);
+}
+
+#[test]
+fn persistent_items_are_told_from_their_volatile_namesakes() {
+    let files = templates::find("batteryless-sensor").unwrap().files();
+    let manifest = str::from_utf8(files.get("Tussock.toml").unwrap()).unwrap();
+    let cases = [
+        ("channels::SAMPLES.send", "Sender::send"),
+        (
+            "run(\"a\", |task| task.for_each(0..2, |task, _| task.transaction(|tx| tx.sleep",
+            "Transaction::sleep",
+        ),
+        ("Builder::new(\"a\").journal(8).run(|task| task.forever", "Task::forever"),
+        ("static M: Mutex<u8> = Mutex::new(); M.lock", "Mutex::lock"),
+        ("#[derive(Persist", "Persist"),
+    ];
+    for (code, path) in cases {
+        let text = format!("use tussock::persist::*; fn a() {{ {code}");
+        let at = Position { line: 1, column: text.len() as u32 };
+        let files = [
+            ("Tussock.toml", manifest),
+            ("tasks/reporter.rs", ""),
+            ("tasks/sampler.rs", &(text + "(")),
+        ];
+        let files =
+            files.map(|(path, text)| (path.to_owned(), text.to_owned())).into_iter().collect();
+        let reply = answer(&files, "tasks/sampler.rs", &Query::Definition { at });
+        assert_eq!(reply, Reply::Reference { path: format!("tussock::persist::{path}") }, "{code}");
+    }
+    let found = path_of("lock", Some("Mutex"), "os/persist/src/mutex.rs");
+    assert_eq!(found.unwrap(), "tussock::persist::Mutex::lock");
 }
 
 #[test]

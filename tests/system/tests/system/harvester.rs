@@ -47,7 +47,7 @@ fn a_transaction_stalls_at_its_line_on_a_weak_harvester_and_finishes_on_a_strong
     // 47 µF holds 135.36 µJ between its two voltages, which 6 mW take 22.56 ms to bring or to use up.
     let strong = (0..4).map(|cycle| (122_560 + 45_120 * cycle, 22_560));
     assert_eq!(outages, Vec::from_iter(weak.chain(strong)));
-    assert_eq!(count(&events, is_boot), outages.len(), "the last outage outlasts the run");
+    assert_eq!(count(&events, is_boot), 1 + outages.len());
 
     let mut counts = Vec::from_iter(events.iter().filter_map(counted));
     counts.dedup();
@@ -63,7 +63,22 @@ fn a_transaction_stalls_at_its_line_on_a_weak_harvester_and_finishes_on_a_strong
         plain.contains(&format!("No progress: `main` stalled at src/main.rs:{begins}")),
         "{plain}"
     );
-    assert!(plain.matches("boot").count() == 1 && plain.contains("harvester: 24."), "{plain}");
+    // Only the first under each harvester is news.
+    assert!(plain.matches("boot").count() == 2 && plain.contains("harvester: 24."), "{plain}");
+}
+
+#[test]
+fn the_batteryless_sensor_gets_its_samples_through_on_charges_of_ten_milliseconds() {
+    let project = Project::new("batteryless-sensor");
+    project
+        .write("steps.toml", "step = [{ at = '0s', harvester = { on = '10ms', off = '10ms' } }]");
+    let steps = project.folder().join("steps.toml");
+    let options = ["--scenario", steps.to_str().unwrap(), "--for", "2s", "--json"];
+    let events = project.run("sim", &options).expect(0).events();
+    assert!(count(&events, is_boot) >= 100);
+    assert_eq!(count(&events, |it| is_stall(it) || matches!(it, Detail::Fault { .. })), 0);
+    let reports = Vec::from_iter(events.iter().filter_map(message));
+    assert!(reports.iter().any(|it| it.starts_with("8 samples")), "{reports:?}");
 }
 
 #[tokio::test]
@@ -97,6 +112,9 @@ async fn a_live_board_keeps_its_count_through_a_harvester_the_switch_a_reset_and
     client.build(&project, true).await.unwrap();
     until(&|events| events.iter().filter_map(counted).any(|count| count > 20)).await;
 
+    let too_short = json!({ "period": { "on_us": 1, "off_us": 3000 } });
+    let refusal = client.post(&format!("{board}/harvester"), &too_short).await.unwrap_err();
+    assert!(format!("{refusal:#}").contains("100 µs"), "{refusal:#}");
     post("harvester", json!({ "period": { "on_us": 2000, "off_us": 3000 } })).await;
     until(&|events| count(events, is_stall) > 50).await;
     let history: History = client.get(&format!("{board}/history")).await.unwrap();

@@ -157,6 +157,12 @@ async fn one_analyzer_knows_every_kind_of_file_and_the_index_serves_the_next_pro
     let method = program("let total = tussock::sync::Mutex::new(0); total.lo¦ck();");
     let reference = editor.analyze(MAIN, &method, |at| Query::Definition { at }).await;
     assert_eq!(reference, Reply::Reference { path: "tussock::sync::Mutex::lock".to_owned() });
+    let derived = program(
+        "use tussock::persist::*; #[derive(Persist)] #[repr(C)] struct A(u8); \
+         fn a(own: &Mutex<A>) { own.lo¦ck(); }",
+    );
+    let reference = editor.analyze(MAIN, &derived, |at| Query::Definition { at }).await;
+    assert_eq!(reference, Reply::Reference { path: "tussock::persist::Mutex::lock".to_owned() });
 
     // A new task is a new crate.
     editor.completion("tasks/third.rs", &program("1u8.¦"), "count_ones").await;

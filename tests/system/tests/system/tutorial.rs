@@ -27,6 +27,7 @@ fn each_step_builds_without_warnings_and_does_what_it_says() {
         ("4 is red", 2),
         ("6 is now red", 1),
         ("press 1", 0),
+        ("blink 6", 0),
     ]
     .into_iter();
     for step in steps.filter(|step| step.iter().any(|it| matches!(it, TextBlock::Code { .. }))) {
@@ -42,6 +43,7 @@ fn each_step_builds_without_warnings_and_does_what_it_says() {
         }
         let (running, action) = match is_live {
             true => (&earlier, "deploy = 'My project'"),
+            false if line == "blink 6" => (&project, "power-cut = '10ms'"),
             false => (&project, "press = 'button0'"),
         };
         std::fs::write(&scenario, format!("[[step]]\nat = '800ms'\n{action}")).unwrap();
