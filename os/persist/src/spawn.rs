@@ -34,7 +34,10 @@ struct Launch {
 }
 
 fn check(slot: Place) -> u32 {
-    (LAUNCH..ARGUMENT).fold(0, |check: u32, at| check.rotate_left(5) ^ slot.plus(at).get())
+    // Without the product, two flipped bits would often cancel.
+    (LAUNCH..ARGUMENT).fold(0, |check: u32, at| {
+        (check.rotate_left(15) ^ slot.plus(at).get()).wrapping_mul(0x9e37_79b1)
+    })
 }
 
 /// Why a persistent task could not be created.

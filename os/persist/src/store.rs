@@ -88,7 +88,15 @@ pub struct Locked(MutexGuard<'static, State>);
 
 #[inline(always)]
 pub fn lock() -> Locked {
-    Locked(STORE.lock())
+    /// The holder has most likely lost its turn to an equal. If those queued for the lock, each release would hand it
+    /// to a task that is not running, and so every call would wait from then on.
+    #[cold]
+    #[inline(never)]
+    fn wait() -> port::MutexGuard<'static, State> {
+        port::yield_now();
+        STORE.lock()
+    }
+    Locked(STORE.try_lock().unwrap_or_else(wait))
 }
 
 impl Deref for Locked {

@@ -9,7 +9,7 @@ pub use tussock_kernel::store::{
     Region, TICK_HZ, exchange, flush, open, program, report_commit, reset_if_unreadable, resize,
 };
 pub use tussock_kernel::sync::{Full, Mutex, MutexGuard, TimedOut, Want, Watched};
-pub use tussock_kernel::task::restarts;
+pub use tussock_kernel::task::{restarts, yield_now};
 pub use tussock_kernel::time::{
     now_in_ticks as ticks, sleep_until_tick as sleep_until, to_duration, to_ticks,
 };

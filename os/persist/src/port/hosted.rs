@@ -106,6 +106,8 @@ pub fn priority() -> u8 {
 
 pub fn set_priority(_: u8) {}
 
+pub fn yield_now() {}
+
 /// Tells the build's report about a task.
 pub fn note_stack(_name: &str, _stack: usize, _body: fn()) {}
 
@@ -204,6 +206,10 @@ pub struct MutexGuard<'a, T>(&'a Mutex<T>);
 impl<T> Mutex<T> {
     pub const fn new(value: T) -> Self {
         Mutex(AtomicUsize::new(0), UnsafeCell::new(value))
+    }
+
+    pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
+        (self.0.swap(1, SeqCst) == 0).then(|| MutexGuard(self))
     }
 
     pub fn lock(&self) -> MutexGuard<'_, T> {
