@@ -23,8 +23,7 @@ use crate::api::{Builder, JoinHandle, Persist, Task, Transaction};
 pub const JOURNAL_BYTES: usize = 352;
 /// That of the first task. Others have one more or one less.
 pub const PRIORITY: u8 = 2;
-/// A Cortex-M0 has no room for more, nor for stack checks. Its tasks may use the slack below their stacks.
-const STACK_BYTES: usize = if cfg!(target_has_atomic = "32") { 1536 } else { 768 };
+const STACK_BYTES: usize = 1536;
 
 /// It is given the number of rounds.
 pub type Workload = fn(&mut Task, u32) -> Tally;

@@ -3,7 +3,7 @@
 
 use core::hint::black_box;
 
-use super::{Sensor, Tally, hash, spawn, write_decimal};
+use super::{Sensor, Tally, hash, write_decimal};
 use crate::api::{Builder, Persist, Queue, Task, Transaction, Var};
 
 const FIELDS: usize = 8;
@@ -55,7 +55,9 @@ const fn bloom_bit(value: u16, which: u8) -> usize {
 pub fn run(task: &mut Task, rounds: u32) -> Tally {
     let stages = task.transaction(|tx| {
         let stage = |name, body: fn(&mut Task, u32)| {
-            spawn(tx, Builder::new(name).priority(super::PRIORITY).journal(120), body, rounds)
+            // A Cortex-M0 has no room for four more stacks of the usual size.
+            let builder = Builder::new(name).priority(super::PRIORITY).journal(120).stack(1024);
+            builder.spawn(tx, body, rounds).expect("the task cannot start")
         };
         [
             stage("bloom", distrust),

@@ -110,7 +110,8 @@ fn data_and_a_channel_outlast_outages_growth_a_migration_and_rollbacks() {
 
 #[test]
 fn on_flash_each_number_arrives_once_while_a_deploy_writes_beside_the_commits() {
-    let scenario = cuts(&[120, 275, 333]) + &deploy("500ms", &version(2, TALLY)) + &cuts(&[3500]);
+    let second = version(2, TALLY);
+    let scenario = cuts(&[120, 275, 333]) + &deploy("500ms", &second) + &cuts(&[3500]);
     let options = ["--board", "microbit-v2", "--for", "3900ms"];
     let events = follow(&version(1, TALLY), &scenario, &options).expect(0).events();
     assert_eq!((receivers_steps(&events), boots(&events)), (vec![DeployStep::Replaced], 5));
