@@ -86,6 +86,8 @@ pub mod button {
     pub const WATCH: usize = 1;
     pub const UNWATCH: usize = 2;
     pub const READ: usize = 3;
+    /// Counts its edges. The low bit says that it is pressed. Tock's own apps do not have this one.
+    pub const EDGES: usize = 0x8000_0000;
 }
 
 /// The commands of [`driver::GPIO`].
@@ -101,6 +103,8 @@ pub mod gpio {
     pub const UNWATCH: usize = 8;
     pub const DISABLE: usize = 9;
     pub const COUNT: usize = 10;
+    /// Counts its edges. The low bit says that it is high. Tock's own apps do not have this one.
+    pub const EDGES: usize = 0x8000_0000;
 }
 
 /// The commands of [`driver::CONSOLE`]. A write and a read end in the upcall of the same number.
@@ -147,6 +151,13 @@ pub mod kernel {
     pub const SETTING: usize = 11;
     /// Does one of [`super::store`], which is the first argument.
     pub const STORE: usize = 12;
+    /// Has the next [`AWAIT`] end once something changes: one of the channels whose ports are the bits of the
+    /// first argument, or one of the [`super::news`] in the second. It lapses when that has ended for any of them.
+    /// Gives 1, or 0 if the kernel lacks the memory.
+    pub const WATCH: usize = 13;
+    /// Waits for that, or until the tick whose low and high words are the arguments. Gives 1 if the watches have
+    /// lapsed, and otherwise 0.
+    pub const AWAIT: usize = 14;
     /// Plus a port, sends or receives the value at an address. The second argument is [`NO_WAIT`],
     /// [`FOR_EVER`], or the address of the tick at which to give up. Giving up is [`super::Error::Busy`].
     pub const TRANSFER: usize = 0x100;
@@ -160,6 +171,16 @@ pub mod kernel {
     pub const MAX_LOG_BYTES: usize = 64;
     /// The most bytes for [`FAULT`].
     pub const MAX_FAULT_BYTES: usize = 512;
+}
+
+/// What a process can be woken for, a bit each.
+pub mod news {
+    /// The first of 16 pins.
+    pub const FIRST_PIN: usize = 1;
+    /// The first of 8 buttons.
+    pub const FIRST_BUTTON: usize = 1 << 16;
+    /// A byte on the console.
+    pub const CONSOLE: usize = 1 << 24;
 }
 
 /// What [`kernel::STORE`] does. A refusal is [`Error::Fail`], with a `Refusal` of `tussock-store` behind it.

@@ -3,6 +3,7 @@
 use tussock_boards::BUTTON_PINS;
 
 use crate::driver::button;
+use crate::edges::reach;
 
 /// The board's buttons.
 pub static BUTTONS: [Button; BUTTON_PINS.len()] = crate::numbered!(Button);
@@ -25,5 +26,15 @@ impl Button {
     /// Blocks until it is up, or has been for a moment.
     pub fn wait_for_release(&self) {
         button::wait_for(self.0, false);
+    }
+
+    /// As [`Self::wait_for_press`], as a future.
+    pub async fn wait_for_press_async(&self) {
+        reach(true, button::source(self.0), || button::edges(self.0)).await;
+    }
+
+    /// As [`Self::wait_for_release`], as a future.
+    pub async fn wait_for_release_async(&self) {
+        reach(false, button::source(self.0), || button::edges(self.0)).await;
     }
 }

@@ -1,6 +1,7 @@
 //! General-purpose pins.
 
 use crate::driver::gpio;
+use crate::edges::reach;
 
 /// The board's general-purpose pins.
 pub static PINS: [Pin; tussock_boards::PINS.len()] = crate::numbered!(Pin);
@@ -49,5 +50,15 @@ impl Pin {
     /// Blocks until it is low, or has been for a moment.
     pub fn wait_for_low(&self) {
         gpio::wait_for(self.0, false);
+    }
+
+    /// As [`Self::wait_for_high`], as a future.
+    pub async fn wait_for_high_async(&self) {
+        reach(true, gpio::source(self.0), || gpio::edges(self.0)).await;
+    }
+
+    /// As [`Self::wait_for_low`], as a future.
+    pub async fn wait_for_low_async(&self) {
+        reach(false, gpio::source(self.0), || gpio::edges(self.0)).await;
     }
 }

@@ -13,6 +13,7 @@ extern crate alloc;
 pub mod bpf;
 pub mod button;
 pub mod console;
+mod edges;
 pub mod gpio;
 pub mod led;
 

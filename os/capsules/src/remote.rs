@@ -3,6 +3,7 @@
 
 use tussock_abi::call::{self as abi, driver};
 use tussock_kernel::loaded::call;
+use tussock_kernel::reactor::Source;
 
 /// Waits for an input's level, or for any edge, which means that it has had that level.
 fn wait_for(
@@ -37,8 +38,16 @@ pub mod led {
 }
 
 pub mod button {
-    use super::abi::button::{READ, UNWATCH, WATCH};
-    use super::{call, driver};
+    use super::abi::button::{EDGES, READ, UNWATCH, WATCH};
+    use super::{Source, abi, call, driver};
+
+    pub fn edges(index: usize) -> usize {
+        call::command(driver::BUTTON as u8, EDGES, index, 0).unwrap_or(0)
+    }
+
+    pub fn source(index: usize) -> Source {
+        Source::Kernel { ports: 0, news: abi::news::FIRST_BUTTON << index }
+    }
 
     pub fn is_pressed(index: usize) -> bool {
         call::command(driver::BUTTON as u8, READ, index, 0) == Some(1)
@@ -50,9 +59,17 @@ pub mod button {
 }
 
 pub mod gpio {
-    use super::abi::gpio::{CLEAR, INPUT, READ, SET, UNWATCH, WATCH};
-    use super::{call, driver};
+    use super::abi::gpio::{CLEAR, EDGES, INPUT, READ, SET, UNWATCH, WATCH};
+    use super::{Source, abi, call, driver};
     use crate::gpio::Pull;
+
+    pub fn edges(index: usize) -> usize {
+        call::command(driver::GPIO as u8, EDGES, index, 0).unwrap_or(0)
+    }
+
+    pub fn source(index: usize) -> Source {
+        Source::Kernel { ports: 0, news: abi::news::FIRST_PIN << index }
+    }
 
     pub fn drive(index: usize, high: bool) {
         call::command(driver::GPIO as u8, if high { SET } else { CLEAR }, index, 0);

@@ -11,7 +11,7 @@
 //! The linker stage measures the deepest chain of calls below any of them, and every stack has that
 //! much slack below its limit. So none may recurse or call through a pointer, or the link fails.
 //!
-//! A loaded task has the same `sync`, `time`, `heap`, `named`, `settings` and `store`, and `loaded` in place of the rest.
+//! A loaded task has the same `sync`, `time`, `heap`, `named`, `reactor`, `settings` and `store`, and `loaded` in place of the rest.
 
 #![no_std]
 #![feature(alloc_error_handler)]
@@ -23,6 +23,7 @@ mod build_id;
 pub mod heap;
 pub mod map;
 pub mod named;
+pub mod reactor;
 pub mod settings;
 mod stack_note;
 pub mod store;

@@ -12,6 +12,7 @@ use tussock_sched::NEVER;
 #[doc(hidden)]
 pub use tussock_wire::package::Port;
 
+use crate::reactor::until;
 use crate::registry;
 use crate::sync::{Full, TimedOut};
 use crate::time::deadline_after;
@@ -45,6 +46,12 @@ impl<T: Copy> Sender<T> {
             registry::transfer(self.0, (&raw mut value).cast(), true, deadline_after(timeout))
         };
         is_sent.then_some(()).ok_or(Full(value))
+    }
+
+    /// Waits until there is room, and sends the value. A future that is dropped has sent nothing.
+    pub async fn send_async(&self, value: T) {
+        // SAFETY: see `new`.
+        until(unsafe { registry::source(self.0) }, || self.try_send(value).ok()).await;
     }
 
     /// Sends the value if there is room. A handler may call this.
@@ -89,6 +96,12 @@ impl<T: Copy> Receiver<T> {
             );
             is_filled.then(|| value.assume_init()).ok_or(TimedOut)
         }
+    }
+
+    /// Waits until there is a value, and takes the oldest. A future that is dropped has taken none.
+    pub async fn recv_async(&self) -> T {
+        // SAFETY: see `new`.
+        until(unsafe { registry::source(self.0) }, || self.try_recv()).await
     }
 
     /// Takes the oldest value, if there is one. A handler may call this.

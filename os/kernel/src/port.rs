@@ -1,5 +1,8 @@
 //! Joins the scheduler to the processor and the chip.
 
+use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::Relaxed;
+
 use tussock_arch::{Cpu, Processor};
 use tussock_boards::{CORES, Hardware, TICK_HZ};
 use tussock_chips::Chip;
@@ -17,6 +20,14 @@ pub(crate) struct Machine;
 pub(crate) type Kernel<'a> = Locked<'a, Machine>;
 
 pub(crate) static SCHEDULER: Scheduler<Machine> = Scheduler::new(Machine);
+
+static HAS_STAND_INS: AtomicBool = AtomicBool::new(false);
+
+/// It comes before the first stand-in is posted.
+#[inline(always)]
+pub(crate) fn allow_stand_ins() {
+    HAS_STAND_INS.store(true, Relaxed);
+}
 
 impl Port for Machine {
     const CORES: usize = CORES;
@@ -60,6 +71,11 @@ impl Port for Machine {
 
     fn set_alarm(&self, deadline: u64) {
         clock::set_alarm(deadline);
+    }
+
+    #[inline(always)]
+    fn has_stand_ins(&self) -> bool {
+        HAS_STAND_INS.load(Relaxed)
     }
 
     #[inline(always)]

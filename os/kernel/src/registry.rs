@@ -10,6 +10,7 @@ use tussock_sched::ByteRing;
 use tussock_wire::package::{Access, Port};
 
 use crate::port::SCHEDULER;
+use crate::reactor::Source;
 use crate::sync::{Waited, may_wait, outcome};
 use crate::{fatal, heap};
 
@@ -167,6 +168,13 @@ pub(crate) unsafe fn transfer(port: usize, item: *mut u8, sends: bool, deadline:
     }
     // SAFETY: the caller's promise.
     outcome(unsafe { entry(port, item, sends, deadline) }).is_ok()
+}
+
+/// # Safety
+/// The port is a channel.
+pub(crate) unsafe fn source(port: usize) -> Source {
+    // SAFETY: the caller's promise.
+    Source::Queue(&unsafe { linked(port) }.ring.turns.changes)
 }
 
 impl Shared {

@@ -7,6 +7,7 @@ use tussock_boards::TICK_HZ;
 
 use crate::clock::block_until;
 pub(crate) use crate::clock::ticks;
+use crate::reactor::until_tick;
 use crate::sync::{self, TimedOut};
 
 const NANOS_PER_SECOND: u32 = 1_000_000_000;
@@ -125,6 +126,16 @@ pub fn sleep_until(deadline: Instant) {
     let _: Result<(), TimedOut> = sync::outcome(block_until(deadline.0));
 }
 
+/// A future that ends at least that long after this call.
+pub fn sleep_async(duration: Duration) -> impl Future<Output = ()> {
+    until_tick(deadline_after(duration))
+}
+
+/// A future that ends at that moment.
+pub fn sleep_until_async(deadline: Instant) -> impl Future<Output = ()> {
+    until_tick(deadline.0)
+}
+
 /// Paces a loop without drift: each deadline is a whole number of periods after the first.
 ///
 /// ```ignore
@@ -156,11 +167,29 @@ impl Periodic {
     /// Work that runs past the end of its period has missed that deadline. The call then returns at
     /// once, periods that are wholly past are skipped, and the dashboard counts the misses.
     pub fn wait(&mut self) -> u32 {
-        let late = ticks().checked_sub(self.next);
-        let missed = late.map_or(0, |late| late / self.period + 1);
+        let missed = self.missed();
         if missed == 0 {
             sleep_until(Instant(self.next));
         }
+        self.advance(missed)
+    }
+
+    /// As [`Self::wait`], as a future. One that is dropped leaves the deadline as it was.
+    pub async fn wait_async(&mut self) -> u32 {
+        let missed = self.missed();
+        if missed == 0 {
+            until_tick(self.next).await;
+        }
+        self.advance(missed)
+    }
+
+    #[inline]
+    fn missed(&self) -> u64 {
+        ticks().checked_sub(self.next).map_or(0, |late| late / self.period + 1)
+    }
+
+    #[inline]
+    fn advance(&mut self, missed: u64) -> u32 {
         self.next = self.next.saturating_add(self.period.saturating_mul(missed.max(1)));
         let missed = u32::try_from(missed).unwrap_or(u32::MAX);
         if missed > 0 {

@@ -8,14 +8,13 @@ use syn::parse::Parser;
 use syn::spanned::Spanned;
 use syn::{Error, ItemFn, Result};
 
-use crate::{Options, is_loaded, ports, task_crate};
+use crate::{Options, check_signature, is_loaded, ports, task_crate};
 
 const MAIN_PRIORITY: u8 = u8::MAX;
 const MAIN_STACK: usize = 2048;
 
 pub fn expand(arguments: TokenStream, function: &ItemFn) -> Result<TokenStream> {
-    let name = &function.sig.ident;
-    let call = quote_spanned!(function.sig.output.span()=> let (): () = #name(););
+    let call = call(function)?;
     let (ports, task_crate) = (ports::all()?, task_crate());
     let modules = ports::modules(&ports, task_crate.as_deref().unwrap_or("main"));
     let entry = match task_crate {
@@ -33,6 +32,24 @@ pub fn expand(arguments: TokenStream, function: &ItemFn) -> Result<TokenStream> 
         }
     }?;
     Ok(quote!(#modules #entry))
+}
+
+/// The statement that runs the function.
+fn call(function: &ItemFn) -> Result<TokenStream> {
+    let (signature, name) = (&function.sig, &function.sig.ident);
+    if signature.asyncness.is_none() {
+        check_signature(function)?;
+        return Ok(quote_spanned!(signature.output.span()=> let (): () = #name();));
+    } else if signature.inputs.len() > 1 || !signature.generics.params.is_empty() {
+        let remedy = "this must be `async fn main()` or `async fn main(spawner: Spawner)`";
+        return Err(Error::new(signature.span(), remedy));
+    }
+    let spawner = signature
+        .inputs
+        .iter()
+        .map(|input| quote_spanned!(input.span()=> ::tussock::executor::spawner()));
+    let body = quote_spanned!(signature.output.span()=> let (): () = #name(#(#spawner)*).await;);
+    Ok(quote!(::tussock::executor::run(async { #body });))
 }
 
 /// The entry of a file in `tasks/` that is loaded.

@@ -19,7 +19,10 @@ pub fn main(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[allow(missing_docs)]
 #[proc_macro_attribute]
 pub fn handler(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    expand(item, |function| handler::expand(arguments.into(), function))
+    expand(item, |function| {
+        check_signature(function)?;
+        handler::expand(arguments.into(), function)
+    })
 }
 
 #[allow(missing_docs)]
@@ -35,11 +38,7 @@ fn expand(
 ) -> TokenStream {
     let function = syn::parse_macro_input!(item as ItemFn);
     let mut output = function.to_token_stream();
-    output.extend(
-        check_signature(&function)
-            .and_then(|()| more(&function))
-            .unwrap_or_else(Error::into_compile_error),
-    );
+    output.extend(more(&function).unwrap_or_else(Error::into_compile_error));
     output.into()
 }
 

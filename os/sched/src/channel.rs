@@ -186,7 +186,10 @@ impl Turns {
     /// to a receiver there, since it then overtakes nothing.
     #[inline(always)]
     pub fn waiter_if_empty<P: Port>(&self, locked: &Locked<P>) -> Option<ThreadRef> {
-        self.changes.waiters.get(&locked.key).filter(|_| self.is_empty())
+        self.changes
+            .waiters
+            .get(&locked.key)
+            .filter(|first| self.is_empty() && !first.is_stand_in(&locked.key))
     }
 
     /// Whether every value that was sent, or is being sent, has been claimed by a receiver.

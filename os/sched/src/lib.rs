@@ -19,6 +19,7 @@ mod offsets;
 mod outside;
 mod scheduler;
 mod slow_clock;
+mod stand_in;
 mod thread;
 mod timers;
 mod wait;
@@ -29,6 +30,7 @@ pub use self::lock::{Key, LockCell};
 pub use self::mutex::RawMutex;
 pub use self::scheduler::{Locked, MAX_CORES, NEVER, Port, Scheduler};
 pub use self::slow_clock::SlowClock;
+pub use self::stand_in::{HAS_NEWS, StandIn};
 pub use self::thread::{Priority, Thread, ThreadRef};
 pub use self::wait::{Interruption, WaitQueue, Want};
 #[cfg(loom)]

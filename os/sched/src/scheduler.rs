@@ -42,6 +42,11 @@ pub trait Port {
     fn now(&self) -> u64;
     /// Has [`Scheduler::alarm_rang`] called at `deadline` or before.
     fn set_alarm(&self, deadline: u64);
+    /// Whether any [`crate::StandIn`] may be posted. A program that never posts one carries no code for them.
+    fn has_stand_ins(&self) -> bool {
+        true
+    }
+
     /// A thread became ready, because of the deadline if it has one.
     fn woke(&self, _key: &Key, _thread: ThreadRef, _deadline: Option<u64>) {}
     /// A core runs another thread.
@@ -57,6 +62,7 @@ pub struct Scheduler<P> {
     idle: [Link; MAX_CORES],
     pub(crate) timers: Link,
     pub(crate) all: Link,
+    pub(crate) stand_ins: Link,
     /// Whether `slice_ends` is ahead.
     pub(crate) slicing: LockCell<bool>,
     /// The cores whose thread has had its turn, a bit each.
@@ -92,6 +98,7 @@ impl<P: Port> Scheduler<P> {
                 idle: per_core(),
                 timers: Link::new(None),
                 all: Link::new(None),
+                stand_ins: Link::new(None),
                 slicing: LockCell::new(false),
                 turn_over: LockCell::new(0),
                 preempted: Link::new(None),

@@ -43,6 +43,8 @@ pub(crate) enum Status {
     AnyBits,
     AllBits,
     Change,
+    /// Any signal at all.
+    StandIn,
     Mutex,
     Sleep,
     TimedOut,
@@ -101,6 +103,7 @@ impl WaitQueue {
             Status::AnyBits => word & operand != 0,
             Status::AllBits => word & operand == operand,
             Status::Change => word != operand,
+            Status::StandIn => true,
             _ => false,
         };
         satisfied.then_some(word)
@@ -221,7 +224,11 @@ impl<P: Port> Locked<'_, P> {
                 word.inspect(|&word| waiter.operand.set(key, word)).is_some()
             });
             let Some(waiter) = waiter else { return };
-            self.wake(waiter);
+            if self.scheduler.port.has_stand_ins() && waiter.is_stand_in(key) {
+                self.ring_for(waiter);
+            } else {
+                self.wake(waiter);
+            }
         }
     }
 
@@ -234,6 +241,9 @@ impl<P: Port> Locked<'_, P> {
                 locked.poll(&on, usize::MAX);
             }
         });
+        if self.scheduler.port.has_stand_ins() {
+            self.ring_for_all();
+        }
     }
 
     /// Ends a thread's wait with [`Interruption::Aborted`], and says whether it was waiting.

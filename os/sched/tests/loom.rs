@@ -18,7 +18,7 @@ use loom::sync::atomic::AtomicBool;
 use loom::sync::atomic::Ordering::{AcqRel, Release};
 use loom::thread::{self, JoinHandle};
 use tussock_sched::{
-    NEVER, Port, Priority, RawMutex, Ring, Scheduler, Thread, ThreadRef, WaitQueue, Want,
+    NEVER, Port, Priority, RawMutex, Ring, Scheduler, StandIn, Thread, ThreadRef, WaitQueue, Want,
 };
 
 loom::thread_local!(static CORE: Cell<usize> = Cell::new(0));
@@ -81,6 +81,7 @@ struct System {
     queue: WaitQueue,
     mutex: RawMutex,
     ring: Ring<u32, 1>,
+    stand_in: StandIn,
 }
 
 fn reference(thread: &Thread) -> ThreadRef {
@@ -110,6 +111,7 @@ impl System {
             queue: WaitQueue::new(0),
             mutex: RawMutex::new(),
             ring: Ring::new(),
+            stand_in: StandIn::new(),
         });
         let mut locked = system.scheduler.lock();
         for core in 0..2 {
@@ -297,6 +299,31 @@ fn a_value_that_a_handler_sends_while_a_task_blocks_for_one_wakes_it() {
         assert!(system.ring.turns.try_once(&system.scheduler, push));
     }
     check(|_| {}, &[(0, receive), (0, send)], |system| assert_eq!(system.settle(), [true, true]));
+}
+
+#[test]
+fn a_value_that_is_sent_while_a_task_posts_a_stand_in_and_sleeps_wakes_it() {
+    fn receive(system: &System) {
+        let mut locked = system.scheduler.lock();
+        // SAFETY: the system outlives every use.
+        unsafe {
+            let bell = NonNull::from(&system.queue).as_ref();
+            locked.post(&system.stand_in, &system.ring.turns.changes, bell);
+        }
+        locked.unlock();
+        let pop = || system.ring.pop(&mut MaybeUninit::uninit());
+        if !system.ring.turns.try_once(&system.scheduler, pop) {
+            system.scheduler.lock().wait(&system.queue, Want::Change(0), NEVER).unwrap();
+        }
+    }
+    fn send(system: &System) {
+        // SAFETY: the value is initialised.
+        let push = || unsafe { system.ring.push(&MaybeUninit::new(7)) };
+        assert!(system.ring.turns.try_once(&system.scheduler, push));
+    }
+    let both_run: fn(&System) = |system| assert_eq!(system.settle(), [true, true]);
+    check(|_| {}, &[(0, receive), (0, send)], both_run);
+    check(|_| {}, &[(0, receive), (1, send)], both_run);
 }
 
 #[test]

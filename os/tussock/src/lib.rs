@@ -44,6 +44,8 @@ pub use tussock_macros::handler;
 /// In `src/main.rs` the function is a task called `main`, which does not restart. It has priority 255,
 /// so that it can set things up undisturbed, and 2,048 bytes of stack, unless it says otherwise:
 /// `#[tussock::main(priority = 1, stack = 4096)]`.
+///
+/// An `async fn main()` makes the task an [`executor`]. It may take a [`Spawner`](executor::Spawner).
 pub use tussock_macros::main;
 
 /// The board's LEDs, buttons, pins and interrupts.
@@ -67,6 +69,25 @@ pub mod bpf {
 /// The serial console. See also [`print!`] and [`println!`].
 pub mod console {
     pub use tussock_capsules::console::{read_byte, read_line, write};
+}
+
+/// Async Rust: Embassy's executor inside a task, and blocking on a future.
+///
+/// ```ignore
+/// #[tussock::main]
+/// async fn main() {
+///     executor::spawn(blink());
+///     loop {
+///         BUTTONS[0].wait_for_press_async().await;
+///         info!("pressed");
+///         BUTTONS[0].wait_for_release_async().await;
+///     }
+/// }
+/// ```
+///
+/// Channels, event flags, time, buttons and pins have `_async` forms, and `embassy-time` and `embassy-sync` work.
+pub mod executor {
+    pub use tussock_executor::{Spawner, block_on, run, spawn, spawner};
 }
 
 /// The heap behind `extern crate alloc`. An allocation that it has no room for is a panic.
@@ -142,7 +163,9 @@ pub mod time {
 
     #[cfg(not(feature = "loaded"))]
     pub use tussock_capsules::software_timer::Timer;
-    pub use tussock_kernel::time::{Instant, Periodic, sleep, sleep_until};
+    pub use tussock_kernel::time::{
+        Instant, Periodic, sleep, sleep_async, sleep_until, sleep_until_async,
+    };
 }
 
 /// What the macros expand to. It is no part of the interface.

@@ -2,6 +2,7 @@
 
 use tussock_boards::{BUTTON_LINES, BUTTON_PINS, Hardware};
 use tussock_chips::{Input, Peripherals};
+use tussock_kernel::reactor::Source;
 use tussock_kernel::{handler, sleep};
 use tussock_wire::handler::FIRST_BUTTON;
 use tussock_wire::trace::payload::Pin as Traced;
@@ -12,6 +13,14 @@ pub static EDGES: [Edges; BUTTON_PINS.len()] = [const { Edges::new() }; _];
 
 pub fn is_pressed(index: usize) -> bool {
     EDGES.get(index).is_some_and(Edges::level)
+}
+
+pub fn edges(index: usize) -> usize {
+    EDGES.get(index).map_or(0, Edges::count)
+}
+
+pub fn source(index: usize) -> Source {
+    EDGES[index].0.source()
 }
 
 pub fn wait_for(index: usize, pressed: bool) {

@@ -5,6 +5,7 @@ use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
 use tussock_boards::{Hardware, PINS, kernel_lines};
 use tussock_chips::{Input, Peripherals};
+use tussock_kernel::reactor::Source;
 use tussock_kernel::sleep::{self, Hold};
 use tussock_kernel::{handler, trace};
 use tussock_wire::handler::FIRST_PIN;
@@ -65,6 +66,14 @@ pub fn is_high(index: usize) -> bool {
         Some((mode, seen)) if mode.load(Relaxed) != 0 => seen.load(Relaxed) % 2 == 1,
         _ => DRIVEN.load(Relaxed) >> index & 1 != 0,
     }
+}
+
+pub fn edges(index: usize) -> usize {
+    EDGES.get(index).map_or(0, Edges::count)
+}
+
+pub fn source(index: usize) -> Source {
+    EDGES[index].0.source()
 }
 
 pub fn wait_for(index: usize, high: bool) {

@@ -88,6 +88,11 @@ impl Driver for Buttons {
                     _ => Ok(Reply::One(button::is_pressed(index).into())),
                 })
             }
+            buttons::EDGES if !caller.is_tock_app() => {
+                on_part(index, BUTTON_PINS.len(), caller.rights().buttons, || {
+                    Ok(Reply::One(button::edges(index)))
+                })
+            }
             _ => UNKNOWN,
         }
     }
@@ -109,6 +114,7 @@ impl Driver for Pins {
         match number {
             0 | pins::COUNT => return Ok(Reply::One(PINS.len())),
             pins::OUTPUT..=pins::DISABLE => {}
+            pins::EDGES if !caller.is_tock_app() => {}
             _ => return UNKNOWN,
         }
         on_part(index, PINS.len(), caller.rights().pins, || {
@@ -118,6 +124,7 @@ impl Driver for Pins {
                 (pins::TOGGLE, ..) => gpio::drive(index, !gpio::is_high(index)),
                 (pins::INPUT, _, Some(&pull)) => gpio::listen(index, pull),
                 (pins::READ, ..) => return Ok(Reply::One(gpio::is_high(index).into())),
+                (pins::EDGES, ..) => return Ok(Reply::One(gpio::edges(index))),
                 (pins::WATCH, Some(&levels), _) => {
                     return watch(caller, &gpio::EDGES, index, levels);
                 }

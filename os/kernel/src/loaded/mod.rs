@@ -37,6 +37,8 @@ pub(crate) mod registry {
     use tussock_arch::system_call;
     use tussock_sched::NEVER;
 
+    use crate::reactor::Source;
+
     #[inline(always)]
     unsafe fn ask(port: usize, item: *mut u8, wait: usize) -> bool {
         let call = [driver::KERNEL, TRANSFER + port, item.expose_provenance(), wait];
@@ -56,6 +58,10 @@ pub(crate) mod registry {
             if deadline == NEVER { FOR_EVER } else { (&raw const deadline).expose_provenance() };
         // SAFETY: the caller's promise.
         unsafe { ask(port, item, wait) }
+    }
+
+    pub(crate) unsafe fn source(port: usize) -> Source {
+        Source::Kernel { ports: 1 << port, news: 0 }
     }
 
     pub(crate) unsafe fn buffer(port: usize) -> &'static [AtomicU8] {

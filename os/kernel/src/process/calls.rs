@@ -79,6 +79,8 @@ impl Isolated {
                     },
                     _ if registers[1] == command::SETTING => self.read_setting(registers),
                     _ if registers[1] == command::STORE => self.use_store(registers),
+                    _ if registers[1] == command::AWAIT => self
+                        .await_news(registers[2] as u64 | (registers[3] as u64) << 32, registers),
                     _ => self.private_command(registers),
                 };
             }
@@ -135,6 +137,7 @@ impl Isolated {
                     return (deadline > clock::ticks())
                         .then(|| SCHEDULER.lock().park(None, deadline));
                 }
+                command::WATCH => Reply::One(self.watch(a, b).into()),
                 command::YIELD => return Some(SCHEDULER.lock().pass_turn()),
                 command::SET_PRIORITY => {
                     let priority = Priority::new(a.min(self.ceiling.into()) as u8);

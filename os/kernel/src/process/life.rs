@@ -96,6 +96,7 @@ impl Isolated {
                 store: super::store::Share::new(fields.rights >> Fields::STORE_SHIFT),
                 inbox: LockCell::new(0),
                 news: super::news::of_seat(seat)?,
+                watches: Default::default(),
                 needs_care: LockCell::new(fields.budget < 100),
                 has_restarted: LockCell::new(false),
                 verdict: Word::new(0),
@@ -187,7 +188,10 @@ impl Isolated {
     /// The caller is the loader, and the process is not in the scheduler and is not used again.
     pub unsafe fn disconnect(&self) {
         // SAFETY: the caller's promise.
-        self.ports.iter().flatten().for_each(|&shared| unsafe { registry::close(shared) });
+        unsafe {
+            self.drop_watches();
+            self.ports.iter().flatten().for_each(|&shared| registry::close(shared));
+        }
     }
 
     /// Wipes its RAM of whoever had it before, and lets it run.

@@ -14,6 +14,7 @@ pub mod news;
 mod setting;
 mod store;
 mod transfer;
+mod watches;
 
 use core::cell::{Cell, UnsafeCell};
 use core::mem::{MaybeUninit, offset_of};
@@ -55,6 +56,7 @@ pub(crate) struct Isolated {
     /// While it waits on a channel: where it wants a value, or 0 if it waits to send.
     inbox: LockCell<usize>,
     news: &'static WaitQueue,
+    watches: watches::Watches,
     /// Whether the switch to it has more to do than protect its memory.
     needs_care: LockCell<bool>,
     has_restarted: LockCell<bool>,

@@ -4,20 +4,13 @@
 use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::fence;
 
-use tussock_sched::{ThreadRef, WaitQueue};
+pub use tussock_abi::call::news::*;
+use tussock_sched::{HAS_NEWS, ThreadRef, WaitQueue};
 
 use super::Isolated;
 use crate::loader::TASKS;
 use crate::port::SCHEDULER;
 use crate::sync;
-
-/// The bit of the first pin, among the inputs that have news.
-pub const FIRST_PIN: usize = 1;
-/// That of the first button.
-pub const FIRST_BUTTON: usize = 1 << 16;
-/// That of the console.
-pub const CONSOLE: usize = 1 << 24;
-const HAS_NEWS: usize = 1 << 31;
 
 /// For each seat in the roster: the inputs that its process has asked about since it last had news.
 static NEWS: [WaitQueue; TASKS] = [const { WaitQueue::new(0) }; _];
@@ -44,17 +37,25 @@ pub fn announce(inputs: usize) {
 }
 
 impl Isolated {
+    /// Forgets what it has asked about, if it has news. Otherwise it gives that.
+    #[inline(always)]
+    pub(super) fn take_news(&self) -> Option<usize> {
+        let asked = self.news.word.load();
+        if asked & HAS_NEWS == 0 {
+            return Some(asked);
+        }
+        self.news.word.store(0);
+        self.watches.have_lapsed.set(true);
+        None
+    }
+
     /// Gives the thread to run, or `None` if it must poll its drivers again first.
     ///
     /// # Safety
     /// The caller is the switch, and has saved it.
     #[inline(always)]
     pub(super) unsafe fn wait_for_news(&self, deadline: u64) -> Option<ThreadRef> {
-        let asked = self.news.word.load();
-        if asked & HAS_NEWS != 0 {
-            self.news.word.store(0);
-            return None;
-        }
+        let asked = self.take_news()?;
         // SAFETY: the caller's promise.
         Some(unsafe { SCHEDULER.lock().park(Some((self.news, asked)), deadline) })
     }

@@ -9,6 +9,7 @@ use tussock_sched::{NEVER, Ring};
 
 use super::{TimedOut, Waited, may_wait, outcome};
 use crate::port::SCHEDULER;
+use crate::reactor::{Source, until};
 use crate::time::deadline_after;
 
 /// A queue of at most `N` values, for any number of senders and receivers. It needs no heap.
@@ -96,6 +97,21 @@ impl<T, const N: usize> Channel<T, N> {
     #[inline(always)]
     pub fn try_recv(&self) -> Option<T> {
         collect(|into| self.poll(into))
+    }
+
+    /// Waits until there is room, and sends the value. If the future is dropped first, so is the value.
+    pub async fn send_async(&'static self, value: T) {
+        let mut unsent = Some(value);
+        let attempt = || {
+            unsent = self.try_send(unsent.take()?).err().map(|Full(value)| value);
+            unsent.is_none().then_some(())
+        };
+        until(Source::Queue(&self.0.turns.changes), attempt).await;
+    }
+
+    /// Waits until there is a value, and takes the oldest. A future that is dropped has taken none.
+    pub async fn recv_async(&'static self) -> T {
+        until(Source::Queue(&self.0.turns.changes), || self.try_recv()).await
     }
 
     /// # Safety

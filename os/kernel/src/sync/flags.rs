@@ -5,6 +5,7 @@ use core::time::Duration;
 use tussock_sched::{NEVER, WaitQueue, Want};
 
 use super::{TimedOut, change, wait};
+use crate::reactor::{Source, until};
 use crate::time::deadline_after;
 
 /// 32 flags. One stays set until someone clears it, and every task that waits for it sees it.
@@ -50,6 +51,16 @@ impl EventFlags {
     /// As [`Self::wait_all`], for at most that long.
     pub fn wait_all_timeout(&self, flags: u32, timeout: Duration) -> Result<(), TimedOut> {
         wait(&self.0, Want::AllBits(flags as usize), deadline_after(timeout)).map(drop)
+    }
+
+    /// As [`Self::wait_any`], as a future. It misses a flag that is cleared before it is next polled.
+    pub async fn wait_any_async(&'static self, flags: u32) -> u32 {
+        until(Source::Queue(&self.0), || Some(self.get() & flags).filter(|&set| set != 0)).await
+    }
+
+    /// As [`Self::wait_all`], as a future.
+    pub async fn wait_all_async(&'static self, flags: u32) {
+        until(Source::Queue(&self.0), || (self.get() & flags == flags).then_some(())).await;
     }
 }
 

@@ -23,6 +23,7 @@ pub use self::mutex::{Mutex, MutexGuard};
 pub use self::semaphore::{Mailbox, Semaphore};
 use crate::port::SCHEDULER;
 pub(crate) use crate::port::may_wait;
+use crate::reactor::Source;
 
 /// The time ran out first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, defmt::Format)]
@@ -121,6 +122,11 @@ impl Counter {
     #[inline]
     pub fn add(&self, amount: usize) {
         change(&self.0, 0, amount, usize::MAX);
+    }
+
+    #[inline]
+    pub fn source(&'static self) -> Source {
+        Source::Queue(&self.0)
     }
 
     #[inline]

@@ -36,6 +36,8 @@ pub(crate) struct Instance {
     /// time, or to take it.
     pub is_starting: Cell<bool>,
     pub restarts: Cell<u32>,
+    /// The reactor that it is in, or null.
+    pub reactor: Cell<*const ()>,
 }
 
 const _: () = assert!(offset_of!(Instance, context) == size_of::<Registers>());
@@ -112,6 +114,7 @@ impl Instance {
             reminders: LockCell::new(0),
             is_starting: Cell::new(false),
             restarts: Cell::new(0),
+            reactor: Cell::new(ptr::null()),
         }
     }
 

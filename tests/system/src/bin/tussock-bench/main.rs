@@ -6,6 +6,7 @@ mod edit_loop;
 mod flash;
 mod fleet;
 mod kernel;
+mod net;
 mod persist;
 mod tasks;
 
@@ -13,7 +14,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-const AREAS: &[&str] = &["loop", "kernel", "tasks", "bpf", "flash", "fleet", "class", "persist"];
+const AREAS: &[&str] =
+    &["loop", "kernel", "tasks", "bpf", "flash", "fleet", "class", "persist", "net"];
 
 #[tokio::main]
 async fn main() -> Result<()> {
@@ -43,6 +45,9 @@ async fn main() -> Result<()> {
     }
     if wants("persist") {
         persist::run().await?;
+    }
+    if wants("net") {
+        net::run().await?;
     }
     Ok(())
 }

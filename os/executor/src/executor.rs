@@ -1,0 +1,160 @@
+//! An Embassy executor that has a task to itself, and leaves nothing running when that fails.
+
+use alloc::boxed::Box;
+use alloc::vec::Vec;
+use core::cell::{Cell, RefCell, UnsafeCell};
+use core::mem::ManuallyDrop;
+use core::pin::pin;
+use core::ptr;
+use core::task::Context;
+
+use embassy_executor::{Spawner, raw};
+use tussock_kernel::reactor::{AfterFailure, Bell, Reactor, after_failure};
+
+use crate::block_on::waker;
+use crate::pool::{Lease, Pool};
+use crate::slot::{Due, Slot};
+use crate::{FIRST, SPAWNED};
+
+static EXECUTORS: Pool<Executor> = Pool::new();
+
+#[derive(Default)]
+struct Executor {
+    bell: Bell,
+    /// Absent until its first run.
+    embassy: UnsafeCell<Option<raw::Executor>>,
+    slots: RefCell<Vec<&'static Slot>>,
+    due: Due,
+    /// Whether this run may have tasks in Embassy's static pools, which nothing can drop.
+    has_static_tasks: Cell<bool>,
+    is_polling: Cell<bool>,
+    /// Whether a failure has left Embassy's queue with tasks that are gone, or without some that are not.
+    is_spoilt: Cell<bool>,
+}
+
+// SAFETY: wakers use only the bell and Embassy's run queue, which are made for that. The rest is for the one task
+// that has the lease, and that leaves no future behind.
+unsafe impl Sync for Executor {}
+
+/// Embassy calls this when a task of an idle executor is woken.
+#[unsafe(no_mangle)]
+#[allow(improper_ctypes_definitions)]
+unsafe extern "C" fn __pender(bell: *mut ()) {
+    // SAFETY: it is what `start` gave Embassy.
+    unsafe { &*bell.cast::<Bell>() }.ring(SPAWNED);
+}
+
+impl Executor {
+    #[track_caller]
+    fn current() -> &'static Executor {
+        // SAFETY: only `run` gives a reactor an owner.
+        let executor = unsafe { Reactor::current_owner().cast::<Executor>().as_ref() };
+        executor.expect("this task has no executor: make its `main` async, or call `executor::run`")
+    }
+
+    fn start(&'static self) {
+        // SAFETY: the caller has the lease. A stale waker may be adding to the old queue, which is lost anyway.
+        unsafe {
+            if self.is_spoilt.take() || (*self.embassy.get()).is_none() {
+                let embassy = raw::Executor::new(ptr::from_ref(&self.bell).cast_mut().cast());
+                self.embassy.get().write(Some(embassy));
+            }
+        }
+        self.bell.ring(FIRST | SPAWNED);
+    }
+
+    #[inline(always)]
+    fn embassy(&'static self) -> &'static raw::Executor {
+        // SAFETY: it has been started.
+        unsafe { (*self.embassy.get()).as_ref().unwrap_unchecked() }
+    }
+}
+
+/// Only a failure drops it.
+struct Run(ManuallyDrop<Lease<Executor>>);
+
+impl Drop for Run {
+    fn drop(&mut self) {
+        let executor = self.0.get();
+        // A drop may spawn.
+        let slot = |index| executor.slots.borrow().get(index).copied();
+        while (0..).map_while(slot).filter(|slot| slot.empty()).count() != 0 {}
+
+        let has_static_tasks = executor.has_static_tasks.take();
+        if executor.is_polling.take() || has_static_tasks {
+            executor.is_spoilt.set(true);
+            executor.slots.take();
+        }
+        // Otherwise those tasks are still there, and would be polled by the next to have this executor.
+        if !has_static_tasks || after_failure() == AfterFailure::RestartAfresh {
+            // SAFETY: it is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.0) };
+        }
+    }
+}
+
+/// Makes the calling task an executor, which polls `first` and whatever is spawned on it. An `async fn main` does this.
+///
+/// ```ignore
+/// task::Builder::new("sensors").priority(3).spawn_restartable(|| executor::run(sample())).unwrap();
+/// ```
+///
+/// A panic in any of its futures is the task's. That restarts as it always does, and no other executor notices.
+#[track_caller]
+pub fn run(first: impl Future<Output = ()>) -> ! {
+    let lease = EXECUTORS.take(Executor::default);
+    let executor = lease.get();
+    executor.start();
+    Reactor::enter(&executor.bell, ptr::from_ref(executor).cast(), |reactor| {
+        let _run = Run(ManuallyDrop::new(lease));
+        let (mut first, waker) = (pin!(Some(first)), waker(&executor.bell));
+        loop {
+            let reasons = reactor.next();
+            if reasons & FIRST != 0
+                && let Some(future) = first.as_mut().as_pin_mut()
+                && future.poll(&mut Context::from_waker(&waker)).is_ready()
+            {
+                first.set(None);
+            }
+            executor.is_polling.set(true);
+            // SAFETY: nothing else polls it, and no future can get here.
+            unsafe { executor.embassy().poll() };
+            executor.is_polling.set(false);
+            if executor.due.get().is_some() {
+                Slot::poll_all(&executor.due);
+            }
+        }
+    })
+}
+
+/// Runs a future beside the caller's, on the same executor. It is kept on the heap, and is dropped when it ends or
+/// the task fails.
+///
+/// # Panics
+/// If the calling task is no executor.
+#[track_caller]
+pub fn spawn(future: impl Future<Output = ()> + 'static) {
+    let (executor, future) = (Executor::current(), Box::pin(future));
+    let mut slots = executor.slots.borrow_mut();
+    let slot = slots.iter().copied().find(|slot| slot.is_free()).unwrap_or_else(|| {
+        slots.reserve(1);
+        *slots.push_mut(Slot::new(executor.embassy().spawner(), &executor.due))
+    });
+    slot.fill(future);
+}
+
+/// Embassy's own spawner for the caller's executor, which takes functions marked `#[embassy_executor::task]`.
+///
+/// # Panics
+/// If the calling task is no executor, or is one that `src/main.rs` has made restartable. Such functions live in
+/// statics, which only a file in `tasks/` has afresh after a failure. Use [`spawn`] there.
+#[track_caller]
+pub fn spawner() -> Spawner {
+    let executor = Executor::current();
+    assert!(
+        after_failure() != AfterFailure::Restart,
+        "Embassy's static tasks cannot restart in src/: use `executor::spawn`, or move this to a file in tasks/"
+    );
+    executor.has_static_tasks.set(true);
+    executor.embassy().spawner()
+}
