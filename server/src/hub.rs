@@ -27,6 +27,8 @@ pub enum Topic {
     Build(Uuid),
     /// The board has new updates.
     Board(Uuid),
+    /// The board's display or one of its sensors has changed.
+    Panel(Uuid),
     /// The virtual boards that runners should hold have changed.
     Runners,
     /// What that agent should do with its real boards has changed.

@@ -1,5 +1,6 @@
 import type { Locator } from "@playwright/test";
 
+import { expectAccessible } from "./support/access.ts";
 import { expect, test } from "./support/fixtures.ts";
 import { program } from "./support/ide.ts";
 
@@ -31,6 +32,55 @@ test("buttons answer the mouse and the keyboard, and the console takes input", a
 
   await page.getByLabel("Filter the console").fill("PRESSED");
   await expect(ide.consoleLines()).toHaveText([/button 0 pressed/, /button 1 pressed/]);
+  await expect(ide.board.getByRole("slider").or(ide.board.locator(".display"))).toHaveCount(0);
+});
+
+test("the sensors are set by keyboard, and the display follows through a reload and an outage", async ({
+  ide,
+  page,
+}) => {
+  const temperature = ide.board.getByRole("slider", { name: "Temperature" });
+  const slider = ide.board.getByRole("slider", { name: "Slider" });
+  const drawing = ide.board.locator(".display path");
+  const power = ide.board.getByRole("switch", { name: "Power" });
+  /** The picture, once it has stood still for longer than the program takes to draw one. */
+  const picture = async (): Promise<string> => {
+    let [before, now] = ["", ""];
+    while (now === "" || now !== before) {
+      before = now;
+      await page.waitForTimeout(500);
+      now = (await drawing.getAttribute("d")) ?? "";
+    }
+    return now;
+  };
+
+  await ide.pick("Sensor");
+  await ide.run();
+  await expect(ide.consoleLines("21.5 C, slider 2048")).toHaveCount(1);
+  const first = await picture();
+  await temperature.press("ArrowRight");
+  await temperature.press("ArrowRight");
+  await slider.press("End");
+  await expect(ide.consoleLines("22.5 C, slider 4095")).toHaveCount(1);
+  await expect(ide.board.getByRole("img", { name: "pwm0 is at 100%" })).toBeVisible();
+  await expect(drawing).not.toHaveAttribute("d", first);
+  const second = await picture();
+
+  await page.reload();
+  await expect(temperature).toHaveAttribute("aria-valuetext", "22.5 °C");
+  await expect(slider).toHaveValue("4095");
+  await expect(drawing).toHaveAttribute("d", second);
+  await expectAccessible(page, "sensors");
+
+  await power.click();
+  await expect(ide.board.getByRole("img", { name: "The display is off" })).toBeVisible();
+  await power.click();
+  await expect(drawing).toHaveAttribute("d", second);
+
+  await ide.board.getByRole("button", { name: /^Enlarge/ }).press("Enter");
+  await page.getByRole("dialog").getByRole("slider", { name: "Temperature" }).press("Home");
+  await expect(page.getByRole("dialog").locator(".display path")).not.toHaveAttribute("d", second);
+  await expectAccessible(page, "display");
 });
 
 test("markup from a board stays text", async ({ ide, page }) => {

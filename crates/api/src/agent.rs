@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::board::Signal;
 use crate::debug::{DebugOrder, DebugState};
+use crate::panel::{PanelChange, SensorInput};
 use crate::power::{Harvester, Supply};
 use crate::probe::{Blink, Firmware, Plan, Probe, Progress};
 use crate::{Uuid, limits};
@@ -71,6 +72,12 @@ pub enum FromAgent {
         run: Uuid,
         sequence: u64,
         supply: Supply,
+    },
+    /// So is this.
+    Panel {
+        run: Uuid,
+        sequence: u64,
+        change: PanelChange,
     },
 }
 
@@ -168,6 +175,14 @@ pub enum ToAgent {
         run: Uuid,
         board: Uuid,
     },
+    /// It comes just before the `Start` of a virtual board whose firmware has Ethernet. That is then on one network
+    /// with this agent's other boards of the workspace, under that name.
+    Network {
+        run: Uuid,
+        workspace: Uuid,
+        board: Uuid,
+        name: String,
+    },
 }
 
 /// Something done to a running board.
@@ -185,6 +200,7 @@ pub enum Input {
     Power(Power),
     /// Connects a harvester to a board on QEMU, or takes it away.
     Harvester(Option<Harvester>),
+    Sensor(SensorInput),
 }
 
 /// What is done to a virtual board's power. Without it, RAM is lost, and flash and persistent memory are kept.

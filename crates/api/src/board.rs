@@ -190,6 +190,9 @@ pub enum BoardUpdate {
     /// Boots, logs, faults, restarts, exits, pins and gaps come in order, and so do summaries and the
     /// timeline, but the two groups come in separate messages, because the first is kept for longer. What a
     /// harvester causes in every cycle is in the second. Nothing is moved across a boot.
+    ///
+    /// Sensors, the display and PWM outputs have no history. The last event of each comes in a message of its own, whenever
+    /// one changes and whenever the stream is opened or resumed, for as long as the board runs.
     Events { events: Vec<Event> },
     /// Some events about here are no longer kept.
     Skipped,

@@ -4,6 +4,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::handler::HandlerInput;
+use crate::panel::Pixels;
 use crate::power::Harvester;
 
 /// The reason of a [`Detail::Gap`] at which nothing has gone wrong. Only the timeline is missing.
@@ -125,6 +126,12 @@ pub enum Detail {
     Outage { length_us: Option<u64>, by: Breaker },
     /// A harvester powers the virtual board from now on, or with none, the steady supply does.
     Supply { harvester: Option<Harvester> },
+    /// An emulated board's `temperature` or `slider` has been set, or its program has read that for the first time.
+    Sensor { value: i32 },
+    /// A virtual board's display has changed. It is looked at up to ten times a second.
+    Display { on: bool, pixels: Pixels },
+    /// So has one of its PWM outputs, which is high for `duty` parts in 65,535. Each starts at 0.
+    Pwm { duty: u16 },
 }
 
 impl Detail {

@@ -22,6 +22,7 @@ pub mod handler;
 pub mod language;
 pub mod limits;
 pub mod pairing;
+pub mod panel;
 pub mod power;
 pub mod probe;
 mod problem;

@@ -15,6 +15,7 @@ use tussock_scenario::{Scenario, Unmet};
 
 use crate::build::{self, Built};
 use crate::failure::Failure;
+use crate::forward::{self, Forward};
 use crate::output;
 use crate::story::Story;
 
@@ -30,13 +31,16 @@ pub struct Arguments {
     /// How long to run, in board time, such as 500ms, 3s or 2m [default: 3s past any scenario's last step]
     #[arg(long = "for", value_name = "TIME", value_parser = board_time)]
     duration: Option<Duration>,
-    /// A TOML file of steps: deploys, power cuts, a harvester, presses, signals, typing, and events that must or must not come
+    /// A TOML file of steps: deploys, power cuts, a harvester, presses, signals, typing, sensors, and events that must or must not come
     #[arg(long, value_name = "FILE")]
     scenario: Option<PathBuf>,
     /// Also run this Tock app, as if it were in tasks/. May be given several times
     #[arg(long = "app", value_name = "FILE.tab")]
     apps: Vec<PathBuf>,
-    /// Also print task switches, interrupts and commits, and every outage, boot and replay under a harvester
+    /// Forward a port of this computer's loopback to the board, as udp:PORT, tcp:PORT or udp:HOST_PORT:BOARD_PORT, and keep to real time. May be given several times
+    #[arg(long = "forward", value_name = "PORT", value_parser = Forward::parse)]
+    forwards: Vec<Forward>,
+    /// Also print task switches, interrupts and commits, each picture on the display, and every outage, boot and replay under a harvester
     #[arg(long)]
     timeline: bool,
     /// Also print the use of processor, stacks and heap, the variables of handlers, the ends of tasks, and routine steps of updates
@@ -125,8 +129,11 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
         match (&arguments.scenario, Manifest::read_for(&files, arguments.project.board()?)) {
             (Some(path), Ok(manifest)) => {
                 let bytes = read_at_most(path, tussock_scenario::MAX_BYTES as u64)?;
-                Scenario::read(&path.to_string_lossy(), &bytes, &manifest.wiring)
-                    .map_err(Failure::input)?
+                let scenario = Scenario::read(&path.to_string_lossy(), &bytes, &manifest.wiring)
+                    .map_err(Failure::input)?;
+                let placed = |(line, why)| format!("{}:{line}: {why}", path.display());
+                scenario.fit(manifest.board).map_err(placed).map_err(Failure::Input)?;
+                scenario
             }
             _ => Scenario::default(),
         };
@@ -134,17 +141,20 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     let board = firmware.board;
     let duration = arguments.duration.unwrap_or(scenario.length());
     let builds = arguments.builds(&scenario, (&firmware, &files)).await?;
+    let (network, _forwarding) = forward::start(&arguments.forwards, &firmware).await?;
     let time = humantime::format_duration(duration);
     output::note(&format!("Running on {} for {time} of board time", board.name));
-    let mut trial = Trial::start(&sandbox, &firmware, &scenario, &builds, duration).await?;
+    let mut trial =
+        Trial::start(&sandbox, &firmware, &scenario, &builds, duration, network).await?;
 
     let (mut story, mut routine) = (Story::for_standard_output(), Routine::default());
     while let Some(events) = trial.next().await? {
         let mut lines = String::new();
         for event in events.into_iter().filter(|event| arguments.wants(&event.detail)) {
+            let is_picture = matches!(event.detail, Detail::Display { .. });
             if arguments.project.json {
                 output::push_json(&mut lines, &event);
-            } else if routine.includes(&event) && !arguments.timeline {
+            } else if (routine.includes(&event) || is_picture) && !arguments.timeline {
                 story.pass_over(&event);
             } else {
                 story.tell(&mut lines, event);

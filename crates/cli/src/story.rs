@@ -5,9 +5,11 @@ use std::fmt::Write;
 use std::io::IsTerminal;
 
 use tussock_api::event::{Cause, Detail, Event, Frame, Level, Metric, Outcome, PersistStep, Reset};
+use tussock_api::panel::{Sensor, percent};
 use tussock_api::power::span;
 
 use crate::output::{harmless, one_line};
+use crate::picture::{self, Pictures};
 
 const PLAIN: &str = "0";
 const DIM: &str = "2";
@@ -30,6 +32,7 @@ pub struct Story {
     /// Each task that has stalled, and where.
     stalls: BTreeSet<String>,
     untold_outages: u64,
+    untold_pictures: Pictures,
 }
 
 impl Story {
@@ -131,6 +134,14 @@ impl Story {
                 Some(cycle) => ("supply", CYAN, format!("a harvester: {cycle}")),
                 None => ("supply", CYAN, "steady".to_owned()),
             },
+            Detail::Sensor { value } => (
+                "sensor",
+                CYAN,
+                Sensor::named(&name).map(|it| it.describe(value)).unwrap_or_default(),
+            ),
+            Detail::Display { on: false, .. } => ("shows", DIM, "nothing".to_owned()),
+            Detail::Display { pixels, .. } => ("shows", DIM, picture::draw(&pixels)),
+            Detail::Pwm { duty } => ("duty", DIM, format!("{}%", percent(duty))),
             Detail::Exit => ("exit", DIM, String::new()),
             Detail::Pin { high } => ("pin", DIM, if high { "on" } else { "off" }.to_owned()),
             Detail::Gap { lost: None, reason } => ("gap", YELLOW, reason),
@@ -155,11 +166,14 @@ impl Story {
     /// Counts an event that is not worth a line.
     pub fn pass_over(&mut self, event: &Event) {
         self.untold_outages += u64::from(matches!(event.detail, Detail::Outage { .. }));
+        if let Detail::Display { on, pixels } = &event.detail {
+            self.untold_pictures.note(event.t_us, *on, pixels);
+        }
     }
 
     /// What was passed over, and the stalls again, which must not be missed in a long story.
     pub fn ending(&self) -> String {
-        let mut lines = String::new();
+        let mut lines = self.untold_pictures.ending();
         if self.untold_outages > 0 {
             let count = self.untold_outages;
             let _ =

@@ -11,12 +11,14 @@ use tokio_util::task::TaskTracker;
 use tussock_api::Uuid;
 use tussock_api::agent::{FROM_AGENT_BYTES, FromAgent, RunState, ToAgent, TraceBatch, WINDOW};
 use tussock_api::debug::{DebugOrder, DebugState};
+use tussock_api::panel::PanelChange;
 use tussock_api::power::Supply;
 use tussock_sandbox::Sandbox;
 use tussock_sim::{Controls, Deploy, Error, FailedDeploy, Identity, Poll, VirtualBoard};
 use tussock_uplink::Host;
 
 use crate::estates::Estates;
+use crate::networks::Networks;
 
 /// How long an ended run is remembered, in case its last message was lost with a connection.
 const MEMORY: Duration = Duration::from_secs(300);
@@ -31,6 +33,7 @@ enum News {
     Started(Controls),
     Trace(Poll),
     Supply(Supply),
+    Panel(PanelChange),
     DeployFailed(FailedDeploy),
     Debug(DebugState),
     Failed(String),
@@ -81,6 +84,7 @@ pub struct Runs {
     /// Debuggers' orders for boards that do not run yet, and when the first came.
     early: HashMap<Uuid, (Instant, Vec<DebugOrder>)>,
     estates: Estates,
+    networks: Networks,
     tasks: TaskTracker,
     sender: mpsc::UnboundedSender<(Uuid, News)>,
     receiver: mpsc::UnboundedReceiver<(Uuid, News)>,
@@ -99,6 +103,7 @@ impl Runs {
             runs,
             early,
             estates: Estates::default(),
+            networks: Networks::default(),
             tasks,
             sender,
             receiver,
@@ -161,8 +166,13 @@ impl Host for Runs {
                 }
             }
             ToAgent::Inherit { run, board } => self.estates.announce(run, board),
+            ToAgent::Network { run, workspace, board, name } => {
+                if !self.runs.contains_key(&run) {
+                    self.networks.announce(run, workspace, board, &name);
+                }
+            }
             ToAgent::Stop { run } => {
-                drop((self.runs.remove(&run), self.early.remove(&run)));
+                drop((self.runs.remove(&run), self.early.remove(&run), self.networks.take(run)));
                 self.estates.cancel(run);
                 self.tell_of_crowd();
             }
@@ -212,6 +222,9 @@ impl Host for Runs {
                 }
                 News::Supply(supply) => {
                     return run.number(|sequence| FromAgent::Supply { run: id, sequence, supply });
+                }
+                News::Panel(change) => {
+                    return run.number(|sequence| FromAgent::Panel { run: id, sequence, change });
                 }
                 News::DeployFailed(FailedDeploy { counter, reason }) => {
                     return run
@@ -298,12 +311,14 @@ impl Runs {
         let tell = move |news| drop(sender.send((id, news)));
         let early = self.early.remove(&id).map(|(_, orders)| orders).unwrap_or_default();
         let mut will = self.estates.open(id, &board_type, |run| self.runs.contains_key(&run));
+        let port = self.networks.take(id);
         self.tasks.spawn(async move {
             let inherited = will.inherit().await;
             let start = async {
                 let (identity, memory) = (Identity { id: id.into_bytes(), key }, inherited.clone());
-                let started =
-                    VirtualBoard::succeed(&sandbox, board?, &firmware, identity, early, memory);
+                let started = VirtualBoard::succeed(
+                    &sandbox, board?, &firmware, identity, early, memory, port,
+                );
                 started.await.map_err(|error| error.to_string())
             };
             let mut board = match stop.run_until_cancelled(start).await {
@@ -337,6 +352,10 @@ async fn follow(board: &mut VirtualBoard, window: &Semaphore, tell: impl Fn(News
             Ok(Some(tussock_sim::News::Supply(supply))) => {
                 permit.forget();
                 tell(News::Supply(supply));
+            }
+            Ok(Some(tussock_sim::News::Panel(change))) => {
+                permit.forget();
+                tell(News::Panel(change));
             }
             Ok(Some(tussock_sim::News::DeployFailed(failed))) => tell(News::DeployFailed(failed)),
             Ok(Some(tussock_sim::News::Debug(state))) => {

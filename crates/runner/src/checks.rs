@@ -9,6 +9,7 @@ use tussock_api::build::{Diagnostic, Failure, FailureKind};
 use tussock_api::check::{Check, Verdict};
 use tussock_api::event::Event;
 use tussock_builder::Firmware;
+use tussock_network::Network;
 use tussock_project::Files;
 use tussock_sandbox::Sandbox;
 use tussock_scenario::{Action, Judge, Scenario, Unmet};
@@ -34,21 +35,23 @@ pub struct Trial {
 }
 
 impl Trial {
-    /// `builds` has the firmware of each of [`Scenario::projects`].
+    /// `builds` has the firmware of each of [`Scenario::projects`]. For `network`, see [`Script::on_network`].
     pub async fn start(
         sandbox: &Sandbox,
         firmware: &Firmware,
         scenario: &Scenario,
         builds: &BTreeMap<&str, Arc<[u8]>>,
         length: Duration,
+        network: Option<Network>,
     ) -> Result<Self, Error> {
-        let mut script = Script::lasting(length);
+        let mut script = Script::lasting(length).on_network(network);
         for step in &scenario.steps {
             script = match &step.action {
                 Action::Deploy(project) => script.deploy(step.at, &builds[project.as_str()])?,
                 Action::PowerCut(length) => script.cut_power(step.at, *length),
                 Action::Harvester(harvester) => script.input(step.at, Input::Harvester(*harvester)),
                 Action::Press { button, hold } => script.press(step.at, button, *hold),
+                Action::Sensor(input) => script.input(step.at, Input::Sensor(*input)),
                 Action::Type(text) => script.type_text(step.at, text),
                 Action::Signal(signal) => {
                     script.input(step.at, Input::Signal(Some(signal.clone())))
@@ -122,7 +125,8 @@ async fn run(
     scenario: &Scenario,
 ) -> Result<Option<String>, Error> {
     let builds = BTreeMap::new();
-    let mut trial = Trial::start(sandbox, firmware, scenario, &builds, scenario.length()).await?;
+    let mut trial =
+        Trial::start(sandbox, firmware, scenario, &builds, scenario.length(), None).await?;
     let mut seen = 0;
     while let Some(events) = trial.next().await? {
         seen += events.len();

@@ -53,7 +53,7 @@ impl Judge {
         let inputs =
             BTreeSet::from_iter(scenario.steps.iter().flat_map(|step| match step.action {
                 Action::Press { hold, .. } => vec![step.at, step.at + hold],
-                Action::Type(_) | Action::Signal(_) => vec![step.at],
+                Action::Type(_) | Action::Signal(_) | Action::Sensor(_) => vec![step.at],
                 Action::Deploy(_) | Action::PowerCut(_) | Action::Harvester(_) => Vec::new(),
             }));
         let edge = |time: Duration| match inputs.contains(&time) {

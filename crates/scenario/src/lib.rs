@@ -6,6 +6,7 @@ mod harvester;
 mod judge;
 mod pattern;
 mod read;
+mod sensor;
 mod value;
 mod words;
 
@@ -15,7 +16,9 @@ use std::time::Duration;
 use tussock_api::board::Signal;
 use tussock_api::check::Check;
 use tussock_api::limits::{CHECK_BYTES, CHECK_SECONDS};
+use tussock_api::panel::SensorInput;
 use tussock_api::power::Harvester;
+use tussock_board_spec::Board;
 use tussock_project::{Files, Manifest, Problem};
 
 pub use self::judge::{Judge, Unmet};
@@ -40,6 +43,7 @@ pub enum Action {
     },
     Type(String),
     Signal(Signal),
+    Sensor(SensorInput),
 }
 
 /// An action, and its time from power-on.
@@ -82,6 +86,24 @@ impl Scenario {
         self.steps.iter().filter_map(Step::project).collect()
     }
 
+    /// Refuses a part that the board lacks, with the line, the cause and the remedy.
+    pub fn fit(&self, board: &Board) -> Result<(), (u32, String)> {
+        for step in &self.steps {
+            if let Action::Sensor(input) = step.action {
+                input.check(&board.name, board.sensors()).map_err(|why| (step.line, why))?;
+            }
+        }
+        let has_panel = board.emulator.as_ref().is_some_and(|it| it.panel.is_some());
+        let is_unseen = |it: &&Expectation| matches!(it.pattern.kind, "display" | "pwm");
+        match self.expectations.iter().find(is_unseen).filter(|_| !has_panel) {
+            Some(Expectation { line, pattern, .. }) => {
+                let (name, kind) = (&board.name, pattern.kind);
+                Err((*line, format!("{name} reports no `{kind}`. Choose a virtual board.")))
+            }
+            None => Ok(()),
+        }
+    }
+
     /// A check's, for that project's board. It fails with the line, the cause and the remedy.
     pub fn of_check(check: &Check, files: &Files) -> Result<Self, String> {
         if check.scenario.len() > CHECK_BYTES {
@@ -96,6 +118,7 @@ impl Scenario {
         let harvests_on_a_twin = |step: &&Step| {
             manifest.board.emulator.is_none() && matches!(step.action, Action::Harvester(Some(_)))
         };
+        scenario.fit(manifest.board).map_err(|(line, why)| format!("Line {line}: {why}"))?;
         if let Some(Step { line, .. }) = scenario.steps.iter().find(|it| it.project().is_some()) {
             Err(format!(
                 "Line {line}: a check runs one project, so it cannot `deploy`. Remove this step."

@@ -7,6 +7,7 @@ use tussock_api::event::{
     Breaker, Cause, DeployStep, Detail, Event, Level, Metric, Outcome, PersistStep, Reset, Role,
     Standing,
 };
+use tussock_api::panel::{Pixels, Sensor};
 use tussock_board_spec::Wiring;
 use tussock_project::Problem;
 
@@ -19,16 +20,17 @@ enum Shape {
     Text,
     Number,
     Flag,
+    Picture,
     Word(fn() -> &'static [&'static str]),
 }
 
-use Shape::{Flag, Number, Text, Word};
+use Shape::{Flag, Number, Picture, Text, Word};
 
 type Fields = &'static [(&'static str, Shape)];
 
 /// Each kind of event, with those of its keys that one value can equal. A pattern that names no kind is of the
 /// first that has its keys.
-const KINDS: [(&str, Fields); 22] = [
+const KINDS: [(&str, Fields); 25] = [
     (
         "log",
         &[("message", Text), ("level", Word(words::<Level>)), ("file", Text), ("line", Number)],
@@ -81,6 +83,9 @@ const KINDS: [(&str, Fields); 22] = [
     ("commit", &[]),
     ("outage", &[("by", Word(words::<Breaker>)), ("length_us", Number)]),
     ("supply", &[]),
+    ("sensor", &[]),
+    ("display", &[("on", Flag), ("pixels", Picture)]),
+    ("pwm", &[("duty", Number)]),
 ];
 
 /// An event's `kind`, without the cost of writing it as JSON.
@@ -108,6 +113,9 @@ pub fn kind_of(event: &Event) -> &'static str {
         Detail::Persist { .. } => "persist",
         Detail::Outage { .. } => "outage",
         Detail::Supply { .. } => "supply",
+        Detail::Sensor { .. } => "sensor",
+        Detail::Display { .. } => "display",
+        Detail::Pwm { .. } => "pwm",
     }
 }
 
@@ -158,6 +166,9 @@ impl Pattern {
             "pin" => {
                 name.name("pin", &Vec::from_iter(wiring.led_names().chain(wiring.input_names())))
             }
+            "sensor" => name.name("sensor", &Sensor::ALL.map(Sensor::name)),
+            "display" => name.name("display", &["display"]),
+            "pwm" => name.name("output", &["pwm0", "pwm1"]),
             _ => Ok(name.string()?.trim().to_owned()),
         });
         let mut fields = Vec::new();
@@ -168,6 +179,7 @@ impl Pattern {
                 Text => value.string()?.trim_end_matches(['\r', '\n']).into(),
                 Number => value.number()?.into(),
                 Flag => value.flag()?.into(),
+                Picture => picture(*value)?.into(),
                 Word(words) => value.name(key, words())?.into(),
             };
             fields.push((key, wanted));
@@ -188,6 +200,15 @@ impl Pattern {
                 }
                 (wanted, value) => wanted == value,
             })
+    }
+}
+
+/// It may be written with a line for each row.
+fn picture(value: Value) -> Result<String, Problem> {
+    let digits = value.string()?.to_lowercase().replace(char::is_whitespace, "");
+    match Pixels::try_from(digits.clone()) {
+        Ok(_) => Ok(digits),
+        Err(why) => Err(value.problem(why, "Copy one from `tussock sim --json`.")),
     }
 }
 

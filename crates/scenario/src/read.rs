@@ -4,20 +4,31 @@ use std::time::Duration;
 
 use toml::de::DeValue;
 use tussock_api::board::Signal;
+use tussock_api::panel::Sensor;
 use tussock_board_spec::Wiring;
 use tussock_project::{Problem, Text};
 
 use crate::pattern::Pattern;
 use crate::value::{Table, Value, is_same, unknown_key};
-use crate::{Action, Expectation, Scenario, Step, harvester};
+use crate::{Action, Expectation, Scenario, Step, harvester, sensor};
 
 const FORMAT: u32 = 1;
 const MAX_DEPLOYED_PROJECTS: usize = 32;
 const HOLD: Duration = Duration::from_millis(100);
 
 /// A step has one of these.
-const DEEDS: [&str; 8] =
-    ["press", "type", "signal", "power-cut", "harvester", "deploy", "expect", "never"];
+const DEEDS: [&str; 10] = [
+    "press",
+    "type",
+    "signal",
+    "temperature",
+    "slider",
+    "power-cut",
+    "harvester",
+    "deploy",
+    "expect",
+    "never",
+];
 /// It may have these, each with certain deeds.
 pub const OPTIONS: [(&str, &[&str]); 4] = [
     ("hold", &["press"]),
@@ -104,6 +115,8 @@ impl Scenario {
             }
             "type" => Action::Type(deed.string()?.to_owned()),
             "signal" => Action::Signal(signal(deed, &inputs)?),
+            "temperature" => Action::Sensor(sensor::read(deed, Sensor::Temperature)?),
+            "slider" => Action::Sensor(sensor::read(deed, Sensor::Slider)?),
             "power-cut" => Action::PowerCut(deed.time()?),
             "harvester" => Action::Harvester(harvester::read(deed)?),
             "deploy" => Action::Deploy(folder(deed)?),

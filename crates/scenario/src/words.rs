@@ -77,12 +77,23 @@ fn wish(pattern: &Pattern) -> (String, String) {
         "missed" => ("miss a deadline".to_owned(), ""),
         "commit" => ("commit a transaction".to_owned(), ""),
         "outage" => ("lose its power".to_owned(), ""),
+        "display" if pattern.field("pixels").is_some() => {
+            ("show a certain picture".to_owned(), "pixels")
+        }
+        "display" => match pattern.field("on").and_then(Json::as_bool) {
+            Some(true) => ("show something new".to_owned(), "on"),
+            Some(false) => ("go dark".to_owned(), "on"),
+            None => ("change".to_owned(), ""),
+        },
+        "pwm" => ("change".to_owned(), ""),
         kind => (format!("report `{kind}`"), ""),
     };
     let who = match (pattern.kind, name) {
         ("pin", Some(name)) => name,
         ("pin", None) => "an LED or a pin".to_owned(),
         ("boot" | "outage", _) => "the board".to_owned(),
+        ("pwm", name) => name.unwrap_or("a PWM output".to_owned()),
+        ("display", _) => "the display".to_owned(),
         (_, Some(name)) => format!("`{name}`"),
         (_, None) => "the program".to_owned(),
     };
@@ -131,6 +142,9 @@ pub fn happened(event: &Event) -> String {
         }
         Detail::Persist { step, .. } => format!("`{name}` reported `{}` at {at}", word(step)),
         Detail::Outage { .. } => format!("the power failed at {at}"),
+        Detail::Display { on: true, .. } => format!("the display showed a new picture at {at}"),
+        Detail::Display { on: false, .. } => format!("the display went dark at {at}"),
+        Detail::Pwm { duty } => format!("{name} changed to duty {duty} at {at}"),
         Detail::Restart { .. } => format!("`{name}` restarted at {at}"),
         Detail::Exit => format!("`{name}` ended at {at}"),
         Detail::Boot { .. } => format!("the board started at {at}"),

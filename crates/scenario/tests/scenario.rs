@@ -102,6 +102,14 @@ fn a_mistake_is_refused_with_its_line_and_cause() {
         ("harvester = { capacitor = '47F' }", "Choose a smaller capacitor"),
         ("harvester = { capacitor = '47uF', power = '12mW' }", "less than the 12 mW"),
         ("harvester = { capasitor = '47uF' }", "Did you mean `capacitor`?"),
+        ("temperature = 125.5", "`125.5` is not a temperature from -55 °C to 125 °C. Write it"),
+        ("temperature = '70 °F'", "is not a temperature"),
+        ("temperature = nan", "is not a temperature"),
+        ("slider = 0.5", "`0.5` is not a whole number from 0 to 4095"),
+        ("slider = '101%'", "is not a whole number"),
+        ("slider = -1", "is not a whole number"),
+        ("expect = { pixels = 'ff' }", "2,048 lower-case hexadecimal digits. Copy one"),
+        ("never = { kind = 'sensor', name = 'slidr' }", "Did you mean `slider`?"),
         ("", "Line 1: this step does nothing"),
         ("type = 'x'\n[[step]]\ntype = 'y'", "Line 4: this step does not say when"),
         ("press = 'button0'", "It expects nothing"),
@@ -218,10 +226,10 @@ fn each_key_that_a_pattern_may_have_is_one_of_its_event() {
     let more = json!({"p50_us": 1, "p99_us": 1, "max_us": 1, "buckets": [], "high": true, "lost": 8,
         "reason": "r", "role": "idle", "priority": 9, "cpu": 1, "stack_used": 10, "stack_size": 11,
         "faults": 12, "used": 13, "size": 14, "core": 1, "ns": 0, "input": {},
-        "by": "harvester", "length_us": 15});
+        "by": "harvester", "length_us": 15, "value": -16, "on": true, "pixels": "a".repeat(2048), "duty": 17});
     all.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     let kinds = listed("kind = '?'");
-    assert_eq!(kinds.len(), 22);
+    assert_eq!(kinds.len(), 25);
     for kind in kinds {
         all["kind"] = kind.as_str().into();
         all["step"] = if kind == "persist" { "stalled" } else { "rolled-back" }.into();
@@ -264,4 +272,55 @@ proptest! {
             prop_assert!(problem.line as usize <= text.lines().count() + 1 && !problem.remedy.is_empty());
         }
     }
+}
+
+#[test]
+fn a_sensors_value_is_read_however_it_is_spelt() {
+    for (step, wanted) in [
+        ("temperature = 30", 30_000),
+        ("temperature = -5.5", -5500),
+        ("Temperature = '\u{2212}5,5 °C'", -5500),
+        ("temperature = '21.125 degrees'", 21_125),
+        ("slider = 4095", 4095),
+        ("slider = '50 %'", 2048),
+    ] {
+        let steps = read(format!("[[step]]\nat = 0\n{step}")).unwrap().steps;
+        let Action::Sensor(input) = steps[0].action else { panic!("{steps:?}") };
+        assert!(step.to_lowercase().starts_with(input.name.name()));
+        assert_eq!(input.value, wanted, "{step}");
+    }
+}
+
+#[test]
+fn a_part_that_the_board_lacks_is_refused_with_its_line() {
+    let refusal = |board, step: &str| {
+        let scenario = read(format!("\n[[step]]\nat = 0\n{step}")).unwrap();
+        scenario.fit(find_board(board).unwrap()).err().map(|(line, why)| format!("{line}: {why}"))
+    };
+    let steps = ["temperature = 5", "slider = 5", "never = { kind = 'display' }"];
+    assert_eq!(steps.map(|step| refusal("virtual-rv32-dual", step)), [None, None, None]);
+    let [temperature, slider, display] = steps.map(|step| refusal("nrf52840-dk", step));
+    assert_eq!(temperature, None);
+    assert_eq!(slider.unwrap(), "2: nrf52840-dk has no slider to set. Choose a virtual board.");
+    assert_eq!(display.unwrap(), "2: nrf52840-dk reports no `display`. Choose a virtual board.");
+    assert!(refusal("microbit-v1", steps[0]).unwrap().contains("no temperature sensor"));
+}
+
+#[test]
+fn a_picture_must_be_the_very_one() {
+    let shown = |digit: &str| {
+        [event(
+            100,
+            "display",
+            json!({"kind": "display", "on": true, "pixels": digit.repeat(2048)}),
+        )]
+    };
+    let rows = format!("{}\n", "A".repeat(32)).repeat(64);
+    let step = format!("at = 0\nexpect.pixels = '''\n{rows}'''");
+    assert_eq!(verdict(&step, &shown("a")), "");
+    assert_eq!(
+        verdict(&step, &shown("b")),
+        "Expected the display to show a certain picture, but that did not happen. \
+         Instead, the display showed a new picture at 0.1 s."
+    );
 }

@@ -1,5 +1,6 @@
 //! The host's end of a worker in a sandbox.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -9,8 +10,10 @@ use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 use tokio_util::task::AbortOnDropHandle;
 use tussock_api::agent::Input;
 use tussock_api::debug::{DebugOrder, DebugState};
+use tussock_api::panel::PanelChange;
 use tussock_api::power::Supply;
 use tussock_board_spec::Board;
+use tussock_network::Port;
 use tussock_sandbox::{Command, Control, Limits, Output, Process, Sandbox, Status};
 
 use crate::Script;
@@ -50,6 +53,7 @@ pub struct VirtualBoard {
     reports: FramedRead<Output, LengthDelimitedCodec>,
     control: Control,
     controls: Controls,
+    port: Option<Arc<Port>>,
     _writer: AbortOnDropHandle<()>,
 }
 
@@ -59,6 +63,7 @@ pub enum News {
     DeployFailed(FailedDeploy),
     Debug(DebugState),
     Supply(Supply),
+    Panel(PanelChange),
 }
 
 /// A board's buttons, console, reset, power and link.
@@ -98,6 +103,14 @@ impl Controls {
     }
 }
 
+struct Start {
+    pace: Pace,
+    identity: Option<Identity>,
+    data: Vec<(u32, Vec<u8>)>,
+    early: Vec<Order>,
+    port: Option<Port>,
+}
+
 fn worker() -> Command {
     Command { is_steady: true, ..Command::new(WORKER) }
 }
@@ -126,10 +139,10 @@ impl VirtualBoard {
         identity: Identity,
         orders: Vec<DebugOrder>,
     ) -> Result<Self, Error> {
-        Self::succeed(sandbox, board, elf, identity, orders, Vec::new()).await
+        Self::succeed(sandbox, board, elf, identity, orders, Vec::new(), None).await
     }
 
-    /// As [`Self::start_debugged`], with what [`Self::leave`] has given for a board of the same type.
+    /// As [`Self::start_debugged`], with what [`Self::leave`] has given for a board of the same type, and on a network.
     pub async fn succeed(
         sandbox: &Sandbox,
         board: &Board,
@@ -137,9 +150,12 @@ impl VirtualBoard {
         identity: Identity,
         orders: Vec<DebugOrder>,
         memory: Vec<u8>,
+        port: Option<Port>,
     ) -> Result<Self, Error> {
         let early = orders.into_iter().map(Order::Debug).chain([Order::Inherit(memory)]).collect();
-        Self::start_at(Pace::RealTime, Some(identity), Vec::new(), early, sandbox, board, elf).await
+        let start =
+            Start { pace: Pace::RealTime, identity: Some(identity), data: Vec::new(), early, port };
+        Self::start_at(start, sandbox, board, elf).await
     }
 
     /// Starts a board that follows a script as fast as it can, loses nothing and takes no other input.
@@ -150,14 +166,15 @@ impl VirtualBoard {
         mut script: Script,
     ) -> Result<Self, Error> {
         let data = std::mem::take(&mut script.data);
-        Self::start_at(script.into_pace(), None, data, Vec::new(), sandbox, board, elf).await
+        let port =
+            script.network.take().and_then(|network| network.join(crate::worker::BOARD_NAME, 0));
+        let start =
+            Start { pace: script.into_pace(), identity: None, data, early: Vec::new(), port };
+        Self::start_at(start, sandbox, board, elf).await
     }
 
     async fn start_at(
-        pace: Pace,
-        identity: Option<Identity>,
-        data: Vec<(u32, Vec<u8>)>,
-        early: Vec<Order>,
+        Start { pace, identity, data, mut early, port }: Start,
         sandbox: &Sandbox,
         board: &Board,
         elf: &[u8],
@@ -170,6 +187,9 @@ impl VirtualBoard {
         let process = sandbox.spawn(worker(), limits).await;
         let Process { mut stdin, stdout, control } = process.map_err(Error::service)?;
 
+        early.extend(port.as_ref().map(|port| Order::Network(port.address().0)));
+        let port = port.map(Arc::new);
+        let arrivals = port.clone();
         let start = Order::Start { board: board.name.clone(), pace, identity, data };
         let first = early.into_iter().chain([start]);
         let first = first.map(|order| protocol::encode(&order)).chain([protocol::frame(elf)]);
@@ -180,7 +200,8 @@ impl VirtualBoard {
             // A write fails only once the worker has ended, and its reports say why.
             while stdin.write_all(&bytes).await.is_ok()
                 && stdin.flush().await.is_ok()
-                && let Some(order) = next_order(&mut orders, &mut watching).await
+                && let Some(order) =
+                    next_order(&mut orders, &mut watching, arrivals.as_deref()).await
             {
                 bytes = protocol::encode(&order);
             }
@@ -190,6 +211,7 @@ impl VirtualBoard {
             reports: FramedRead::new(stdout, codec),
             control,
             controls: Controls { orders: sender, attention },
+            port,
             _writer: AbortOnDropHandle::new(writer),
         };
         match board.report().await? {
@@ -206,7 +228,12 @@ impl VirtualBoard {
     /// The next trace bytes, or `None` once the board has run for as long as it was asked to. A board
     /// that is not read waits. This is cancel safe.
     pub async fn next(&mut self) -> Result<Option<Poll>, Error> {
-        self.report().await?.into_poll()
+        loop {
+            match self.report().await? {
+                Report::Panel(_) => {}
+                report => return report.into_poll(),
+            }
+        }
     }
 
     /// As [`Self::next`], for a board that is deployed to or debugged.
@@ -215,6 +242,7 @@ impl VirtualBoard {
             Report::DeployFailed(failed) => Ok(Some(News::DeployFailed(failed))),
             Report::Debug(state) => Ok(Some(News::Debug(state))),
             Report::Supply(supply) => Ok(Some(News::Supply(supply))),
+            Report::Panel(change) => Ok(Some(News::Panel(change))),
             report => Ok(report.into_poll()?.map(News::Trace)),
         }
     }
@@ -246,8 +274,11 @@ impl VirtualBoard {
     }
 
     pub(crate) async fn report(&mut self) -> Result<Report, Error> {
-        if let Some(frame) = self.reports.next().await {
-            return protocol::decode(&frame?);
+        while let Some(bytes) = self.reports.next().await {
+            match (protocol::decode(&bytes?)?, &self.port) {
+                (Report::Frames(frames), Some(port)) => frames.iter().for_each(|it| port.send(it)),
+                (report, _) => return Ok(report),
+            }
         }
         let exit = self.control.wait().await.map_err(Error::service)?;
         Err(match exit.status {
@@ -262,10 +293,12 @@ impl VirtualBoard {
 async fn next_order(
     orders: &mut mpsc::Receiver<Order>,
     attention: &mut watch::Receiver<Attention>,
+    port: Option<&Port>,
 ) -> Option<Order> {
     tokio::select! {
         biased;
         Ok(()) = attention.changed() => Some(Order::Attention(*attention.borrow_and_update())),
         order = orders.recv() => order,
+        Some(frame) = async { Some(port?.recv().await) } => Some(Order::Frame(frame)),
     }
 }

@@ -5,6 +5,7 @@
 //! board time as fast as it can, loses no event and repeats exactly.
 
 mod board;
+mod interleave;
 mod protocol;
 mod simulation;
 pub mod twin;
@@ -15,3 +16,4 @@ pub use board::{Controls, News, VirtualBoard};
 pub use protocol::{Deploy, Error, FailedDeploy, Identity, Poll};
 pub use simulation::{Script, Simulation, simulate};
 pub use tussock_api::agent::Input;
+pub use tussock_image::has_ethernet;

@@ -5,9 +5,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tussock_api::agent::Input;
 use tussock_api::debug::{DebugOrder, DebugState};
+use tussock_api::panel::PanelChange;
 use tussock_api::power::Supply;
 
-const VERSION: u8 = 6;
+const VERSION: u8 = 7;
 
 /// A twin's slice can give several times what its rings hold.
 pub const MAX_REPORT_BYTES: usize = 4 << 20;
@@ -59,6 +60,10 @@ pub enum Order {
     Inherit(Vec<u8>),
     /// Ends a live run with a [`Report::Left`].
     Leave,
+    /// Before the start: the board's Ethernet has this address on a network of the host's. Otherwise it has one of its own.
+    Network(u16),
+    /// From that network.
+    Frame(Vec<u8>),
 }
 
 /// What decides how often a board is stopped and read.
@@ -133,6 +138,9 @@ pub enum Report {
     Debug(DebugState),
     /// The persistent memory, or nothing if it is blank or cannot be read.
     Left(Vec<u8>),
+    Panel(PanelChange),
+    /// For the host's network.
+    Frames(Vec<Vec<u8>>),
 }
 
 impl Report {
@@ -142,6 +150,8 @@ impl Report {
             Report::Trace(poll) => Ok(Some(poll)),
             Report::Ended(outcome) => outcome.map(|()| None),
             Report::Started
+            | Report::Panel(_)
+            | Report::Frames(_)
             | Report::Supply(_)
             | Report::DeployFailed(_)
             | Report::Debug(_)

@@ -6,11 +6,13 @@ use std::time::Duration;
 use tussock_api::agent::Input;
 use tussock_api::event::Event;
 use tussock_board_spec::Board;
+use tussock_network::Network;
 use tussock_sandbox::Sandbox;
 use tussock_trace::{Decoder, Symbols};
 use tussock_update::host::{Bundle, explain};
 
 use crate::VirtualBoard;
+use crate::interleave::Interleaver;
 use crate::protocol::{Action, Error, Pace, Report};
 
 /// The kernel starts its clock a little after the board starts, and reports an event a little after
@@ -28,11 +30,23 @@ pub struct Script {
     /// The builds that it deploys.
     builds: Vec<Arc<[u8]>>,
     pub(crate) data: Vec<(u32, Vec<u8>)>,
+    pub(crate) network: Option<Network>,
 }
 
 impl Script {
     pub fn lasting(duration: Duration) -> Self {
-        Script { duration, actions: Vec::new(), builds: Vec::new(), data: Vec::new() }
+        Script {
+            duration,
+            actions: Vec::new(),
+            builds: Vec::new(),
+            data: Vec::new(),
+            network: None,
+        }
+    }
+
+    /// Puts the board on that network, as `board` and with the key 0, in place of one of its own. It is then held to real time, and does not repeat exactly.
+    pub fn on_network(self, network: Option<Network>) -> Self {
+        Script { network, ..self }
     }
 
     /// Has those bytes in flash from the start.
@@ -102,6 +116,7 @@ fn nanos(time: Duration) -> u64 {
 pub struct Simulation {
     board: Option<VirtualBoard>,
     decoder: Decoder,
+    panel: Interleaver,
     last_us: u64,
     failure: Option<Error>,
 }
@@ -121,6 +136,11 @@ impl Simulation {
                 board.name
             )));
         }
+        for (_, action) in &script.actions {
+            if let Action::Input(Input::Sensor(input)) = action {
+                input.check(&board.name, board.sensors()).map_err(Error::Firmware)?;
+            }
+        }
         let mut decoder = Decoder::new(board);
         for build in script.builds.iter().map(Arc::as_ref).chain([elf]) {
             let symbols =
@@ -129,7 +149,7 @@ impl Simulation {
         }
         let last_us = nanos(script.duration) / 1000;
         let board = Some(VirtualBoard::start_scripted(sandbox, board, elf, script).await?);
-        Ok(Simulation { board, decoder, last_us, failure: None })
+        Ok(Simulation { board, decoder, panel: Interleaver::default(), last_us, failure: None })
     }
 
     /// The next events, or `None` at the end. A failure comes after every event before it.
@@ -137,9 +157,13 @@ impl Simulation {
         let Some(board) = &mut self.board else {
             return self.failure.take().map_or(Ok(None), Err);
         };
-        let mut events = match board.report().await {
+        let events = match board.report().await {
             Ok(Report::Trace(poll)) => self.decoder.feed(poll.each_ref().map(Vec::as_slice)),
             Ok(Report::Supply(supply)) => self.decoder.supply(supply),
+            Ok(Report::Panel(change)) => {
+                self.panel.hold(change.into());
+                Vec::new()
+            }
             end => {
                 self.failure = end.and_then(Report::into_poll).err();
                 if let Some(board) = self.board.take() {
@@ -148,6 +172,7 @@ impl Simulation {
                 self.decoder.finish()
             }
         };
+        let mut events = self.panel.merge(events, self.board.is_none());
         if events.last().is_some_and(|event| event.t_us > self.last_us) {
             events.retain(|event| event.t_us <= self.last_us);
             // What the board does from here on, a failure included, is outside the run.

@@ -45,8 +45,14 @@ impl Twin {
             .hardware
             .as_ref()
             .ok_or_else(|| Error::Firmware(format!("The board {} has no twin.", board.name)))?;
-        let sizes =
-            [board.flash.size, board.ram.size, hardware.core_hz, wiring.crystal_hz.unwrap_or(0)];
+        let uart = wiring.uart_device(hardware).map_or(0, |(unit, _)| unit);
+        let sizes = [
+            board.flash.size,
+            board.ram.size,
+            hardware.core_hz,
+            wiring.crystal_hz.unwrap_or(0),
+            uart,
+        ];
         let mut child = Command::new(root.join(FOLDER).join("dotnet"))
             .arg(root.join(FOLDER).join("Twin.dll"))
             .args([&format!("{:?}", hardware.family).to_lowercase(), &board.wiring.chip])
@@ -163,6 +169,16 @@ impl Twin {
     /// Drives a pin from outside. That outlasts a reset.
     pub fn set_pin(&mut self, pin: u32, is_high: bool) -> Result<()> {
         self.order(b'i', pin, is_high.into(), &[]).map(drop)
+    }
+
+    /// In thousandths of a degree. That outlasts a reset and a power cycle.
+    pub fn set_temperature(&mut self, value: i32) -> Result<()> {
+        self.order(b'c', value.cast_unsigned(), 1, &[]).map(drop)
+    }
+
+    /// Whether the firmware has read that sensor.
+    pub fn has_read_temperature(&mut self) -> Result<bool> {
+        Ok(self.order(b'c', 0, 0, &[])? == [1])
     }
 
     /// Whether the chip itself drives that pin high.

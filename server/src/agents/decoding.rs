@@ -1,7 +1,10 @@
 //! Turns a run's batches into what is to be stored.
 
+use std::collections::BTreeMap;
+
 use tussock_api::agent::TraceBatch;
 use tussock_api::event::{Detail, Event};
+use tussock_api::panel::{HEIGHT, PanelChange, WIDTH};
 use tussock_api::power::{Routine, Supply};
 use tussock_trace::Decoder;
 
@@ -13,12 +16,15 @@ use crate::telemetry::{Findings, Recorder};
 pub enum Batch {
     Trace(TraceBatch),
     Supply(u64, Supply),
+    Panel(u64, PanelChange),
 }
 
 impl Batch {
     fn sequence(&self) -> u64 {
         match self {
-            Batch::Trace(TraceBatch { sequence, .. }) | Batch::Supply(sequence, _) => *sequence,
+            Batch::Trace(TraceBatch { sequence, .. })
+            | Batch::Supply(sequence, _)
+            | Batch::Panel(sequence, _) => *sequence,
         }
     }
 
@@ -27,6 +33,7 @@ impl Batch {
         match self {
             Batch::Trace(batch) => batch.control.len() + batch.log.len() + batch.timeline.len(),
             Batch::Supply(..) => size_of::<Supply>(),
+            Batch::Panel(..) => WIDTH * HEIGHT / 4,
         }
     }
 }
@@ -55,6 +62,8 @@ pub struct Decoding {
 pub struct Decoded {
     pub is_heard: bool,
     pub updates: Vec<Update>,
+    /// The last event of the display and of each sensor, if there was one.
+    pub panel: Vec<Event>,
     pub said: Reports,
     pub findings: Findings,
     /// How many faults there were, and the last.
@@ -63,7 +72,7 @@ pub struct Decoded {
 
 impl Decoding {
     pub fn decode(&mut self, batches: Vec<Batch>, is_last: bool, wishes: Wishes) -> Decoded {
-        let mut events = Vec::new();
+        let (mut events, mut panel) = (Vec::new(), BTreeMap::new());
         for batch in batches {
             if batch.sequence() <= self.batch {
                 continue;
@@ -75,6 +84,11 @@ impl Decoding {
             events.extend(match batch {
                 Batch::Trace(it) => self.decoder.feed([&it.control, &it.log, &it.timeline]),
                 Batch::Supply(_, supply) => self.decoder.supply(supply),
+                Batch::Panel(_, change) => {
+                    let event = Event::from(change);
+                    panel.insert(event.name.clone(), event);
+                    continue;
+                }
             });
         }
         if is_last {
@@ -95,6 +109,7 @@ impl Decoding {
             faults: faults.clone().next_back().map(|last| (faults.count(), last.clone())),
             is_heard: !events.iter().all(is_hosts),
             updates: updates::pack(&sorted, wishes.watched || self.recorder.is_none()),
+            panel: panel.into_values().collect(),
             said: Reports::of(story.map(|(_, event)| *event)),
             findings: findings.unwrap_or_default(),
         }

@@ -115,7 +115,7 @@ impl Ingest {
                 return self.fail("The board's trace could not be decoded.").await;
             };
             decoding = advanced;
-            let Decoded { is_heard, updates, mut said, findings, faults } = decoded;
+            let Decoded { is_heard, updates, panel, mut said, findings, faults } = decoded;
             said.setback = failed_deploy.or(said.setback);
             let (run, agent, samples) = (self.run, self.agent, findings.samples);
             let Decoding { batch, board_time_us, .. } = decoding;
@@ -127,6 +127,7 @@ impl Ingest {
                 board_time_us,
                 is_heard,
                 updates,
+                panel,
                 samples,
             });
             let news = News { said, groups: findings.faults, faults, state };
@@ -178,6 +179,9 @@ impl Ingest {
             {
                 self.outbox.send(ToAgent::Inherit { run, board }).await.ok();
             }
+            if tussock_image::has_ethernet(board, &firmware) {
+                self.join_network(workspace).await?;
+            }
             self.outbox.send(ToAgent::Start { run, board_type, firmware, key }).await.ok();
         }
 
@@ -191,6 +195,20 @@ impl Ingest {
             Decoding { decoder, batch, board_time_us, recorder, routine: Routine::default() },
             shelf,
         )))
+    }
+
+    async fn join_network(&self, workspace: Uuid) -> Result<()> {
+        let run = self.run;
+        let found = sqlx::query!(
+            r#"select boards.id, coalesce(boards.name, projects.name, '') as "name!"
+               from boards left join projects on projects.id = project_id where run_id = $1"#,
+            run
+        );
+        if let Some(row) = found.fetch_optional(&self.app.db).await? {
+            let order = ToAgent::Network { run, workspace, board: row.id, name: row.name };
+            self.outbox.send(order).await.ok();
+        }
+        Ok(())
     }
 
     async fn teach(&self, mut decoder: Decoder, shelf: &mut Shelf) -> Result<Decoder> {

@@ -7,8 +7,10 @@ use std::time::Duration;
 use sqlx::{PgConnection, PgPool};
 use tokio::sync::{Mutex, Semaphore, SemaphorePermit, mpsc, oneshot};
 use tokio::time::sleep;
+use tussock_api::event::Event;
 use uuid::Uuid;
 
+use crate::boards::panel;
 use crate::boards::updates::{self, Update};
 use crate::error::{Error, Result};
 use crate::telemetry::samples::{self, Sample};
@@ -30,6 +32,7 @@ pub struct Entry {
     /// Whether any of it made sense.
     pub is_heard: bool,
     pub updates: Vec<Update>,
+    pub panel: Vec<Event>,
     pub samples: Vec<Sample>,
 }
 
@@ -107,15 +110,17 @@ pub async fn write(db: &mut PgConnection, entries: &[&Entry]) -> Result<Vec<bool
         &numbers(|entry| entry.board_time_us),
         &Vec::from_iter(entries.iter().map(|entry| entry.is_heard))
     );
-    let (mut written, mut all_updates, mut all_samples) =
-        (vec![false; entries.len()], Vec::new(), Vec::new());
+    let (mut written, mut all_updates, mut all_samples, mut all_panels) =
+        (vec![false; entries.len()], Vec::new(), Vec::new(), Vec::new());
     for row in rows.fetch_all(&mut *db).await? {
         let index = row.number as usize - 1;
         written[index] = true;
         all_updates.extend(entries[index].updates.iter().map(|update| (row.id, update)));
         all_samples.extend(entries[index].samples.iter().map(|sample| (row.id, sample)));
+        all_panels.extend(entries[index].panel.iter().map(|it| (row.id, entries[index].run, it)));
     }
     updates::append(db, &all_updates).await?;
+    panel::store(db, &all_panels).await?;
     samples::store(db, &all_samples).await?;
     Ok(written)
 }

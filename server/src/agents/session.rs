@@ -154,7 +154,9 @@ impl Session {
             FromAgent::DeployFailed { run, counter, reason } => {
                 (run, Report::DeployFailed(counter, reason))
             }
-            FromAgent::Trace(TraceBatch { sequence, .. }) | FromAgent::Supply { sequence, .. }
+            FromAgent::Trace(TraceBatch { sequence, .. })
+            | FromAgent::Supply { sequence, .. }
+            | FromAgent::Panel { sequence, .. }
                 if i64::try_from(sequence).is_err() =>
             {
                 return Err(Error::invalid("A batch's sequence number is out of range."));
@@ -162,6 +164,9 @@ impl Session {
             FromAgent::Trace(batch) => (batch.run, Report::Batch(Batch::Trace(batch))),
             FromAgent::Supply { run, sequence, supply } => {
                 (run, Report::Batch(Batch::Supply(sequence, supply)))
+            }
+            FromAgent::Panel { run, sequence, change } => {
+                (run, Report::Batch(Batch::Panel(sequence, change)))
             }
         };
         let reports = self.runs.lock().unwrap().get(&run).map(|held| held.reports.clone());

@@ -5,6 +5,7 @@
 mod export;
 mod history;
 pub mod images;
+pub mod panel;
 mod power;
 pub mod real;
 pub mod runs;
@@ -51,6 +52,7 @@ pub fn routes() -> Routes {
         .routes(routes!(power::switch_power))
         .routes(routes!(power::connect_harvester, power::remove_harvester))
         .routes(routes!(press_button))
+        .routes(routes!(panel::set_sensor))
         .routes(routes!(start_signal, end_signal))
         .routes(routes!(send_to_console))
         .routes(routes!(stream::follow_board))

@@ -3,17 +3,17 @@
 use axum::extract::State;
 use axum::response::Response;
 use futures_util::Stream;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep_until};
 use tussock_api::board::BoardUpdate;
 use uuid::Uuid;
 
-use super::sweep;
+use super::{panel, sweep};
 use crate::accounts::Caller;
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::Path;
 use crate::http::stream::{self, Message, PAGE, Resume};
-use crate::hub::Topic;
+use crate::hub::{Subscription, Topic};
 
 /// Follows a board's status and events, from run to run
 #[utoipa::path(get, path = "/boards/{board}/events", params(Resume),
@@ -39,6 +39,8 @@ pub async fn follow_board(
 fn messages(mut viewer: Viewer, opening: Option<Message>) -> impl Stream<Item = Result<Message>> {
     async_stream::try_stream! {
         let mut changes = viewer.app.hub.subscribe(Topic::Board(viewer.board));
+        let mut panel_changes = viewer.app.hub.subscribe(Topic::Panel(viewer.board));
+        let mut lacks_panel = true;
         if let Some(status) = opening {
             yield status;
         }
@@ -53,9 +55,23 @@ fn messages(mut viewer: Viewer, opening: Option<Message>) -> impl Stream<Item = 
                 yield message;
             }
             if is_last {
-                timeout_at(next_mark, changes.changed()).await.ok();
+                let shown = if lacks_panel { viewer.panel().await? } else { None };
+                if let Some(message) = shown {
+                    yield message;
+                }
+                lacks_panel = wait(&mut changes, &mut panel_changes, next_mark).await;
             }
         }
+    }
+}
+
+/// Says whether it is the panel that has changed.
+async fn wait(board: &mut Subscription, panel: &mut Subscription, until: Instant) -> bool {
+    tokio::select! {
+        biased;
+        () = panel.changed() => true,
+        () = board.changed() => false,
+        () = sleep_until(until) => false,
     }
 }
 
@@ -115,6 +131,12 @@ impl Viewer {
         }
         self.skipping &= has_holes && !is_last;
         Ok((page, is_last))
+    }
+
+    /// It is no part of the history, and so leaves the cursor where it is.
+    async fn panel(&self) -> Result<Option<Message>> {
+        let body = panel::message(&self.app.db, self.board, self.cursor).await?;
+        Ok(body.map(|body| Message { cursor: self.cursor, body }))
     }
 
     async fn mark_watched(&self) -> Result<()> {

@@ -79,6 +79,7 @@ impl Route {
             Some("ButtonInput") => json!({ "name": "button0", "pressed": true }),
             Some("ConsoleInput") => json!({ "text": "hello" }),
             Some("Signal") => json!({ "pin": "pin0", "hertz": 100 }),
+            Some("SensorInput") => json!({ "name": "slider", "value": 1 }),
             Some("Flash") => json!({ "build": owned["build"] }),
             Some("NewReplay") => json!({ "handler": "a", "input": {} }),
             Some("RoleChange") => json!({ "role": "owner" }),

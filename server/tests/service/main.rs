@@ -16,6 +16,7 @@ mod keeping;
 mod language;
 mod network;
 mod organisations;
+mod panel;
 mod postgres;
 mod projects;
 mod queue;

@@ -5,9 +5,11 @@ use std::collections::VecDeque;
 use std::rc::Weak;
 
 use gloo_net::http::Method;
+use gloo_timers::future::TimeoutFuture;
 use tussock_api::Uuid;
 use tussock_api::board::{Board, BoardState, BoardUpdate, ButtonInput, ConsoleInput};
 use tussock_api::event::Event;
+use tussock_api::panel::SensorInput;
 
 use super::{Handle, Ide, Store};
 use crate::browser::api;
@@ -15,10 +17,14 @@ use crate::browser::stream::{Signal, Stream};
 use crate::state::dashboard::Dashboard;
 use crate::state::dashboard::viewport::Viewport;
 
+/// The least time between two values of a control that is dragged.
+const SENSOR_PAUSE_MS: u32 = 50;
+
 #[derive(Clone)]
 enum Input {
     Button(ButtonInput),
     Console(ConsoleInput),
+    Sensor(SensorInput),
 }
 
 #[derive(Default)]
@@ -99,6 +105,17 @@ impl Handle<Monitor> {
         self.send_input(Input::Console(ConsoleInput { text: format!("{line}\n") }));
     }
 
+    /// It takes the place of a value that is still waiting. The first input is on its way already.
+    pub fn set_sensor(&self, input: SensorInput) {
+        if let Some(Input::Sensor(last)) = self.inputs.borrow_mut().iter_mut().skip(1).next_back()
+            && last.name == input.name
+        {
+            *last = input;
+            return;
+        }
+        self.send_input(Input::Sensor(input));
+    }
+
     /// Inputs go one at a time, or a release could overtake its press.
     fn send_input(&self, input: Input) {
         self.inputs.borrow_mut().push_back(input);
@@ -113,6 +130,11 @@ impl Handle<Monitor> {
                     Input::Button(input) => api::send(Method::POST, &path("button"), &input).await,
                     Input::Console(input) => {
                         api::send(Method::POST, &path("console"), &input).await
+                    }
+                    Input::Sensor(input) => {
+                        let sent = api::send(Method::POST, &path("sensor"), &input).await;
+                        TimeoutFuture::new(SENSOR_PAUSE_MS).await;
+                        sent
                     }
                 });
                 monitor.inputs.borrow_mut().pop_front();

@@ -22,6 +22,7 @@ pub enum Overlay {
     Boards,
     Memory,
     Harvester,
+    Display,
     /// The question before the persistent memory is made blank.
     Erase,
     RenameProject,

@@ -2,17 +2,21 @@
 
 use std::time::{Duration, Instant};
 
+use tussock_api::panel::{Pixels, SensorInput};
 use tussock_api::probe::Contents;
 use tussock_board_spec::{Board, Persist};
 use tussock_image::Image;
 use tussock_link::rtt::Ring;
 
 use super::Result;
+use super::block::Block;
 use super::cores::Cores;
 use super::engine::{Engine, Sink};
+use super::ethernet::Ethernet;
 use super::gdb::{Access, STEP_TRIES, Watch};
 use super::inputs::{Inputs, Terminals};
 use super::machine::{self, Machine};
+use super::panel::{Glance, Parts};
 use super::qemu::{PATIENCE, Qemu, Wait};
 use super::qtest::Qtest;
 use super::rtt::{Memory, Reader};
@@ -32,8 +36,10 @@ pub struct Emulator {
     machine: Box<dyn Machine>,
     cores: Cores,
     inputs: Inputs,
+    ethernet: Option<Ethernet>,
     qemu: Qemu,
     reader: Reader,
+    block: Option<Block>,
     /// Where the board's RAM is in QEMU's own memory.
     host_ram: Option<u64>,
     /// What RAM holds at power-on.
@@ -52,17 +58,26 @@ pub struct Emulator {
 }
 
 impl Emulator {
-    pub fn start(image: &Image, spec: &'static tussock_board_spec::Emulator) -> Result<Self> {
+    pub fn start(
+        image: &Image,
+        spec: &'static tussock_board_spec::Emulator,
+        ethernet: Option<Ethernet>,
+    ) -> Result<Self> {
         let board = image.board;
         let machine = machine::find(&spec.machine)?;
+        let (mut arguments, nic) =
+            (machine.arguments().to_vec(), ethernet.as_ref().map(Ethernet::option));
+        arguments.extend(nic.iter().flat_map(|nic| ["-nic", nic.as_str()]));
         let mut emulator = Emulator {
             board,
             spec,
-            qemu: Qemu::start(spec, machine.arguments())?,
+            qemu: Qemu::start(spec, &arguments)?,
+            ethernet,
             machine,
             cores: Cores::new(board.cores),
             inputs: Inputs::new(&image.wiring, spec.input_edges.is_some()),
             reader: Reader::new(image.rtt, &board.ram),
+            block: None,
             host_ram: None,
             noise: noise(board.ram.size),
             has_persistent: spares_persistent(image),
@@ -83,6 +98,7 @@ impl Emulator {
         self.machine.erase(&mut self.qemu, flash)?;
         self.qemu.qtest.write(flash.origin, &image.flash)?;
         self.host_ram = self.qemu.host_address(ram.origin)?;
+        self.block = self.spec.panel.map(|at| Block::new(&mut self.qemu, at)).transpose()?;
         self.lose_ram()?;
         self.qemu.gdb.attach(self.board.cores)?;
         let cores = 0..usize::from(self.board.cores);
@@ -99,6 +115,17 @@ impl Emulator {
             Some(Ok(())) => Ok(()),
             _ => self.qemu.qtest.write(self.board.ram.origin, &self.noise),
         }
+    }
+
+    fn run_with_ethernet(&mut self, nanos: u64, last_words: &mut Sink) -> Result<()> {
+        if let Some(ethernet) = &mut self.ethernet
+            && ethernet.deliver(self.now)?
+        {
+            // QEMU has read the frames by the time that it answers a second request, and holds them until it runs.
+            (0..2).try_for_each(|_| self.qemu.qtest.read_word(self.board.ram.origin).map(drop))?;
+        }
+        self.run_slice(nanos.min(self.longest_slice()), last_words)?;
+        self.ethernet.as_mut().map_or(Ok(()), |ethernet| ethernet.collect(self.now))
     }
 
     fn run_slice(&mut self, nanos: u64, last_words: &mut Sink) -> Result<()> {
@@ -234,6 +261,14 @@ impl Emulator {
         }
     }
 
+    /// A board that has none gives the default.
+    fn with_block<T: Default>(
+        &mut self,
+        act: impl FnOnce(&mut Block, &mut Qemu) -> Result<T>,
+    ) -> Result<T> {
+        self.block.as_mut().map_or_else(|| Ok(T::default()), |block| act(block, &mut self.qemu))
+    }
+
     fn tampered(&self, symptom: &str) -> Error {
         let borrowed = self.machine.borrowed();
         Error::Firmware(format!(
@@ -294,6 +329,7 @@ impl Engine for Emulator {
     fn cut_power(&mut self, nanos: u64) -> Result<()> {
         self.lose_ram()?;
         self.machine.lose_registers(&mut self.qemu, &self.noise)?;
+        self.with_block(|block, qemu| block.lose_power(qemu))?;
         self.now = self.now.saturating_add(nanos);
         self.reader.after_power_cut(self.now);
         self.tripped = None;
@@ -324,14 +360,20 @@ impl Engine for Emulator {
         self.qemu.gdb.select(0)?;
         (self.booted, self.cores) = (self.now, Cores::new(self.board.cores));
         self.inputs.after_reset();
+        self.ethernet.iter_mut().for_each(Ethernet::forget);
         self.traps.sprung = None;
+        self.with_block(Block::reseed)?;
         self.machine.prepare(&mut self.qemu)
     }
 
     /// It runs for twice as long if a core sleeps: QEMU may then skip to the alarm's next period before it
     /// rings. A core that masks its alarm runs for longer.
     fn run(&mut self, nanos: u64, last_words: &mut Sink) -> Result<()> {
-        self.run_slice(nanos, last_words).map_err(|error| self.qemu.explain(error))
+        self.run_with_ethernet(nanos, last_words).map_err(|error| self.qemu.explain(error))
+    }
+
+    fn longest_slice(&self) -> u64 {
+        self.ethernet.as_ref().map_or(u64::MAX, |ethernet| ethernet.longest_slice(self.now))
     }
 
     /// The machine stops before any ring is more than half full.
@@ -354,6 +396,24 @@ impl Engine for Emulator {
             }
         }
         Ok(tripped.is_some())
+    }
+}
+
+impl Parts for Emulator {
+    fn identify(&mut self, id: [u8; 16]) -> Result<()> {
+        self.with_block(|block, qemu| block.identify(qemu, id))
+    }
+
+    fn set_sensor(&mut self, input: SensorInput) -> Result<()> {
+        self.with_block(|block, qemu| block.set_sensor(qemu, input))
+    }
+
+    fn glance(&mut self) -> Result<Glance> {
+        self.with_block(Block::glance)
+    }
+
+    fn picture(&mut self) -> Result<Option<Pixels>> {
+        self.with_block(Block::picture)
     }
 }
 

@@ -4,13 +4,14 @@ use tussock_link::rtt::Ring;
 
 use super::Result;
 use super::inputs::Inputs;
+use super::panel::Parts;
 use super::target::Target;
 use crate::Input;
 use crate::protocol::{Error, Poll};
 
 pub type Sink<'a> = dyn FnMut(Poll) -> Result<()> + 'a;
 
-pub trait Engine {
+pub trait Engine: Parts {
     /// Board time in nanoseconds.
     fn now(&self) -> u64;
 
@@ -29,6 +30,11 @@ pub trait Engine {
 
     /// Runs for about `nanos` or less. If the board locks up, `last_words` gets what its rings still hold.
     fn run(&mut self, nanos: u64, last_words: &mut Sink) -> Result<()>;
+
+    /// The most board time that should pass while the host's does not, for the sake of the board's peers.
+    fn longest_slice(&self) -> u64 {
+        u64::MAX
+    }
 
     /// Empties the rings.
     fn drain(&mut self) -> Result<Poll>;
@@ -67,8 +73,8 @@ pub trait Engine {
     fn apply(&mut self, input: Input) -> Result<()> {
         let now = self.now();
         match input {
-            // Whatever paces the board sees to its supply.
-            Input::Power(_) | Input::Harvester(_) => {}
+            // Whatever paces the board sees to its supply and its sensors.
+            Input::Power(_) | Input::Harvester(_) | Input::Sensor(_) => {}
             Input::Reset => self.reset()?,
             Input::Signal(signal) => self.inputs().set_signal(signal, now)?,
             Input::Console(bytes) => self.inputs().type_bytes(bytes),

@@ -13,6 +13,7 @@ use super::debugger::Debugger;
 use super::engine::{Engine, Sink};
 use super::link::Link;
 use super::pace::{BOOT_SLICE_NANOS, LINK_SLICE_NANOS, send_any};
+use super::panel::Panel;
 use super::supply::Charge;
 use crate::Input;
 use crate::protocol::{Attention, FailedDeploy, Order, Report};
@@ -45,6 +46,7 @@ struct Live<'a, 'b> {
     withholder: Withholder,
     is_watched: bool,
     charge: Charge,
+    panel: Panel<'a>,
     slice_nanos: u64,
     /// What that grows to while the board is quiet.
     longest_slice_nanos: u64,
@@ -67,6 +69,7 @@ pub fn run(
     // A stop for each edge of a signal would hold the board up.
     emulator.inputs().bunches = true;
     let mut live = Live {
+        panel: Panel::new(emulator, &report)?,
         emulator,
         debugger,
         report,
@@ -104,7 +107,8 @@ pub fn run(
 impl Live<'_, '_> {
     fn run_slice(&mut self) -> Result<()> {
         let start = self.emulator.now();
-        let end = start + if self.link.has_update() { SLICE_NANOS } else { self.slice_nanos };
+        let nanos = if self.link.has_update() { SLICE_NANOS } else { self.slice_nanos };
+        let end = start + nanos.min(self.emulator.longest_slice());
         while self.emulator.now() < end {
             let failed = self.link.serve(self.emulator)?;
             self.report_failure(failed)?;
@@ -138,6 +142,8 @@ impl Live<'_, '_> {
         if self.paid.saturating_duration_since(now) < TRACE_BURST {
             self.read()?;
         }
+        let end = self.emulator.now();
+        self.panel.look(self.emulator, end)?;
         self.due += Duration::from_nanos(self.emulator.now() - start);
         if now > self.due + MAX_LAG {
             self.due = now;
@@ -154,12 +160,18 @@ impl Live<'_, '_> {
         outage: impl FnOnce(&mut Charge, &mut dyn Engine) -> Result<Supply>,
     ) -> Result<()> {
         self.read()?;
+        self.darken()?;
         let outage = outage(&mut self.charge, self.emulator)?;
         // A decoder starts afresh too, and could not place what was withheld.
         self.withholder = Withholder::default();
         self.withholder.set_watched(self.is_watched);
         self.paid += OUTAGE_PRICE;
         (self.report)(&Report::Supply(outage))
+    }
+
+    fn darken(&mut self) -> Result<()> {
+        let now = self.emulator.now();
+        self.panel.darken(self.emulator, now)
     }
 
     /// Empties the rings, and sizes the next slice so that they stay far from full.
@@ -195,6 +207,10 @@ impl Live<'_, '_> {
         if let Some(state) = self.debugger.news() {
             if state.halt.is_some() {
                 self.read()?;
+                if self.off_since.is_none() {
+                    let now = self.emulator.now();
+                    self.panel.catch_up(self.emulator, now)?;
+                }
             }
             (self.report)(&Report::Debug(state))?;
         }
@@ -234,6 +250,11 @@ impl Live<'_, '_> {
                 let supply = self.charge.connect(harvester, self.emulator.now())?;
                 (self.report)(&Report::Supply(supply))?;
             }
+            Order::Input(Input::Sensor(input)) => {
+                let now = self.now();
+                self.slice_nanos = SLICE_NANOS;
+                self.panel.set(self.emulator, input, now)?;
+            }
             Order::Input(Input::Reset | Input::Console(_)) if self.off_since.is_some() => {}
             Order::Input(input) => {
                 self.slice_nanos = SLICE_NANOS;
@@ -241,7 +262,7 @@ impl Live<'_, '_> {
             }
             Order::Deploy(deploy) => self.link.begin(deploy, self.now()),
             Order::Attention(Attention { is_watched, crowd }) => {
-                self.is_watched = is_watched;
+                (self.is_watched, self.panel.is_watched) = (is_watched, is_watched);
                 self.withholder.set_watched(is_watched);
                 let alone = if is_watched { SLICE_NANOS } else { UNWATCHED_SLICE_NANOS };
                 let crowded = NEIGHBOUR_NANOS * u64::from(crowd.saturating_sub(1));
@@ -253,7 +274,11 @@ impl Live<'_, '_> {
                     self.debugger.obey(order, &mut target)?;
                 }
             }
-            Order::Start { .. } | Order::Inherit(_) | Order::Leave => {}
+            Order::Start { .. }
+            | Order::Inherit(_)
+            | Order::Leave
+            | Order::Network(_)
+            | Order::Frame(_) => {}
         }
         Ok(())
     }
@@ -262,6 +287,7 @@ impl Live<'_, '_> {
         match (power, self.off_since) {
             (Power::Off, None) => {
                 self.read()?;
+                self.darken()?;
                 self.off_since = Some(Instant::now());
                 let at_us = self.emulator.now() / 1000;
                 let outage = Supply::Outage { at_us, length_us: None, by: Breaker::Switch };

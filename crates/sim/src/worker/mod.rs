@@ -4,16 +4,19 @@
 //! nothing to do with the host's. The worker lets it run one slice of board time after another, and
 //! does everything else while it stands still.
 
+mod block;
 mod cores;
 mod debugger;
 mod emulator;
 mod engine;
+mod ethernet;
 mod gdb;
 mod inputs;
 mod link;
 mod live;
 mod machine;
 mod pace;
+mod panel;
 mod qemu;
 mod qtest;
 mod renode;
@@ -27,12 +30,16 @@ mod tests;
 use std::io::{self, Read, Write};
 use std::process::ExitCode;
 use std::sync::mpsc;
+use std::time::Instant;
 
 use tussock_image::Image;
+use tussock_network::Address;
 
 use self::debugger::Debugger;
 use self::emulator::Emulator;
 use self::engine::Engine;
+pub(crate) use self::ethernet::NAME as BOARD_NAME;
+use self::ethernet::{Ethernet, FarEnd};
 use self::renode::Renode;
 use crate::protocol::{self, Error, MAX_ORDER_BYTES, Order, Pace, Report};
 
@@ -44,12 +51,13 @@ pub fn main() -> ExitCode {
 }
 
 fn run() -> Result<()> {
-    let (mut early, mut inherited) = (Vec::new(), Vec::new());
+    let (mut early, mut inherited, mut address) = (Vec::new(), Vec::new(), None);
     let (board, pace, identity, data) = loop {
         match protocol::decode(&read_frame()?)? {
             Order::Start { board, pace, identity, data } => break (board, pace, identity, data),
             order @ Order::Debug(_) => early.push(order),
             Order::Inherit(memory) => inherited = memory,
+            Order::Network(number) => address = Some(Address(number)),
             _ => return Err(Error::service("its first order was not to start")),
         }
     };
@@ -58,39 +66,43 @@ fn run() -> Result<()> {
     })?;
     let unloadable = |error: tussock_image::Error| Error::Firmware(error.to_string());
     let build = read_frame()?;
+    let id = identity.as_ref().map(|identity| identity.id);
     let mut image = Image::read(&build, board, &link::identity(identity)?).map_err(unloadable)?;
     let debugger = Debugger::new(&build);
+    let (arrivals, frames) = mpsc::sync_channel(ethernet::FRAMES);
+    let began = matches!(pace, Pace::Exact { .. }).then(Instant::now);
+    let ethernet = tussock_image::has_ethernet(board, &build).then(|| match address {
+        Some(address) => Ethernet::new(address, FarEnd::Host { frames, began }),
+        None => Ethernet::alone(),
+    });
     drop(build);
     data.iter()
         .try_for_each(|(address, bytes)| image.place(*address, bytes))
         .map_err(unloadable)?;
     let mut emulator: Box<dyn Engine> = match &board.emulator {
-        Some(spec) => Box::new(Emulator::start(&image, spec)?),
+        Some(spec) => Box::new(Emulator::start(&image, spec, ethernet.transpose()?)?),
         None => Box::new(Renode::start(&image)?),
     };
+    id.map(|id| emulator.identify(id)).transpose()?;
     if inherited.len() == board.persist.size as usize {
         emulator.set_persistent(&inherited)?;
     }
     report(&Report::Started)?;
 
+    let (sender, orders) = mpsc::sync_channel(16);
+    std::thread::spawn(move || {
+        while let Ok(order) = read_frame().and_then(|frame| protocol::decode(&frame)) {
+            match order {
+                // One that finds no room is lost, as on any network.
+                Order::Frame(frame) => drop(arrivals.try_send(frame)),
+                order => drop(sender.send(order)),
+            }
+        }
+    });
     let send = &mut |poll| report(&Report::Trace(poll));
     match pace {
-        Pace::Exact { until, actions } => pace::exact(
-            &mut *emulator,
-            until,
-            actions,
-            |supply| report(&Report::Supply(supply)),
-            send,
-        ),
-        Pace::RealTime => {
-            let (sender, orders) = mpsc::sync_channel(16);
-            std::thread::spawn(move || {
-                while let Ok(order) = read_frame().and_then(|frame| protocol::decode(&frame))
-                    && sender.send(order).is_ok()
-                {}
-            });
-            live::run(&mut *emulator, debugger, early, &orders, report, send)
-        }
+        Pace::Exact { until, actions } => pace::exact(&mut *emulator, until, actions, report, send),
+        Pace::RealTime => live::run(&mut *emulator, debugger, early, &orders, report, send),
     }
 }
 

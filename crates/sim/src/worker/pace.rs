@@ -3,14 +3,14 @@
 use std::collections::VecDeque;
 
 use tussock_api::agent::Input;
-use tussock_api::power::Supply;
 use tussock_link::rtt::Ring;
 
 use super::Result;
 use super::engine::{Engine, Sink};
 use super::link::Link;
+use super::panel::Panel;
 use super::supply::Charge;
-use crate::protocol::{Action, Poll};
+use crate::protocol::{Action, Poll, Report};
 
 const SHORTEST_SLICE_NANOS: u64 = 20_000;
 /// Also the most board time that a burst of logs can lose to a ring's guard.
@@ -34,25 +34,29 @@ pub fn exact(
     emulator: &mut dyn Engine,
     mut until: u64,
     actions: Vec<(u64, Action)>,
-    report: fn(Supply) -> Result<()>,
+    report: fn(&Report) -> Result<()>,
     send: &mut Sink,
 ) -> Result<()> {
     let mut actions = VecDeque::from(actions);
     let (mut link, mut charge, mut cut_at_write) = (Link::default(), Charge::default(), 0);
     let (mut slice, mut wary_until) = (BOOT_SLICE_NANOS, 0);
+    let mut panel = Panel::new(emulator, &report)?;
     while emulator.now() < until {
+        let now = emulator.now();
         if link.has_update() {
             charge.fill(emulator.now());
         }
         if let Some((_, action)) = actions.pop_front_if(|(at, _)| *at <= emulator.now()) {
             match action {
                 Action::Input(Input::Harvester(harvester)) => {
-                    report(charge.connect(harvester, emulator.now())?)?
+                    report(&Report::Supply(charge.connect(harvester, now)?))?
                 }
+                Action::Input(Input::Sensor(input)) => panel.set(emulator, input, now)?,
                 Action::Input(input) => emulator.apply(input)?,
                 Action::Deploy(packages) => link.deploy(packages, emulator.now())?,
                 Action::PowerCut(nanos) => {
-                    report(charge.switch(emulator, nanos)?)?;
+                    panel.darken(emulator, now)?;
+                    report(&Report::Supply(charge.switch(emulator, nanos)?))?;
                     slice = BOOT_SLICE_NANOS;
                 }
                 Action::PowerCutAtWrite { address, nanos } => {
@@ -63,7 +67,8 @@ pub fn exact(
             continue;
         }
         if charge.is_empty(emulator.now()) {
-            report(charge.run_out(emulator)?)?;
+            panel.darken(emulator, now)?;
+            report(&Report::Supply(charge.run_out(emulator)?))?;
             slice = BOOT_SLICE_NANOS;
             continue;
         }
@@ -109,6 +114,8 @@ pub fn exact(
             None => LONGEST_SLICE_NANOS,
         };
         send_any(poll, send)?;
+        let end = emulator.now();
+        panel.look(emulator, end)?;
     }
     Ok(())
 }

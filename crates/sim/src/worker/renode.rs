@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use tussock_api::panel::{Sensor, SensorInput};
 use tussock_board_spec::Family;
 use tussock_image::Image;
 use tussock_link::rtt::Ring;
@@ -9,6 +10,7 @@ use tussock_link::rtt::Ring;
 use super::Result;
 use super::engine::{Engine, Sink};
 use super::inputs::{Inputs, Terminals};
+use super::panel::{Glance, Parts};
 use super::rtt::{Memory, Reader};
 use crate::protocol::{Error, Poll};
 use crate::twin::{Stop, Twin};
@@ -75,6 +77,16 @@ impl Terminals for Twin {
 
     fn try_type(&mut self, byte: u8) -> Result<bool> {
         self.serial(&[byte]).map(|_| true)
+    }
+}
+
+impl Parts for Renode {
+    fn set_sensor(&mut self, SensorInput { name, value }: SensorInput) -> Result<()> {
+        if name == Sensor::Temperature { self.twin.set_temperature(value) } else { Ok(()) }
+    }
+
+    fn glance(&mut self) -> Result<Glance> {
+        Ok(Glance { are_read: [self.twin.has_read_temperature()?, false], ..Glance::default() })
     }
 }
 

@@ -113,6 +113,7 @@ impl Session {
                 News::DeployFailed(failed) => panic!("{}", failed.reason),
                 News::Debug(state) => self.state = state,
                 News::Supply(supply) => panic!("nobody switches this board: {supply:?}"),
+                News::Panel(change) => panic!("the program uses no part: {change:?}"),
             }
         }
     }

@@ -69,6 +69,7 @@ impl Live {
                 self.events.extend(self.decoder.feed(poll.each_ref().map(Vec::as_slice)))
             }
             News::Supply(supply) => self.events.extend(self.decoder.supply(supply)),
+            News::Panel(change) => self.events.push(change.into()),
             News::DeployFailed(failed) => self.failures.push(failed.reason),
             News::Debug(state) => panic!("nobody debugs this board: {state:?}"),
         }

@@ -4,6 +4,7 @@ pub mod console;
 pub mod faults;
 pub mod handlers;
 pub mod latency;
+pub mod panel;
 pub mod power;
 pub mod rows;
 pub mod series;
@@ -18,6 +19,7 @@ use self::console::Console;
 use self::faults::Faults;
 use self::handlers::Handlers;
 use self::latency::Histogram;
+use self::panel::Panel;
 use self::power::Power;
 use self::timeline::Timeline;
 use super::format;
@@ -44,6 +46,7 @@ pub struct Dashboard {
     pub timeline: Timeline,
     pub faults: Faults,
     pub handlers: Handlers,
+    pub panel: Panel,
     pub power: Power,
     pub histograms: BTreeMap<(Metric, String), Histogram>,
     /// Bytes used, and bytes in all.
@@ -64,6 +67,9 @@ pub struct Dashboard {
 
 impl Dashboard {
     pub fn apply(&mut self, event: Event) {
+        if self.panel.apply(&event) {
+            return;
+        }
         let is_news = self.power.apply(&event);
         self.timeline.apply(&event);
         if is_news {

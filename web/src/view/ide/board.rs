@@ -6,7 +6,7 @@ use tussock_api::probe::Progress;
 use web_sys::Element;
 use yew::prelude::*;
 
-use super::IdeProps;
+use super::{IdeProps, panel};
 use crate::control::{Handle, Ide, Overlay, use_watch};
 use crate::state::format;
 use crate::view::widgets::{Icon, Placeholder, icon_button, meter};
@@ -83,7 +83,16 @@ pub fn BoardView(IdeProps { ide }: &IdeProps) -> Html {
                 <div class={if board_type.has_matrix { "matrix" } else { "parts" }} style={format!("--columns:{}", board_type.leds.len().isqrt())}>
                     {for board_type.leds.iter().map(led)}
                 </div>
-                <div class="chip">{if is_dark { "No power" } else { &board_type.title }}</div>
+                if let Some(display) = panel::display(ide) {
+                    <button class="bezel" title="Enlarge the display" onclick={ide.action(|ide| ide.show(Overlay::Display))}>
+                        <span class="unseen">{"Enlarge: "}</span>
+                        {display}
+                    </button>
+                } else {
+                    <div class="chip">{if is_dark { "No power" } else { &board_type.title }}</div>
+                }
+                {panel::controls(ide)}
+                {panel::outputs(ide)}
                 <div class="parts">{for board_type.buttons.iter().map(button)}</div>
                 <div class="parts">{for board_type.pins.iter().map(pin)}</div>
             </div>

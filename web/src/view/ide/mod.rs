@@ -15,6 +15,7 @@ mod keeping;
 mod memory;
 mod overlay;
 mod palette;
+mod panel;
 mod power;
 mod problems;
 mod search;

@@ -3,7 +3,7 @@
 use tussock_api::agent::Power;
 use yew::prelude::*;
 
-use super::{IdeProps, boards, crates, memory, palette, power};
+use super::{IdeProps, boards, crates, memory, palette, panel, power};
 use crate::control::{Handle, Ide, Overlay, use_watch};
 use crate::state::format;
 use crate::state::layout::{contents, part_path};
@@ -26,6 +26,7 @@ pub fn Overlays(IdeProps { ide }: &IdeProps) -> Html {
         Overlay::Boards => return html! { <boards::Boards {ide} {on_close} /> },
         Overlay::Memory => return html! { <memory::MemoryByTask {ide} /> },
         Overlay::Harvester => return html! { <power::HarvesterDialog {ide} /> },
+        Overlay::Display => return html! { <panel::DisplayDialog {ide} /> },
         Overlay::Erase => {
             let question = "Every persistent task on this board loses its data, and the board starts again. This cannot be undone.";
             ("Erase the persistent memory".into(), "Erase", html! { <p>{question}</p> })

@@ -57,7 +57,7 @@ fn load(parts: &[&[u16]]) -> Emulator {
 fn start(board: &'static Board, flash: Vec<u8>) -> Emulator {
     let mut image = Image::empty(board);
     (image.flash, image.rtt) = (flash, Some(board.ram.origin));
-    Emulator::start(&image, board.emulator.as_ref().unwrap()).unwrap()
+    Emulator::start(&image, board.emulator.as_ref().unwrap(), None).unwrap()
 }
 
 fn logged(poll: &Poll) -> impl Iterator<Item = u32> {
