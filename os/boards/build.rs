@@ -1,5 +1,6 @@
 //! Writes the selected board's constants and link script.
 
+mod build_peripherals;
 mod build_wiring;
 
 use std::collections::BTreeSet;
@@ -13,7 +14,7 @@ use tussock_board_spec::{
 };
 
 /// The lines that the kernel and its drivers handle.
-const KERNEL_LINES: [&str; 4] = ["ALARM", "CONSOLE", "INPUT", "DOORBELL"];
+const KERNEL_LINES: [&str; 6] = ["ALARM", "CONSOLE", "INPUT", "DOORBELL", "UART", "ETHERNET"];
 
 /// Room on the handlers' stack for the frames that lie above a handler's own, or that the boot leaves.
 const ENTRY_BYTES: u32 = 256;
@@ -38,6 +39,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     let serial = board.hardware.as_ref().and_then(|hardware| board.wiring.serial(hardware));
     board.interrupts.lines.extend(serial.map(|serial| ("CONSOLE".to_owned(), serial.line)));
+    let uart = board.hardware.as_ref().and_then(|hardware| board.wiring.uart_device(hardware));
+    board.interrupts.lines.extend(uart.map(|(_, line)| ("UART".to_owned(), line)));
     let board = &board;
     let cores = if has_feature("multicore") { board.cores } else { 1 };
     let out = PathBuf::from(env::var("OUT_DIR")?);
@@ -153,6 +156,8 @@ fn constants(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
     writeln!(text, "pub const IS_FLASH: bool = {};", log.is_some())?;
     writeln!(text, "pub const EXCLUDES_LOADER: bool = {excludes_loader};\n}}")?;
 
+    text += &build_peripherals::constants(board);
+
     let modules =
         [("kernel_lines", "the kernel and its drivers", true), ("lines", "programs", false)];
     for (module, owner, is_kernel) in modules {
@@ -200,10 +205,14 @@ fn link_script(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
     )?;
     writeln!(text, "__tussock_ram_end = {:#x};", ram.origin + ram.size)?;
     writeln!(text, "__tussock_store_origin = {:#x};", board.persist.origin)?;
+    // A program may have a handler for the device that is otherwise the UART.
+    let shares_uart = |name: &String| name != "UART" && lines.get("UART") == lines.get(name);
     for name in lines.keys() {
-        writeln!(text, "PROVIDE(__tussock_interrupt_{name} = __tussock_unhandled);")?;
+        let default = if shares_uart(name) { "interrupt_UART" } else { "unhandled" };
+        writeln!(text, "PROVIDE(__tussock_interrupt_{name} = __tussock_{default});")?;
     }
-    let vector = |line| match lines.iter().find(|(_, number)| **number == line) {
+    let on_line = |line| lines.iter().filter(move |(_, number)| **number == line);
+    let vector = |line| match on_line(line).min_by_key(|(name, _)| !shares_uart(name)) {
         Some((name, _)) => format!("LONG(__tussock_interrupt_{name})"),
         None if input_lines(board).contains(&line) => "LONG(__tussock_interrupt_INPUT)".to_owned(),
         None => "LONG(__tussock_unhandled)".to_owned(),

@@ -38,6 +38,7 @@ mod wired {{
         const BYPASSES_CRYSTAL: bool = {bypass};
         const CORE_HZ: u32 = {core_hz};
         const TICK_HZ: u32 = super::TICK_HZ;
+        {routes}
     }}
 }}
 ",
@@ -47,5 +48,6 @@ mod wired {{
         crystal = wiring.crystal_hz,
         bypass = wiring.crystal_bypass,
         core_hz = hardware.core_hz,
+        routes = crate::build_peripherals::routes(wiring, hardware),
     )
 }

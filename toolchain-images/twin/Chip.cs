@@ -2,18 +2,22 @@ using System;
 using System.Collections.Generic;
 using System.Linq;
 using Antmicro.Renode.Core;
+using Antmicro.Renode.Core.Structure;
 using Antmicro.Renode.Peripherals;
 using Antmicro.Renode.Peripherals.Bus;
 using Antmicro.Renode.Peripherals.CPU;
+using Antmicro.Renode.Peripherals.I2C;
 using Antmicro.Renode.Peripherals.IRQControllers;
 using Antmicro.Renode.Peripherals.Memory;
+using Antmicro.Renode.Peripherals.SPI;
 using Antmicro.Renode.Peripherals.Timers;
 using Antmicro.Renode.Peripherals.UART;
 using Antmicro.Renode.Time;
 
 namespace Tussock;
 
-record Sizes(uint FlashBytes, uint RamBytes, uint CoreHz, uint CrystalHz);
+/// `Uart` is the number of the STM32's USART that is the board's UART, or 0.
+record Sizes(uint FlashBytes, uint RamBytes, uint CoreHz, uint CrystalHz, uint Uart);
 
 enum Stop { Elapsed, Breakpoint, Reset, Failed }
 
@@ -28,6 +32,9 @@ abstract class Chip
     protected readonly NVIC Nvic;
     protected readonly CortexM Cpu;
     public readonly Flash Flash;
+    public readonly Weather Weather = new();
+    /// "tussock twin", as the chip's unique ID.
+    protected static readonly uint[] Id = [0x7373_7574, 0x206b_636f, 0x6e69_7774];
 
     readonly Emulation emulation = EmulationManager.Instance.CurrentEmulation;
     readonly MappedMemory ram;
@@ -109,7 +116,7 @@ abstract class Chip
     /// A device that has no address of its own.
     protected T Own<T>(T device) where T : IPeripheral
     {
-        Machine.SystemBus.Register(device, Antmicro.Renode.Core.Structure.NullRegistrationPoint.Instance);
+        Machine.SystemBus.Register(device, NullRegistrationPoint.Instance);
         Machine.SetLocalName(device, $"device{names++}");
         return device;
     }
@@ -126,6 +133,18 @@ abstract class Chip
             }
         };
     }
+
+    protected void AddSensor(SimpleContainer<II2CPeripheral> bus, int leastBytes) =>
+        bus.Register(new Sensor(Weather, leastBytes), new NumberRegistrationPoint<int>(Sensor.Address));
+
+    protected static void LoopBack(NullRegistrationPointPeripheralContainer<ISPIPeripheral> bus) =>
+        bus.Register(new SPILoopback(), NullRegistrationPoint.Instance);
+
+    protected static void LoopBack(IUART uart) => uart.CharReceived += uart.WriteChar;
+
+    /// Every analogue input follows the first PWM output that runs, as if through a filter, or else is at half of the supply.
+    protected static uint AnalogueLevel(IEnumerable<double> duties) =>
+        (uint)Math.Round(4095 * Math.Clamp(duties.DefaultIfEmpty(0.5).First(), 0, 1));
 
     protected void Complain(string complaint)
     {

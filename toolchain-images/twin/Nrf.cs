@@ -9,7 +9,7 @@ using Antmicro.Renode.Peripherals.UART;
 namespace Tussock;
 
 /// An nRF52, or an nRF51, whose devices have the same registers as far as they go.
-sealed class Nrf : Chip
+sealed partial class Nrf : Chip
 {
     const uint Devices = 0x4000_0000;
     const uint UserConfiguration = 0x1000_1000;
@@ -25,7 +25,7 @@ sealed class Nrf : Chip
     {
         SetSpeed(size.CoreHz);
         var page = is52 ? 4096u : 1024u;
-        var factory = new Dictionary<long, uint> { [0x10] = page, [0x14] = size.FlashBytes / page };
+        var factory = new Dictionary<long, uint> { [0x10] = page, [0x14] = size.FlashBytes / page, [0x60] = Id[0], [0x64] = Id[1] };
         if (is52)
         {
             // The variant is one of those that lock their debug port.
@@ -89,8 +89,11 @@ sealed class Nrf : Chip
         }
         if (is52)
         {
-            Wire(40, At(40, new NRF52840_UART(Machine, easyDMA: true)).IRQ);
+            var second = At(40, new NRF52840_UART(Machine, easyDMA: true));
+            Wire(40, second.IRQ);
+            LoopBack(second);
         }
+        AddPeripherals(is52);
     }
 
     /// A device's ID gives its address and its interrupt.

@@ -16,7 +16,7 @@ if (Environment.GetEnvironmentVariable("TUSSOCK_TWIN_LOG") != null)
 }
 
 var (family, part) = (args[0], args[1]);
-var size = new Sizes(uint.Parse(args[2]), uint.Parse(args[3]), uint.Parse(args[4]), uint.Parse(args[5]));
+var size = new Sizes(uint.Parse(args[2]), uint.Parse(args[3]), uint.Parse(args[4]), uint.Parse(args[5]), uint.Parse(args[6]));
 Chip chip = family.StartsWith("nrf", StringComparison.Ordinal) ? new Nrf(family == "nrf52", part, size) : new Stm32(family == "stm32f4", part, size);
 chip.PowerOn();
 
@@ -52,6 +52,9 @@ byte[]? Obey(char order, uint first, uint second, byte[] bytes)
         case 'o': return [chip.IsDrivenHigh((int)first) ? (byte)1 : (byte)0];
         case 'u': return chip.Exchange(bytes);
         case 'z': return [chip.SleepsDeeply ? (byte)1 : (byte)0, .. BitConverter.GetBytes(chip.DeepNanoseconds)];
+        case 'c':
+            chip.Weather.Thousandths = second != 0 ? (int)first : chip.Weather.Thousandths;
+            return [chip.Weather.HasBeenRead ? (byte)1 : (byte)0];
         case 'k': chip.Guard(first); break;
         case 'd': return chip.Spill?.Take(first) ?? [];
         default: return null;

@@ -11,7 +11,7 @@ using Antmicro.Renode.Peripherals.UART;
 namespace Tussock;
 
 /// An STM32F4 or an STM32F0. Renode's own has no clock tree, so its timers keep one rate and no device needs its clock.
-sealed class Stm32 : Chip
+sealed partial class Stm32 : Chip
 {
     const uint Devices = 0x4000_0000;
     const uint FlashOrigin = 0x0800_0000;
@@ -44,7 +44,9 @@ sealed class Stm32 : Chip
         // Only a power-on resets it, so it is not one of the machine's devices.
         Add(new Gate(debug, () => true), Either(0x4001_5800u, 0xe004_2000u), 0x10);
         var kibibytes = size.FlashBytes >> 10;
-        Add(new Registers(new() { [Either(0x7cc, 0xa20)] = Either(kibibytes, kibibytes << 16) }), Either(0x1fff_f000u, 0x1fff_7000u), 0x1000);
+        var factory = Enumerable.Range(0, 3).ToDictionary(at => Either(0x7acL, 0xa10L) + 4 * at, at => Id[at]);
+        factory[Either(0x7cc, 0xa20)] = Either(kibibytes, kibibytes << 16);
+        Add(new Registers(factory), Either(0x1fff_f000u, 0x1fff_7000u), 0x1000);
 
         int[] lines = isF4 ? [6, 7, 8, 9, 10, 23, 23, 23, 23, 23, 40, 40, 40, 40, 40, 40] : [5, 5, 6, 6, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7, 7];
         var groups = Enumerable.Range(0, 16).GroupBy(line => lines[line], line => 1 << line).Select(group => (Mask: group.Sum(), Any: new GPIO(), Line: group.Key)).ToList();
@@ -59,7 +61,7 @@ sealed class Stm32 : Chip
 
         (uint Offset, int Line, uint Limit)[] all = isF4
             ? [(0x000, 28, uint.MaxValue), (0x400, 29, 0xffff), (0x800, 30, 0xffff), (0xc00, 50, uint.MaxValue), (0x1_0000, 25, 0xffff)]
-            : [(0x000, 15, uint.MaxValue), (0x400, 16, 0xffff)];
+            : [(0x000, 15, uint.MaxValue), (0x400, 16, 0xffff), (0x1_2c00, 13, 0xffff)];
         foreach (var (offset, line, limit) in all)
         {
             var bus = offset < 0x1_0000 ? Stm32Clocks.Apb1 : Stm32Clocks.Apb2;
@@ -67,10 +69,12 @@ sealed class Stm32 : Chip
             timer.IRQ.Connect(Nvic, line);
             timers.Add((timer, bus));
         }
-        AddUsart(Either(0x1_3800u, 0x1_1000u), Stm32Clocks.Apb2, Either(14, 4), Either(27, 37));
-        AddUsart(0x4400, Stm32Clocks.Apb1, 17, Either(28, 38));
+        AddUsart(Either(0x1_3800u, 0x1_1000u), Stm32Clocks.Apb2, Either(14, 4), Either(27, 37), size.Uart == 1);
+        AddUsart(0x4400, Stm32Clocks.Apb1, 17, Either(28, 38), size.Uart == 2);
+        AddPeripherals(part);
         if (isF4)
         {
+            AddUsart(0x1_1400, Stm32Clocks.Apb2, 5, 71, true);
             Add(new BitBanding(Machine, Devices), 0x4200_0000, 0x200_0000);
         }
         if (part.StartsWith("STM32F407"))
@@ -88,11 +92,16 @@ sealed class Stm32 : Chip
         return device;
     }
 
-    void AddUsart(uint offset, int bus, int bit, int line)
+    void AddUsart(uint offset, int bus, int bit, int line, bool isLoopedBack)
     {
         IDoubleWordPeripheral usart = Either<Func<IDoubleWordPeripheral>>(() => new STM32F7_USART(Machine, 48_000_000), () => new STM32_UART(Machine))();
         Gated(usart, offset, bus, bit);
         (usart is STM32_UART old ? old.IRQ : ((STM32F7_USART)usart).IRQ).Connect(Nvic, line);
+        if (isLoopedBack)
+        {
+            LoopBack((IUART)usart);
+            return;
+        }
         AddSerial((IUART)usart);
         ((IUART)usart).CharReceived += _ => Baud = clocks.BusHz(bus) / Math.Max(1, usart.ReadDoubleWord(Either(0x0c, 0x08)));
     }
@@ -113,6 +122,7 @@ sealed class Stm32 : Chip
     void WatchClocks(long offset, uint? value)
     {
         clocks.CatchUp();
+        ResetDevices(offset, value ?? 0);
         if (offset == BackupControl && (value >> 16 & 1) == 1)
         {
             backup?.ResetDomain();

@@ -1,3 +1,4 @@
+using System.Collections.Generic;
 using System.Linq;
 using Antmicro.Renode.Core;
 
@@ -30,6 +31,14 @@ sealed class Stm32Timer(Machine machine, uint most) : Counter(machine, 1)
         {
             words[Status] |= words[Compare + 4 * at] == Count ? 2u << at : 0;
         }
+    }
+
+    /// The share of the time for which each output in the first PWM mode is high.
+    public IEnumerable<double> Duties(bool hasBreaks)
+    {
+        bool Modulates(int at) => (words[0x20] >> 4 * at & 3) == 1 && (words[0x18 + at / 2 * 4] >> 8 * (at % 2) & 0x73) == 0x60;
+        var drives = Runs && (!hasBreaks || (words[0x44] & 1 << 15) != 0);
+        return Enumerable.Range(0, 4).Where(at => drives && Modulates(at)).Select(at => words[Compare + 4 * at] / (words[Reload] + 1.0));
     }
 
     void Update(bool interrupts)

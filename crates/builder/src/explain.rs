@@ -33,6 +33,8 @@ impl Explainer<'_> {
                                    `#![no_main]`, and use `core` and `alloc`.";
         } else if diagnostic.message.ends_with("did not contain valid UTF-8") {
             diagnostic.message += ". Save the file as UTF-8.";
+        } else if diagnostic.rendered.contains("gated behind the `network` feature") {
+            diagnostic.message += ". The project has no network: put `network = \"ethernet\"` at the top of Tussock.toml.";
         } else if diagnostic.rendered.contains("configured out")
             && diagnostic.rendered.contains("os/tussock/src/lib.rs")
         {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use tussock_board_spec::Board;
-use tussock_project::{Files, ProjectPath};
+use tussock_project::{Files, MANIFEST, ProjectPath};
 use tussock_sandbox::{Limits, Sandbox};
 use tussock_toolchain::{CargoSetting, Precompile, Store, Toolchain};
 use walkdir::WalkDir;
@@ -79,6 +79,12 @@ async fn compile(
             Precompile::Kernel if dependencies.is_empty() => {
                 requests.extend([request("default")?, request("handlers")?, request("loaded")?]);
                 requests.extend(board.links_by_default().then(|| request("loader")).transpose()?);
+                if board.name == tussock_board_spec::DEFAULT {
+                    requests.extend([
+                        request("handlers network-ethernet")?,
+                        request("loaded network")?,
+                    ]);
+                }
             }
             Precompile::Kernel => requests.push(request("default")?),
         }
@@ -155,14 +161,21 @@ fn crates_request(dependencies: &str, board: &Board) -> Request {
 /// A library, so that nothing is linked and the linker stage plays no part.
 fn kernel_request(
     dependencies: &str,
-    feature: &str,
+    features: &str,
     board: &'static Board,
     toolchain: &Toolchain,
 ) -> Result<Request> {
+    let network = if features.contains("network-ethernet") { "network = 'ethernet'" } else { "" };
+    let features = toml::Value::from(Vec::from_iter(features.split(' ')));
     let manifest = manifest(&format!(
-        "tussock = {{ version = '0.1', features = ['{feature}'] }}\n{dependencies}"
+        "tussock = {{ version = '0.1', features = {features} }}\n{dependencies}"
     ));
-    let files = [(CARGO_TOML, manifest.as_str()), ("src/lib.rs", "#![no_std]"), (MAIN, "")];
+    let files = [
+        (CARGO_TOML, manifest.as_str()),
+        ("src/lib.rs", "#![no_std]"),
+        (MAIN, ""),
+        (MANIFEST, network),
+    ];
     let staged = Staged::for_sandbox(&Files::from_texts(files)?, Some(board), toolchain.crates())?;
     let part = Part::Firmware;
     let arguments = [staged.arguments(part), vec!["--lib".to_owned()]].concat();

@@ -144,6 +144,15 @@ impl Staged {
         arguments.extend(
             self.manifest.own_board.as_ref().map(|_| "--features=tussock/own-board".to_owned()),
         );
+        arguments.extend(self.manifest.network.map(|link| match part {
+            Part::Firmware => format!("--features=tussock/network-{}", link.name()),
+            Part::Tasks(_) => "--features=tussock/network".to_owned(),
+        }));
+        if part == Part::Firmware && self.manifest.network.is_some() {
+            // They are part of the kernel, which is built for size. Behind `build`, these would displace the toolchain's settings.
+            let small = |name| format!("--config=profile.release.package.{name}.opt-level='s'");
+            arguments.splice(..0, ["embassy-net", "smoltcp"].map(small));
+        }
         if let Part::Tasks(tasks) = part {
             arguments.push("--features=tussock/loaded".to_owned());
             arguments.extend(tasks.iter().map(|task| format!("--bin={}", task.crate_name())));
@@ -156,6 +165,20 @@ impl Staged {
             ));
         }
         arguments
+    }
+
+    /// A line for each peripheral of each crate of a part.
+    fn peripherals(&self, part: Part) -> String {
+        let tasks =
+            self.tasks(part).into_iter().map(|task| (task.crate_name(), task.name.as_str()));
+        let main = (part == Part::Firmware).then(|| ("main".to_owned(), "main"));
+        let lines = tasks.chain(main).flat_map(|(own_crate, owner)| {
+            let own = self.manifest.peripherals_of(owner);
+            own.map(move |it| {
+                format!("{own_crate}\t{}\t{}\t{}\n", it.name, it.type_name(), it.arguments())
+            })
+        });
+        lines.collect()
     }
 
     /// What `#[tussock::main]` reads.
@@ -177,6 +200,7 @@ impl Staged {
             first += if part == Part::Firmware { own.len() } else { 0 };
         }
         let variables = [("TUSSOCK_TASKS", list.collect()), ("TUSSOCK_PORTS", ports)].into_iter();
+        let variables = variables.chain([("TUSSOCK_PERIPHERALS", self.peripherals(part))]);
         let variables =
             variables.chain((part != Part::Firmware).then(|| ("TUSSOCK_LOADED", "1".to_owned())));
         let own_board = self.manifest.own_board.clone().map(|text| (WIRING_VARIABLE, text));
@@ -184,6 +208,8 @@ impl Staged {
             part == Part::Firmware && !self.has_stock_firmware && self.cargo.has_chip_crate();
         let variables =
             variables.chain(own_board).chain(has_hal.then(|| ("TUSSOCK_HAL", "1".to_owned())));
+        let has_network = part == Part::Firmware && self.manifest.network.is_some();
+        let variables = variables.chain(has_network.then(|| ("TUSSOCK_NETWORK", "1".to_owned())));
         variables.map(|(name, value)| (name.to_owned(), value)).collect()
     }
 }

@@ -55,9 +55,10 @@ impl Unit {
         let mut grants = Vec::new();
         let Some(manifest) = manifest else { return Self { program, root, grants } };
         let mut ports: &[Port] = if file == "src/main.rs" { &manifest.main_ports } else { &[] };
+        let mut owner = if file == "src/main.rs" { "main" } else { "" };
         if let Some(task) = manifest.tasks.iter().find(|task| task.file() == file) {
             program = Some(if task.is_loaded { Program::Loaded } else { Program::Linked });
-            ports = &task.ports;
+            (ports, owner) = (&task.ports, &task.name);
         }
         if let Some(handler) = manifest.handlers.iter().find(|handler| handler.file() == file) {
             ports = &handler.ports;
@@ -71,6 +72,11 @@ impl Unit {
             }
         }
         grants.extend(ports.iter().map(grant));
+        grants.extend(manifest.peripherals_of(owner).map(|it| Grant {
+            module: "peripherals",
+            name: it.name.clone(),
+            signature: format!("static {}: {}", it.name, it.type_name()),
+        }));
         Self { program, root, grants }
     }
 }

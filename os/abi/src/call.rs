@@ -66,6 +66,8 @@ pub mod driver {
     pub const BUTTON: usize = 3;
     pub const GPIO: usize = 4;
     pub const DEBUG: usize = 8;
+    /// See [`crate::peripheral`].
+    pub const PERIPHERALS: usize = 0x80;
     /// See [`super::kernel`]. Tock keeps the numbers with the top bit for private drivers.
     pub const KERNEL: usize = 0x8000_0000;
 }
@@ -158,6 +160,10 @@ pub mod kernel {
     /// Waits for that, or until the tick whose low and high words are the arguments. Gives 1 if the watches have
     /// lapsed, and otherwise 0.
     pub const AWAIT: usize = 14;
+    /// Replaces the message at the first argument with the network's answer. `os/net/src/message.rs` defines that, and
+    /// the second argument is the address of the bytes that go with it. It waits for the network's task, but not for
+    /// the network.
+    pub const NETWORK: usize = 0x90;
     /// Plus a port, sends or receives the value at an address. The second argument is [`NO_WAIT`],
     /// [`FOR_EVER`], or the address of the tick at which to give up. Giving up is [`super::Error::Busy`].
     pub const TRANSFER: usize = 0x100;
@@ -181,6 +187,10 @@ pub mod news {
     pub const FIRST_BUTTON: usize = 1 << 16;
     /// A byte on the console.
     pub const CONSOLE: usize = 1 << 24;
+    /// The UART has received a byte, or sent all that it had.
+    pub const UART: usize = 1 << 25;
+    /// A change to one of its own sockets, or to the board's addresses.
+    pub const NETWORK: usize = 1 << 29;
 }
 
 /// What [`kernel::STORE`] does. A refusal is [`Error::Fail`], with a `Refusal` of `tussock-store` behind it.

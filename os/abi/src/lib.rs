@@ -4,5 +4,6 @@
 
 pub mod call;
 pub mod check;
+pub mod peripheral;
 pub mod tbf;
 pub mod unwind;

@@ -9,8 +9,10 @@ use crate::edges::reach;
 pub static BUTTONS: [Button; BUTTON_PINS.len()] = crate::numbered!(Button);
 
 /// A push button. Any number of tasks may wait for it.
+///
+/// A reference to it is an `InputPin` of `embedded-hal`, which is high while it is pressed, and has `Wait`.
 #[derive(Debug)]
-pub struct Button(usize);
+pub struct Button(pub(crate) usize);
 
 impl Button {
     /// Whether it is held down.

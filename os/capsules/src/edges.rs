@@ -9,3 +9,10 @@ pub async fn reach(level: bool, source: Source, count: impl Fn() -> usize) {
         until(source, || (count() != seen).then_some(())).await;
     }
 }
+
+/// Waits for the next edge to that level, or for any.
+pub async fn next_edge(level: Option<bool>, source: Source, count: impl Fn() -> usize) {
+    let seen = count();
+    let needed = if level == Some(seen % 2 == 1) { 2 } else { 1 };
+    until(source, || (count().wrapping_sub(seen) >= needed).then_some(())).await;
+}

@@ -18,6 +18,8 @@ pub enum Pull {
 }
 
 /// A pin, which is whatever it was last made. It is unconnected and reads as low until then.
+///
+/// A reference to it has the digital traits of `embedded-hal`, and the `Wait` of `embedded-hal-async`.
 #[derive(Debug)]
 pub struct Pin(pub(crate) usize);
 

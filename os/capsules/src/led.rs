@@ -7,7 +7,7 @@ use crate::driver::led;
 /// The board's LEDs.
 pub static LEDS: [Led; LED_COUNT] = crate::numbered!(Led);
 
-/// A light. Any task or handler may set it.
+/// A light. Any task or handler may set it. A reference to it is an `OutputPin` of `embedded-hal`.
 #[derive(Debug)]
 pub struct Led(usize);
 

@@ -1,6 +1,7 @@
 //! Drivers, in safe Rust.
 //!
-//! [`led`], [`button`], [`gpio`] and [`console`] are what programs see. In a firmware they stand on
+//! [`led`], [`button`], [`gpio`], [`console`], [`hal`], [`random`] and [`identity`] are what programs see.
+//! In a firmware they stand on
 //! `direct`, which has the hardware. In a loaded task they stand on `remote`, whose system calls reach
 //! `direct` by way of `shared`.
 
@@ -15,7 +16,11 @@ pub mod button;
 pub mod console;
 mod edges;
 pub mod gpio;
+pub mod hal;
+pub mod identity;
 pub mod led;
+pub mod random;
+mod turn;
 
 tussock_kernel::in_firmware! {
     pub mod direct;

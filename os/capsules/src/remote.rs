@@ -88,6 +88,25 @@ pub mod gpio {
     }
 }
 
+pub mod peripherals {
+    use tussock_abi::peripheral::{Progress, Request};
+
+    use super::{Source, abi, call, driver};
+    use crate::hal::Error;
+
+    /// A kernel that has no such driver leaves the address of the request where an error's code would be.
+    pub fn ask<const KIND: usize>(request: &Request, bytes: &mut [u8]) -> Result<Progress, Error> {
+        let Request { index, action, token, hz, option } = *request;
+        call::exchange(driver::PERIPHERALS as u8, KIND, [index, action, token, hz, option], bytes)
+            .map(Progress::from_words)
+            .map_err(Error::from_code)
+    }
+
+    pub fn uart_source() -> Source {
+        Source::Kernel { ports: 0, news: abi::news::UART }
+    }
+}
+
 pub mod console {
     use super::abi::console::{BUFFER, READ, WRITE};
     use super::{call, driver};

@@ -3,10 +3,13 @@
 #![no_std]
 #![allow(unsafe_code)]
 
+pub mod devices;
 #[cfg(feature = "mps2")]
 pub mod mps2;
 #[cfg(any(feature = "nrf51", feature = "nrf52"))]
 pub mod nrf;
+#[cfg(any(feature = "mps2", feature = "virt"))]
+pub mod panel;
 #[cfg(any(feature = "mps2", feature = "virt"))]
 mod ram_flash;
 mod register;

@@ -29,7 +29,7 @@ impl Register {
         unsafe { ptr::with_exposed_provenance_mut::<u32>(self.0).write_volatile(value) }
     }
 
-    #[cfg(feature = "virt")]
+    #[cfg(any(feature = "virt", feature = "mps2", feature = "stm32f0", feature = "stm32f4"))]
     pub fn read_byte(self) -> u8 {
         // SAFETY: see `at`.
         unsafe { ptr::with_exposed_provenance::<u8>(self.0).read_volatile() }
@@ -45,7 +45,7 @@ impl Register {
         let _always = word.fetch_update(SeqCst, SeqCst, |old| Some(old & !mask | bits & mask));
     }
 
-    #[cfg(feature = "virt")]
+    #[cfg(any(feature = "virt", feature = "mps2", feature = "stm32f0", feature = "stm32f4"))]
     pub fn write_byte(self, value: u8) {
         // SAFETY: see `at`.
         unsafe { ptr::with_exposed_provenance_mut::<u8>(self.0).write_volatile(value) }

@@ -16,6 +16,19 @@ pub struct Console {
     pub function: u32,
 }
 
+/// The device behind a peripheral, and its pins with their alternate functions, in the order of `board.toml`.
+pub struct Route {
+    pub unit: u32,
+    pub channel: u32,
+    pub pins: [(u32, u32); 3],
+}
+
+/// The drivers ask only for parts that exist, and must not panic.
+#[inline(always)]
+pub(crate) fn route(all: &'static [Route], index: usize) -> &'static Route {
+    all.get(index).or(all.first()).unwrap_or(&Route { unit: 1, channel: 1, pins: [(0, 0); 3] })
+}
+
 pub trait Wiring {
     const LEDS: &[Led];
     /// The buttons and then the pins, each with whether it is active while low.
@@ -26,6 +39,13 @@ pub trait Wiring {
     const BYPASSES_CRYSTAL: bool;
     const CORE_HZ: u32;
     const TICK_HZ: u32;
+    const I2C: &[Route];
+    const SPI: &[Route];
+    const UART: &[Route];
+    const ADC: &[Route];
+    const PWM: &[Route];
+    /// The pins of those five.
+    const ROUTED_PINS: &[u32];
 }
 
 pub(crate) const BAUD: u32 = 115_200;
@@ -37,12 +57,23 @@ pub(crate) fn buttons<W: Wiring>() -> impl Iterator<Item = u32> {
     W::INPUTS.iter().take(W::INPUTS.len() - W::PINS.len()).map(|input| input.0)
 }
 
+/// The peripherals' pins, a bit each.
+#[cfg(any(feature = "nrf51", feature = "nrf52"))]
+const fn routed<W: Wiring>() -> u64 {
+    let (mut all, mut rest) = (0, W::ROUTED_PINS);
+    while let [pin, others @ ..] = rest {
+        (all, rest) = (all | 1 << *pin, others);
+    }
+    all
+}
+
 /// Whether any part has that pin.
 #[cfg(any(feature = "nrf51", feature = "nrf52"))]
 #[inline(always)]
 pub(crate) fn names<W: Wiring>(pin: u32) -> bool {
     W::LEDS.iter().any(|led| led.pin == pin || led.row == Some(pin))
         || W::INPUTS.iter().any(|input| input.0 == pin)
+        || const { routed::<W>() } >> pin & 1 != 0
         || W::CONSOLE.is_some_and(|console| console.send == pin || console.receive == pin)
 }
 

@@ -43,6 +43,7 @@ in_firmware! {
     mod context;
     mod critical;
     mod debugger;
+    pub mod exclusive;
     mod fatal;
     #[macro_use]
     pub mod handler;

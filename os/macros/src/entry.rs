@@ -8,7 +8,7 @@ use syn::parse::Parser;
 use syn::spanned::Spanned;
 use syn::{Error, ItemFn, Result};
 
-use crate::{Options, check_signature, is_loaded, ports, task_crate};
+use crate::{Options, check_signature, is_loaded, peripherals, ports, task_crate};
 
 const MAIN_PRIORITY: u8 = u8::MAX;
 const MAIN_STACK: usize = 2048;
@@ -17,6 +17,8 @@ pub fn expand(arguments: TokenStream, function: &ItemFn) -> Result<TokenStream> 
     let call = call(function)?;
     let (ports, task_crate) = (ports::all()?, task_crate());
     let modules = ports::modules(&ports, task_crate.as_deref().unwrap_or("main"));
+    let (peripherals, start) = peripherals::expand(task_crate.as_deref().unwrap_or("main"))?;
+    let call = quote!(#start #call);
     let entry = match task_crate {
         Some(_) if !arguments.is_empty() => {
             Err(Error::new(arguments.span(), "set this task's priority and stack in Tussock.toml"))
@@ -31,7 +33,7 @@ pub fn expand(arguments: TokenStream, function: &ItemFn) -> Result<TokenStream> 
             Ok(quote!(#firmware #table))
         }
     }?;
-    Ok(quote!(#modules #entry))
+    Ok(quote!(#modules #peripherals #entry))
 }
 
 /// The statement that runs the function.
@@ -106,6 +108,9 @@ fn firmware(options: &Options, call: &TokenStream, has_code: bool) -> Result<Tok
         }
     });
     let files: Vec<TokenStream> = listed()?.iter().map(declare).collect();
+    let network =
+        env::var_os("TUSSOCK_NETWORK").map(|_| quote!(::tussock::__private::NETWORK_TASK));
+    let files: Vec<TokenStream> = network.into_iter().chain(files).collect();
     let indices = 0..files.len() + usize::from(has_code);
     Ok(quote! {
         // Has cargo compile this again when the list changes.

@@ -2,6 +2,7 @@
 
 mod entry;
 mod handler;
+mod peripherals;
 mod persist;
 mod ports;
 

@@ -35,6 +35,7 @@ mod signals;
 mod slot;
 #[cfg(not(feature = "loaded"))]
 mod spawn;
+pub mod storage;
 mod store;
 mod task;
 mod timer;

@@ -16,8 +16,8 @@ use crate::place::Place;
 use crate::port;
 use crate::store::{BUCKET_COUNT, BUCKETS, END, FIRST_BLOCK, Locked};
 
-const NEXT: usize = 2;
-const NAME: usize = 3;
+pub const NEXT: usize = 2;
+pub const NAME: usize = 3;
 pub const SCHEMA: usize = 4;
 /// It is 0 until the block has a value.
 pub const RANK: usize = 5;
@@ -33,7 +33,7 @@ static ANCHOR: AtomicU32 = AtomicU32::new(0);
 /// In a binder: the block holds the name's value, and will for as long as this program runs.
 const IS_SETTLED: u32 = 1;
 
-fn tag(name: u32, schema: u32, words: usize) -> u32 {
+pub fn tag(name: u32, schema: u32, words: usize) -> u32 {
     heap::checked_tag(NAMED, name, schema, words)
 }
 
@@ -253,7 +253,7 @@ impl Name {
 
 impl Locked {
     #[inline(always)]
-    fn for_each_in_bucket(
+    pub fn for_each_in_bucket(
         &self,
         bucket: usize,
         mut visit: impl FnMut(Place, Place),

@@ -109,6 +109,16 @@ impl Process {
         L::find(&mut Swap(self, class, call), 0).unwrap_or(Ok(Err(Error::NoDevice)))
     }
 
+    /// All drivers share this, which keeps the smallest firmware within its flash.
+    #[inline(never)]
+    fn may_offer(&self, class: u8, address: usize, length: usize) -> bool {
+        match class {
+            class::SUBSCRIBE => true,
+            class::ALLOW_READ_ONLY => self.memory.readable(address, length).is_some(),
+            _ => self.memory.writable(address, length).is_some(),
+        }
+    }
+
     #[inline(always)]
     fn swap_with<D: Driver>(
         &mut self,
@@ -116,18 +126,14 @@ impl Process {
         class: u8,
         [_, number, one, two]: Arguments,
     ) -> Result<Result<Slot, Error>, Misuse> {
-        let (first, count, is_own) = match class {
-            class::SUBSCRIBE => (0, D::UPCALLS, true),
-            class::ALLOW_READ_ONLY => {
-                (D::UPCALLS, D::READ_ONLY, self.memory.readable(one, two).is_some())
-            }
-            class::ALLOW_READ_WRITE => {
-                (D::UPCALLS + D::READ_ONLY, D::READ_WRITE, self.memory.writable(one, two).is_some())
-            }
+        let (first, count) = match class {
+            class::SUBSCRIBE => (0, D::UPCALLS),
+            class::ALLOW_READ_ONLY => (D::UPCALLS, D::READ_ONLY),
+            class::ALLOW_READ_WRITE => (D::UPCALLS + D::READ_ONLY, D::READ_WRITE),
             // No driver has a buffer that its process may go on reading.
-            _ => (0, 0, self.memory.writable(one, two).is_some()),
+            _ => (0, 0),
         };
-        if !is_own {
+        if !self.may_offer(class, one, two) {
             return Err(Misuse::ForeignMemory);
         } else if number >= count {
             return Ok(Err(Error::NoSupport));

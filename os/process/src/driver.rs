@@ -2,7 +2,7 @@
 
 use core::marker::PhantomData;
 
-use crate::{Grant, Halt, Misuse, NEVER, Process, Reply, Rights};
+use crate::{Grant, Halt, Memory, Misuse, NEVER, Process, Reply, Rights};
 
 /// A driver that processes share. It runs with interrupts on and no task switching on its core, so each
 /// call must be short, and none may panic.
@@ -52,6 +52,12 @@ impl<'a, D: Driver> Caller<'a, D> {
     #[inline(always)]
     pub fn is_tock_app(&self) -> bool {
         self.process.is_tock_app()
+    }
+
+    /// Its memory, for a command that takes an address and is done with that when it returns.
+    #[inline(always)]
+    pub fn memory(&self) -> &Memory {
+        &self.process.memory
     }
 
     /// Lends the driver its grant. The first use takes that from the process's own memory.

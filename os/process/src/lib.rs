@@ -29,7 +29,7 @@ pub use self::memory::{Memory, Plan, Readable, Writable};
 /// A deadline that never comes.
 pub const NEVER: u64 = u64::MAX;
 
-/// The most drivers that a kernel has.
+/// How many of a kernel's drivers, from the first, can have a grant.
 const MAX_DRIVERS: usize = 8;
 
 /// The registers of a call: its arguments, and then its results.
@@ -44,8 +44,12 @@ pub struct Rights {
     pub buttons: u32,
     /// The general-purpose pins.
     pub pins: u32,
+    /// The buses, the UART, the analogue inputs and the PWM outputs.
+    pub peripherals: u16,
     /// Whether it may read the console.
     pub console_input: bool,
+    /// Whether it may have sockets.
+    pub network: bool,
 }
 
 /// The result of a call.

@@ -24,6 +24,8 @@
 #![no_std]
 
 mod log;
+#[cfg(not(feature = "loaded"))]
+mod sockets;
 
 /// Attaches a function to an interrupt: `TIMER`, `BUTTON0` and up (both edges), or `SOFTWARE0` to
 /// `SOFTWARE3`.
@@ -48,11 +50,12 @@ pub use tussock_macros::handler;
 /// An `async fn main()` makes the task an [`executor`]. It may take a [`Spawner`](executor::Spawner).
 pub use tussock_macros::main;
 
-/// The board's LEDs, buttons, pins and interrupts.
+/// The board's LEDs, buttons, pins, interrupts and ID.
 pub mod board {
     pub use tussock_boards::{CORES, NAME};
     pub use tussock_capsules::button::{BUTTONS, Button};
     pub use tussock_capsules::gpio::{PINS, Pin, Pull};
+    pub use tussock_capsules::identity::device_id;
     #[cfg(not(feature = "loaded"))]
     pub use tussock_capsules::interrupt::{SOFTWARE, SoftwareInterrupt};
     pub use tussock_capsules::led::{LEDS, Led};
@@ -90,9 +93,48 @@ pub mod executor {
     pub use tussock_executor::{Spawner, block_on, run, spawn, spawner};
 }
 
+/// The buses and converters that `Tussock.toml` names, behind the traits that driver crates ask for.
+///
+/// A table `peripherals.NAME` gives each of its tasks `peripherals::NAME`, in capitals:
+///
+/// ```ignore
+/// let mut sensor = lm75::Lm75::new(peripherals::BUS, 0x48);
+/// let slider = peripherals::SLIDER.read()?;
+/// ```
+///
+/// They are the same on every board, and in linked and loaded tasks. A handler cannot use them.
+pub mod hal {
+    pub use tussock_capsules::hal::{Adc, Delay, Error, I2c, Pwm, Spi, Uart};
+}
+
 /// The heap behind `extern crate alloc`. An allocation that it has no room for is a panic.
 pub mod heap {
     pub use tussock_kernel::heap::{size, used};
+}
+
+/// UDP, TCP, DNS and CoAP, over IPv4 and IPv6. Addresses are those of `core::net`.
+///
+/// It needs a line such as `network = "ethernet"` in `Tussock.toml`, and a loaded task needs `"network"` in its `uses`.
+///
+/// ```ignore
+/// info!("at {}", net::wait_for_ipv4());
+/// let socket = UdpSocket::bind(0)?;
+/// socket.send_to(b"hello", (net::lookup_ipv4("logger")?, 7000))?;
+/// ```
+///
+/// Whatever waits has an `_async` form. A task may have 4 sockets, which are closed if it fails or is replaced.
+#[cfg(feature = "network")]
+pub mod net {
+    pub use tussock_net::{
+        Error, TcpListener, TcpStream, UdpSocket, ipv4, ipv6, lookup_ipv4, lookup_ipv4_async,
+        lookup_ipv6, lookup_ipv6_async, wait_for_ipv4, wait_for_ipv4_async, wait_for_ipv6,
+        wait_for_ipv6_async,
+    };
+
+    /// A CoAP client and server, with no security.
+    pub mod coap {
+        pub use tussock_net::coap::{Code, MAX_PAYLOAD_BYTES, Method, PORT, Request, Response, Server};
+    }
 }
 
 /// Tasks that survive power failure, and data that survives that and a redeploy.
@@ -124,6 +166,11 @@ pub mod persist {
     pub use tussock_persist::{DeviceError, JoinHandle, SpawnError, use_flash, use_storage};
 }
 
+/// Random numbers, behind the traits of `rand_core`.
+pub mod random {
+    pub use tussock_capsules::random::{Rng, TrueRng};
+}
+
 /// The settings that the board's owner has given it. Each read gives the present value, so a task follows a
 /// change without restarting.
 ///
@@ -134,6 +181,18 @@ pub mod persist {
 /// They arrive as an update does, so a firmware that loads nothing has none. A handler cannot read them.
 pub mod settings {
     pub use tussock_kernel::settings::{MAX_VALUE_BYTES, get, parse};
+}
+
+/// Values under keys, which outlast a power failure and a redeploy. Any task may use them, with no transaction.
+///
+/// ```ignore
+/// let boots = storage::get::<u32>("boots")?.unwrap_or(0);
+/// storage::set("boots", &(boots + 1))?;
+/// ```
+///
+/// They are in the store of [`persist`]: all linked code shares one, and each loaded task has its own.
+pub mod storage {
+    pub use tussock_persist::storage::{Error, get, remove, set};
 }
 
 /// Synchronisation between tasks, and from handlers to tasks.
@@ -175,6 +234,8 @@ pub mod __private {
     pub use tussock_capsules::console::print;
     pub use tussock_kernel::TRACES;
     pub use tussock_kernel::task::note_stack;
+    #[cfg(any(feature = "network-ethernet", feature = "network-ppp", feature = "network-w5500"))]
+    pub use tussock_net::stack::TASK as NETWORK_TASK;
     pub use tussock_persist::{hash, mix};
 
     tussock_kernel::in_firmware! {
@@ -198,6 +259,16 @@ mod drivers {
     tussock_kernel::driver_interrupt!(INPUT, serve(direct::input_interrupt));
     tussock_kernel::driver_interrupt!(CONSOLE, serve(direct::console::interrupt));
 
+    /// In a program that does not use the UART, nothing is left of this.
+    #[unsafe(export_name = "__tussock_interrupt_UART")]
+    #[unsafe(link_section = ".tussock.slack")]
+    extern "C" fn uart_vector() {
+        if direct::peripherals::uart::is_used() {
+            // SAFETY: this is the vector.
+            unsafe { tussock_kernel::handler::run_driver(direct::peripherals::uart::interrupt) }
+        }
+    }
+
     #[inline(always)]
     fn serve(driver: impl FnOnce(&direct::Interrupt)) {
         #[cfg(not(feature = "handlers"))]
@@ -215,7 +286,7 @@ mod drivers {
     }
 
     #[cfg(feature = "loader")]
-    tussock_kernel::serve_processes!(tussock_capsules::shared::All);
+    tussock_kernel::serve_processes!(tussock_capsules::shared::All, direct::peripherals::release);
     #[cfg(feature = "handlers")]
     tussock_kernel::serve_handlers!(direct::parts);
 }

@@ -9,6 +9,7 @@ pub mod link;
 #[cfg(feature = "update")]
 pub mod order;
 pub mod package;
+pub mod panel;
 pub mod rtt;
 pub mod settings;
 pub mod trace;

@@ -127,9 +127,9 @@ payloads! {
         leds,
         /// The buttons that it may read.
         buttons,
-        /// The pins that it may use.
+        /// The pins that it may use, and from [`Fields::PERIPHERALS_SHIFT`] up the peripherals.
         pins,
-        /// What else it may use: [`Fields::CONSOLE_INPUT`], and a store, whose bytes are from [`Fields::STORE_SHIFT`] up.
+        /// What else it may use: [`Fields::CONSOLE_INPUT`], [`Fields::NETWORK`], and a store, whose bytes are from [`Fields::STORE_SHIFT`] up.
         rights,
     }
 
@@ -151,8 +151,12 @@ payloads! {
 impl Fields {
     /// The task may read the console.
     pub const CONSOLE_INPUT: u32 = 1;
+    /// The task may use the network.
+    pub const NETWORK: u32 = 1 << 7;
     /// See [`Fields::rights`].
     pub const STORE_SHIFT: u32 = 8;
+    /// See [`Fields::pins`]. `Kind::first_bit` of the boards' format says which bit is whose.
+    pub const PERIPHERALS_SHIFT: u32 = 16;
 
     /// Where the relocations start.
     pub const fn relocations_offset(&self) -> u32 {

@@ -5,7 +5,9 @@ mod tab;
 
 use tussock_api::limits::FIRMWARE_BYTES;
 use tussock_board_spec::Board;
-use tussock_project::{CONSOLE_INPUT, Files, Language, MANIFEST, Manifest, Problem, Task};
+use tussock_project::{
+    CONSOLE_INPUT, Files, Language, MANIFEST, Manifest, Peripheral, Problem, Task,
+};
 use tussock_update::host::{self, Bundle, BundledTask};
 use tussock_wire::package::{ABI, Fields, Header, Kind, Package, Relocation};
 
@@ -67,9 +69,15 @@ fn from_tab(task: &Task, manifest: &Manifest, tab: &[u8]) -> Result<Packaged, Pr
     finish(task, manifest, program, task.heap.unwrap_or(0), Vec::new())
 }
 
+/// Its bit in a package's `pins`, and that of its select.
+fn rights_to(Peripheral { part, select, .. }: &Peripheral) -> u32 {
+    1 << (part.kind.first_bit() + part.index) << Fields::PERIPHERALS_SHIFT
+        | select.map_or(0, |pin| 1 << pin)
+}
+
 fn finish(
     task: &Task,
-    Manifest { board, wiring, .. }: &Manifest,
+    manifest @ Manifest { board, wiring, .. }: &Manifest,
     program: Program,
     heap: u32,
     elf: Vec<u8>,
@@ -77,8 +85,10 @@ fn finish(
     let granted = |names: &mut dyn Iterator<Item = String>, is_pin| {
         names.enumerate().map(|(bit, name)| u32::from(task.may_use(&name, is_pin)) << bit).sum()
     };
+    let pins: u32 = granted(&mut wiring.pin_names(), true);
     let ram_bytes = program.ram_bytes.saturating_add(heap);
     let console = if task.may_use(CONSOLE_INPUT, false) { Fields::CONSOLE_INPUT } else { 0 };
+    let network = if task.uses_network() { Fields::NETWORK } else { 0 };
     let fields = Fields {
         abi: ABI,
         kind: program.kind as u32,
@@ -91,8 +101,8 @@ fn finish(
         grant_bytes: task.grants,
         leds: granted(&mut wiring.led_names(), false),
         buttons: granted(&mut wiring.button_names(), false),
-        pins: granted(&mut wiring.pin_names(), true),
-        rights: console | task.store_bytes() << Fields::STORE_SHIFT,
+        pins: manifest.peripherals_of(&task.name).map(rights_to).fold(pins, |all, one| all | one),
+        rights: network | console | task.store_bytes() << Fields::STORE_SHIFT,
         ..Fields::default()
     };
     let (board_name, name) = (board.name.as_bytes(), task.name.as_bytes());

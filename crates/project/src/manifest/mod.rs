@@ -1,7 +1,9 @@
 //! `Tussock.toml`, and the tasks and handlers that it describes.
 
 mod handler;
+mod network;
 mod own_board;
+mod peripherals;
 mod persist;
 mod ports;
 mod task;
@@ -13,7 +15,9 @@ use toml::de::{DeString, DeTable, DeValue};
 use tussock_board_spec::{Board, Wiring};
 
 pub use self::handler::{Handler, parts};
+pub use self::network::{Link, NETWORK};
 pub use self::own_board::BOARD_FILE;
+pub use self::peripherals::Peripheral;
 pub use self::ports::{Connection, Port};
 pub use self::task::{CONSOLE_INPUT, Language, Task, task_name_like};
 use crate::tidy::plain;
@@ -39,8 +43,12 @@ pub struct Manifest {
     pub tasks: Vec<Task>,
     /// One for each file in `handlers/`, in the same order.
     pub handlers: Vec<Handler>,
+    /// The buses and converters that tasks have been given.
+    pub peripherals: Vec<Peripheral>,
     /// The channels, buffers and maps of `src/main.rs`.
     pub main_ports: Vec<Port>,
+    /// What carries its network, if it has one.
+    pub network: Option<Link>,
 }
 
 /// A board's name that is not known.
@@ -106,13 +114,13 @@ impl Manifest {
         let must_link = request.is_some() && board.persist.excludes_loader;
         let tasks = task::from_files(files, board, &handlers, must_link)?;
         let mut manifest =
-            Self { board, wiring, own_board, tasks, handlers, main_ports: Vec::new() };
+            Self { board, wiring, own_board, tasks, handlers, network: None, peripherals: Vec::new(), main_ports: Vec::new() };
         for (key, value) in &table {
-            const KEYS: [&str; 7] =
-                ["board", "tasks", "handlers", "channels", "buffers", "maps", "format"];
+            const KEYS: [&str; 9] =
+                ["board", "tasks", "handlers", "channels", "buffers", "maps", "peripherals", "format", NETWORK];
             let section = key.get_ref().as_ref();
             match section {
-                "format" | "board" => continue,
+                "format" | "board" | "peripherals" | NETWORK => continue,
                 _ if KEYS.contains(&section) => {}
                 _ => return Err(reader.unknown_key(key, &KEYS)),
             }
@@ -128,6 +136,8 @@ impl Manifest {
         }
         manifest.handlers.iter().try_for_each(Handler::check_attached)?;
         request.map_or(Ok(()), |request| reader.check_persistence(request, &table, &manifest))?;
+        manifest.peripherals = reader.peripherals(&table, &manifest)?;
+        manifest.network = reader.network(&table, &manifest)?;
         Ok(manifest)
     }
 

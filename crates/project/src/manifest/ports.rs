@@ -163,7 +163,7 @@ impl Reader<'_> {
         }
     }
 
-    fn required<'v, 'a>(
+    pub(super) fn required<'v, 'a>(
         &self,
         name: &Key,
         value: Option<&'v Value<'a>>,

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use tussock_board_spec::{Board, Wiring};
 
-use super::{Handler, Key, MAX_NAME_BYTES, Manifest, Port, Reader, Value, is_name};
+use super::{Handler, Key, MAX_NAME_BYTES, Manifest, NETWORK, Port, Reader, Value, is_name};
 use crate::{Files, Problem, suggest};
 
 const MAX_TASKS: usize = 32;
@@ -62,7 +62,7 @@ pub struct Task {
     pub grants: u32,
     /// The bytes of persistent memory that it asks for, if the manifest says. See [`Task::store_bytes`].
     pub persist: Option<u32>,
-    /// The LEDs, buttons and pins that a process may use, and [`CONSOLE_INPUT`], if the manifest says.
+    /// The LEDs, buttons and pins that a process may use, [`CONSOLE_INPUT`] and `network`, if the manifest says.
     pub uses: Option<Vec<String>>,
     /// Its channels, buffers and maps.
     pub ports: Vec<Port>,
@@ -82,6 +82,11 @@ impl Task {
     /// Whether the file is a Tock application bundle, and not source.
     pub fn is_tock_app(&self) -> bool {
         self.language == Language::Tock
+    }
+
+    /// Whether it is a process with the right to the network, which must be named.
+    pub fn uses_network(&self) -> bool {
+        self.uses.iter().flatten().any(|it| it == NETWORK)
     }
 
     /// Whether it may use the part of that name. A pin may be wired to anything, so it must be named.
@@ -130,8 +135,8 @@ impl Reader<'_> {
                 "stack" => task.stack = self.number("stack", value, STACKS)?,
                 "persist" => task.persist = Some(self.persist(value, task, board)?),
                 "loaded" => {}
-                "board" => {
-                    let cause = "`board` is inside a task's section";
+                misplaced @ ("board" | NETWORK) => {
+                    let cause = format!("`{misplaced}` is inside a task's section");
                     return Err(self.0.problem(key.span(), cause, "Move it to the first line."));
                 }
                 setting if KEYS.contains(&setting) && !task.is_loaded => {
@@ -156,7 +161,7 @@ impl Reader<'_> {
 
     fn parts(&self, value: &Value, wiring: &Wiring) -> Result<Vec<String>, Problem> {
         let names = Vec::from_iter(wiring.led_names().chain(wiring.input_names()));
-        let known = || names.iter().map(String::as_str).chain([CONSOLE_INPUT]);
+        let known = || names.iter().map(String::as_str).chain([CONSOLE_INPUT, NETWORK]);
         let check = |(name, place): (&str, &Value)| {
             known().find(|part| *part == name).map(str::to_owned).ok_or_else(|| {
                 let cause = format!("the board has nothing named `{name}`");

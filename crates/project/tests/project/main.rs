@@ -2,6 +2,8 @@ mod files;
 mod folder;
 mod handlers;
 mod manifest;
+mod network;
+mod peripherals;
 mod persist;
 mod templates;
 

@@ -82,7 +82,9 @@ fn escape(text: &str) -> String {
 
 fn setting(key: &Key) -> String {
     let value = match (key.values, key.default) {
-        (Values::Parts(..), _) if key.name() != "on" => "[\"$0\"]".to_owned(),
+        (Values::Parts(..), _) if !["on", "part", "select"].contains(&key.name()) => {
+            "[\"$0\"]".to_owned()
+        }
         (_, Some(default)) if !default.starts_with('"') => format!("${{0:{default}}}"),
         (Values::Number(..), _) => "$0".to_owned(),
         _ => "\"$0\"".to_owned(),
@@ -96,6 +98,7 @@ fn connection(table: &Key) -> Option<String> {
         "channels" => "type = \"${2:u32}\"\nfrom = \"$3\"\nto = \"$0\"",
         "buffers" => "bytes = ${2:256}\nwrite = \"$3\"\nread = \"$0\"",
         "maps" => "type = \"${2:u32}\"\nwrite = \"$3\"\nread = \"$0\"",
+        "peripherals" => "part = \"$2\"\ntasks = \"$0\"",
         _ => return None,
     };
     Some(format!("[{}.${{1:name}}]\n{keys}", table.name()))
@@ -126,7 +129,12 @@ fn values(
             parts.map(String::as_str).chain(others.copied()).map(|name| quoted(name, "")).collect()
         }
         Values::Ends(with_handlers) => {
-            let tasks = project::names_in(files, "tasks").map(|name| quoted(name, "task"));
+            let suits = |name: &&str| {
+                !key.path.starts_with("peripherals")
+                    || files.contains_key(&format!("tasks/{name}.rs"))
+            };
+            let tasks =
+                project::names_in(files, "tasks").filter(suits).map(|name| quoted(name, "task"));
             let handlers = project::names_in(files, "handlers").filter(|_| with_handlers);
             let main = files.contains_key("src/main.rs").then(|| quoted("main", "src/main.rs"));
             tasks.chain(handlers.map(|name| quoted(name, "handler"))).chain(main).take(64).collect()
@@ -154,5 +162,6 @@ fn parts(files: &Files, text: &str, whole: &Scan) -> Option<Vec<String>> {
     let mut alone = Files::from([(MANIFEST.to_owned(), line.to_owned())]);
     alone.extend(files.get(BOARD_FILE).map(|own| (BOARD_FILE.to_owned(), own.clone())));
     let wiring = project::manifest(&alone)?.ok()?.wiring;
-    Some(wiring.led_names().chain(wiring.input_names()).collect())
+    let peripherals = wiring.parts().into_iter().map(|(part, _)| part.to_string());
+    Some(wiring.led_names().chain(wiring.input_names()).chain(peripherals).collect())
 }

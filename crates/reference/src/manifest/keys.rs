@@ -41,6 +41,8 @@ pub static KEYS: &[Key] = &[
         "The board that the project is built for. It goes before the first table."),
     key("format", Number(1, 1), "1",
         "The version of the manifest's format."),
+    key("network", Words(&[r#""ethernet""#, r#""ppp""#, r#""w5500""#]), "",
+        "Turns on `tussock::net`, over a virtual board's Ethernet, PPP on `uart0`, or a W5500 on `spi0` with its select on `pin0` and its interrupt on `pin1`. It goes before the first table. A loaded task also needs `network` in its `uses`."),
 
     key("tasks.NAME", Table, "",
         "The settings of the task in `tasks/NAME.rs`, `tasks/NAME.c` or `tasks/NAME.tab`. A file without a table takes the defaults."),
@@ -58,8 +60,8 @@ pub static KEYS: &[Key] = &[
         "The bytes of a loaded task's own heap. Unless this is set it has 8192 in Rust, and none in C or on `microbit-v1`."),
     key("tasks.NAME.grants", Number(0, 4 << 20), "320",
         "The bytes in which drivers keep their state for a loaded task. The default is enough for every driver."),
-    key("tasks.NAME.uses", Parts(ANY_PART, &["console-input"]), "",
-        "The LEDs, buttons and pins that a loaded task may use, and `console-input` for reading the console. Unless this is set it has all but the pins."),
+    key("tasks.NAME.uses", Parts(ANY_PART, &["console-input", "network"]), "",
+        "The LEDs, buttons and pins that a loaded task may use, `console-input` for reading the console, and `network` for sockets. Unless this is set it has all but the pins and the network."),
 
     key("handlers.NAME", Table, "",
         "When the eBPF handler in `handlers/NAME.rs` or `handlers/NAME.c` runs, and what it may use. It needs `on` or `every`."),
@@ -112,6 +114,21 @@ pub static KEYS: &[Key] = &[
         "The tasks and handlers that may write and read it: a name or a list."),
     key("maps.NAME.read", Ends(true), "",
         "The tasks and handlers that may only read it: a name or a list."),
+
+    key("peripherals.NAME", Table, "",
+        "One of the board's buses or converters. Its tasks have it as `peripherals::NAME` in capitals: a `tussock::hal::I2c`, a `tussock::hal::Spi`, a `tussock::hal::Uart`, a `tussock::hal::Adc` or a `tussock::hal::Pwm`."),
+    key("peripherals.NAME.part", Parts(&["i2c", "spi", "uart", "adc", "pwm"], &[]), "",
+        "Which it is, such as `\"i2c0\"`. Several tables may name one bus or analogue input, each with settings of its own."),
+    key("peripherals.NAME.tasks", Ends(false), "",
+        "The tasks in Rust that have it: a name or a list. `main` stands for `src/main.rs`. A UART or a PWM output has one."),
+    key("peripherals.NAME.hz", Number(10, 50_000_000), "",
+        "The rate. I2C has 100,000, or 400,000 if this says so. SPI has 1,000,000 unless this is set, to at least 400,000, and runs at the chip's next rate below. PWM has 1,000 unless this is set, to at most 100,000."),
+    key("peripherals.NAME.baud", Number(2400, 1_000_000), "115200",
+        "The UART's rate. It has eight bits, no parity and one stop bit."),
+    key("peripherals.NAME.mode", Number(0, 3), "0",
+        "An SPI device's mode: twice the clock's polarity, plus its phase."),
+    key("peripherals.NAME.select", Parts(&["pin"], &[]), "",
+        "The general-purpose pin that is low during an SPI device's transactions."),
 ];
 
 impl Key {
@@ -143,6 +160,7 @@ impl Key {
             _ if let Some(default) = self.default => default,
             Words(words) => words[words.len() / 2],
             Number(..) => "NUMBER",
+            Parts(..) if self.path.starts_with("peripherals") => r#""PART""#,
             Parts(..) => r#"["PART", …]"#,
             Board | Ends(_) => r#""NAME""#,
         };

@@ -12,12 +12,12 @@ const FILE: &str = "Tussock.toml";
 #[test]
 fn tables_keys_and_values_are_completed_from_the_project() {
     let cases = [
-        ("[¦", "tasks handlers channels buffers maps"),
+        ("[¦", "tasks handlers channels buffers maps peripherals"),
         ("[tasks.logger]\n[tasks.¦]", "sensor"),
         ("[tasks.sen¦sor]", "logger sensor"),
         (
             "¦\nformat = 1\n[tasks.sensor]",
-            "board tasks.logger handlers.light channels.NAME buffers.NAME maps.NAME",
+            "board network tasks.logger handlers.light channels.NAME buffers.NAME maps.NAME peripherals.NAME",
         ),
         ("[Buffers.a] # x = [\r\nbytes = 1\r\nw¦ = 'a'", "write read"),
         ("maps.a = { type = '[u8; 2]', ¦", "write read"),
@@ -59,6 +59,9 @@ fn a_key_is_explained_and_a_mistake_is_the_parsers() {
 /// A manifest in which `table` lacks nothing, with this line in place of any that has its key.
 fn with(table: &str, line: &str) -> String {
     let (name, needed): (_, &[_]) = match table {
+        "Tussock.toml" if line.starts_with("network") => {
+            return format!("{line}\n[handlers.light]\non = 'button0'");
+        }
         "Tussock.toml" => return format!("{line}\n[handlers.light]\non = 'pin0'"),
         "tasks.NAME" => ("sensor", &[]),
         "handlers.NAME" if line.starts_with("every") => ("light", &[]),
@@ -67,13 +70,15 @@ fn with(table: &str, line: &str) -> String {
             ("a", &["type = 'u8'", "from = 'sensor'", "to = 'main'"])
         }
         "channels.NAME" => ("a", &["type = 'u8'", "from = []", "to = []"]),
+        "peripherals.NAME" if line.contains("baud") => ("a", &["part = 'uart0'", "tasks = []"]),
+        "peripherals.NAME" => ("a", &["part = 'spi0'", "tasks = []"]),
         "buffers.NAME" => ("a", &["bytes = 1", "write = []"]),
         _ => ("a", &["type = 'u8'", "write = []"]),
     };
     let kept = needed.iter().filter(|it| it.split(' ').next() != line.split(' ').next());
-    let handler = if name == "light" { "" } else { "[handlers.light]\non = 'pin0'" };
+    let handler = if name == "light" { "" } else { "[handlers.light]\non = 'button0'" };
     let kept = Vec::from_iter(kept.copied()).join("\n");
-    format!("{handler}\n[{}]\n{kept}\n{line}", table.replace("NAME", name))
+    format!("network = 'ethernet'\n{handler}\n[{}]\n{kept}\n{line}", table.replace("NAME", name))
 }
 
 fn read(table: &str, line: &str) -> Result<String, String> {
@@ -121,8 +126,8 @@ fn the_documented_keys_values_ranges_and_defaults_are_those_of_the_parser() {
                     "\n"
                 };
                 assert_eq!(
-                    read(table, &format!("#{ends}{line}")),
-                    read(table, &format!("#{ends}")),
+                    read(table, &format!("#{name}{ends}{line}")),
+                    read(table, &format!("#{name}{ends}")),
                     "{line}"
                 );
                 defaults += 1;
@@ -140,5 +145,5 @@ fn the_documented_keys_values_ranges_and_defaults_are_those_of_the_parser() {
             }
         }
     }
-    assert_eq!((ranges, defaults, choices), (9, 13, 5));
+    assert_eq!((ranges, defaults, choices), (12, 15, 5));
 }

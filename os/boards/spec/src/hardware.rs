@@ -1,5 +1,7 @@
 //! What only a real chip has.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 use crate::PinNumber;
@@ -22,6 +24,14 @@ pub struct Hardware {
     /// On an STM32, the pins that the console can have.
     #[serde(default)]
     pub serial: Vec<Serial>,
+    /// The pins that can carry each signal, with their alternate functions. Those of `ADC` have their channels.
+    pub signals: BTreeMap<String, BTreeMap<String, u32>>,
+    /// The interrupt of each device that can be the UART, by its number.
+    #[serde(default)]
+    pub uart_lines: BTreeMap<String, u8>,
+    /// Whether it has a physical source of random numbers.
+    #[serde(default)]
+    pub true_random: bool,
 }
 
 /// Chips with the same registers.

@@ -1,6 +1,7 @@
 //! The `board.toml` format. One such file feeds the linker, the emulator and the IDE.
 
 mod hardware;
+mod peripherals;
 mod wiring;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use std::sync::LazyLock;
 use serde::Deserialize;
 
 pub use self::hardware::{Family, Hardware, Serial};
+pub use self::peripherals::{I2c, Kind, Part, Route, Spi};
 pub use self::wiring::{Button, Color, Console, Flaw, Led, Pin, PinNumber, Wiring};
 
 /// The board that a project gets when it names none.
@@ -114,6 +116,15 @@ impl Board {
     /// The feature of the `tussock` crate that selects this board.
     pub fn cargo_feature(&self) -> String {
         format!("board-{}", self.name)
+    }
+
+    /// What a scenario or the page can set while the board is emulated.
+    pub fn sensors(&self) -> &'static [&'static str] {
+        match &self.emulator {
+            Some(Emulator { panel: Some(_), .. }) => &["temperature", "slider"],
+            Some(_) => &[],
+            None => &["temperature"],
+        }
     }
 
     /// The flash that a firmware's code may take, if it loads tasks or if it does not. Its vectors are always at the origin.
@@ -306,6 +317,8 @@ pub struct Emulator {
     pub input_edges: Option<u32>,
     /// The interrupt that the host makes pending after it has changed one of those words or pins.
     pub input_irq: u32,
+    /// The address of the block that `tussock_wire::panel` describes, if the board has a sensor, a slider and a display.
+    pub panel: Option<u32>,
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Deserialize;
 
-use crate::{Board, FORMAT, Family, Hardware, Serial};
+use crate::{Board, FORMAT, Family, Hardware, I2c, Serial, Spi};
 
 const MAX_LEDS: usize = 32;
 const MAX_BUTTONS: usize = 4;
@@ -38,6 +38,21 @@ pub struct Wiring {
     /// The general-purpose pins.
     #[serde(default)]
     pub pins: Vec<Pin>,
+    /// The I2C buses. These five kinds may share pins with `pins` and with each other, and a manifest chooses.
+    #[serde(default)]
+    pub i2c: Vec<I2c>,
+    /// The SPI buses.
+    #[serde(default)]
+    pub spi: Vec<Spi>,
+    /// The serial port besides the console.
+    #[serde(default)]
+    pub uart: Vec<Console>,
+    /// The analogue inputs.
+    #[serde(default)]
+    pub adc: Vec<Pin>,
+    /// The PWM outputs.
+    #[serde(default)]
+    pub pwm: Vec<Pin>,
 }
 
 /// A light.
@@ -88,7 +103,7 @@ pub struct Pin {
     pub pin: PinNumber,
 }
 
-/// The pins of the serial port.
+/// The pins of a serial port.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Console {
@@ -153,7 +168,7 @@ pub struct Flaw {
     pub remedy: String,
 }
 
-fn flaw<T>(
+pub(crate) fn flaw<T>(
     key: &'static str,
     index: Option<usize>,
     cause: impl Into<String>,
@@ -163,7 +178,7 @@ fn flaw<T>(
 }
 
 impl Wiring {
-    pub(crate) const KEYS: [&str; 9] = [
+    pub(crate) const KEYS: [&str; 14] = [
         "format",
         "title",
         "chip",
@@ -173,6 +188,11 @@ impl Wiring {
         "leds",
         "buttons",
         "pins",
+        "i2c",
+        "spi",
+        "uart",
+        "adc",
+        "pwm",
     ];
 
     /// Reads a project's `board.toml`, without checking it.
@@ -268,7 +288,7 @@ impl Wiring {
                 format!("Use {}.", pairs.join(", or ")),
             );
         }
-        Ok(())
+        self.check_parts(hardware, &board.wiring.chip)
     }
 
     fn check_counts(&self, family: Family) -> Result<(), Flaw> {
@@ -319,14 +339,21 @@ impl Wiring {
             .iter()
             .enumerate()
             .map(|(index, it)| (("buttons", Some(index)), it.pin, None));
-        let pins =
-            self.pins.iter().enumerate().map(|(index, it)| (("pins", Some(index)), it.pin, None));
+        let pins = self
+            .pins
+            .iter()
+            .enumerate()
+            .map(|(index, it)| (("pins", Some(index)), it.pin, Some("choice")));
+        let parts = self.parts().into_iter().flat_map(|(part, pins)| {
+            let place = (part.kind.key(), Some(part.index));
+            pins.into_iter().map(move |pin| (place, pin, Some("choice")))
+        });
         let console = self
             .console
             .iter()
             .flat_map(|it| [it.send, it.receive])
             .map(|pin| (("console", None), pin, None));
-        let uses = Vec::from_iter(console.chain(leds).chain(buttons).chain(pins));
+        let uses = Vec::from_iter(console.chain(leds).chain(buttons).chain(pins).chain(parts));
         let is_stm32 = hardware.family.is_stm32();
         let is_input = |key| key == "buttons" || key == "pins";
         for (position, &((key, index), pin, role)) in uses.iter().enumerate() {
@@ -347,7 +374,9 @@ impl Wiring {
                     format!("the debug probe needs {pin}"),
                     "Use another pin.",
                 );
-            } else if earlier().any(|other| other.1 == pin && (role.is_none() || other.2 != role)) {
+            } else if earlier()
+                .any(|other| other.1 == pin && (role.is_none() || other.2 != role || key == "pins"))
+            {
                 return flaw(
                     key,
                     index,

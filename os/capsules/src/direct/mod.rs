@@ -6,6 +6,7 @@ pub(crate) mod gpio;
 pub(crate) mod led;
 #[cfg(feature = "handlers")]
 pub mod parts;
+pub mod peripherals;
 
 use tussock_boards::{INPUT_LINES, kernel_lines};
 #[cfg(feature = "handlers")]
@@ -44,6 +45,7 @@ fn trace_edge(_part: u32, traced: u32, level: bool) {
 pub fn start() {
     button::start();
     console::start();
+    peripherals::uart::start();
     INPUT_LINES.into_iter().for_each(enable_driver);
     enable_driver(kernel_lines::CONSOLE);
 }

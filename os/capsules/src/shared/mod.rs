@@ -5,6 +5,7 @@ mod console;
 mod debug;
 mod inputs;
 mod led;
+mod peripherals;
 
 use tussock_abi::call::Error;
 use tussock_process::{Halt, Misuse, Reply};
@@ -12,7 +13,13 @@ use tussock_process::{Halt, Misuse, Reply};
 /// All of them. The one that is asked most is found first.
 pub type All = (
     led::Leds,
-    (alarm::Alarm, (console::Console, (inputs::Buttons, (inputs::Pins, (debug::Debug, ()))))),
+    (
+        alarm::Alarm,
+        (
+            console::Console,
+            (inputs::Buttons, (inputs::Pins, (debug::Debug, (peripherals::Peripherals, ())))),
+        ),
+    ),
 );
 
 type Answer = Result<Reply, Halt>;

@@ -1,12 +1,18 @@
 //! Nordic's nRF51822, nRF52833 and nRF52840.
 
+mod adc;
 mod flash;
+mod i2c;
+mod identity;
 mod matrix;
 mod pins;
+mod pwm;
 mod settings;
 mod sleep;
+mod spi;
 mod timer;
 mod uart;
+mod uarte;
 
 use core::marker::PhantomData;
 
@@ -26,6 +32,7 @@ const START_CRYSTAL: Register = DEVICES;
 /// Every device has these.
 const SET_INTERRUPTS: usize = 0x304;
 const CLEAR_INTERRUPTS: usize = 0x308;
+const ENABLE: usize = 0x500;
 
 /// The chip.
 pub struct Nrf<W>(PhantomData<W>);
@@ -37,6 +44,21 @@ fn clear(event: Register) {
     if IS_NRF52 {
         event.read();
     }
+}
+
+/// Takes an event, if it is there.
+#[inline(always)]
+fn take(event: Register) -> bool {
+    (event.read() != 0).then(|| clear(event)).is_some()
+}
+
+/// Turns off a serial controller and resets it, as Nordic's errata do with one that is stuck or goes on drawing current.
+fn power_cycle(device: Register) {
+    let power = device.plus(0xffc);
+    device.plus(ENABLE).write(0);
+    power.write(0);
+    power.read();
+    power.write(1);
 }
 
 impl<W: Wiring> Chip for Nrf<W> {

@@ -13,6 +13,8 @@ const CONFIGURATION: usize = 0x700;
 const READABLE_OUTPUT: u32 = 1;
 const PULLED_DOWN_INPUT: u32 = 1 << 2;
 const PULLED_UP_INPUT: u32 = 3 << 2;
+const OPEN_DRAIN: u32 = 6 << 8;
+const DISCONNECTED: u32 = 1 << 1;
 const SENSES_HIGH: u32 = 2 << 16;
 const SENSES_LOW: u32 = 3 << 16;
 
@@ -44,7 +46,7 @@ fn configure(pin: u32, bits: u32) {
 }
 
 #[inline(always)]
-fn is_high(pin: u32) -> bool {
+pub fn is_high(pin: u32) -> bool {
     port(pin).plus(INPUT).read() >> (pin % 32) & 1 != 0
 }
 
@@ -56,6 +58,17 @@ pub fn drive(pin: u32, high: bool) {
 
 pub fn pull_up(pin: u32) {
     configure(pin, PULLED_UP_INPUT);
+}
+
+/// Makes a pin a line of an I2C bus, and pulls that low or lets it go.
+pub fn open_drain(pin: u32, is_high: bool) {
+    port(pin).plus(CLEAR).write(1 << (pin % 32));
+    configure(pin, OPEN_DRAIN | PULLED_UP_INPUT | if is_high { 0 } else { READABLE_OUTPUT });
+}
+
+/// Leaves a pin to the converter.
+pub fn disconnect(pin: u32) {
+    configure(pin, DISCONNECTED);
 }
 
 #[inline(always)]

@@ -1,4 +1,4 @@
-//! The serial port, without DMA.
+//! The console, without DMA.
 
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::Relaxed;

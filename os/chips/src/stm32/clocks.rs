@@ -43,6 +43,34 @@ pub fn enable(bus: Register, bit: u32) {
     }
 }
 
+/// A device's clock on APB2 or on APB1.
+#[derive(Clone, Copy)]
+pub struct Gate {
+    pub is_on_apb2: bool,
+    pub bit: u32,
+}
+
+impl Gate {
+    #[inline(always)]
+    pub fn open(self) {
+        enable(if self.is_on_apb2 { APB2 } else { APB1 }, self.bit);
+    }
+
+    /// That lets the chip sleep deeply again.
+    #[inline(always)]
+    pub fn close(self) {
+        if self.is_on_apb2 { APB2 } else { APB1 }.modify(1 << self.bit, 0);
+    }
+
+    #[inline(always)]
+    pub fn reset_device(self) {
+        let resets =
+            RCC.plus(if self.is_on_apb2 { either(0x0c, 0x24) } else { either(0x10, 0x20) });
+        resets.modify(1 << self.bit, u32::MAX);
+        resets.modify(1 << self.bit, 0);
+    }
+}
+
 /// Some boards are sold without the crystal that their manual shows.
 fn start_crystal<W: Wiring>() -> Option<u32> {
     let hertz = W::CRYSTAL_HZ?;

@@ -1,12 +1,20 @@
 //! ST's STM32F072, STM32F407, STM32F411 and STM32F412, by RM0091, RM0090, RM0383 and RM0402.
 
+mod adc;
 mod backup;
 mod clocks;
 mod flash;
+#[cfg_attr(feature = "stm32f4", path = "i2c_f4.rs")]
+#[cfg_attr(not(feature = "stm32f4"), path = "i2c_f0.rs")]
+mod i2c;
+mod identity;
 mod pins;
+mod pwm;
 mod rtc;
 mod sleep;
+mod spi;
 mod timer;
+mod uart;
 mod usart;
 
 use core::marker::PhantomData;

@@ -7,6 +7,8 @@ use crate::wiring::{self, Wiring};
 use crate::{Input, Levels};
 
 const MODE: usize = 0x00;
+const OPEN_DRAIN: usize = 0x04;
+const SPEED: usize = 0x08;
 const PULL: usize = 0x0c;
 const INPUT: usize = 0x10;
 const SET_AND_CLEAR: usize = 0x18;
@@ -15,6 +17,7 @@ const FUNCTION: usize = 0x20;
 const AS_INPUT: u32 = 0;
 const AS_OUTPUT: u32 = 1;
 const AS_FUNCTION: u32 = 2;
+const AS_ANALOGUE: u32 = 3;
 const UP: u32 = 1;
 const DOWN: u32 = 2;
 
@@ -78,6 +81,56 @@ pub fn lend(pin: u32, function: u32) {
     set_field(port(pin).plus(FUNCTION), 4, pin, function);
     set_field(port(pin).plus(PULL), 2, pin, UP);
     set_field(port(pin).plus(MODE), 2, pin, AS_FUNCTION);
+}
+
+/// What a pin is to a peripheral.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// A line of an I2C bus, in the hands of its controller.
+    OpenDrain,
+    /// The same, driven by [`nudge`].
+    OpenDrainByHand,
+    /// An input that is pulled up.
+    Parked,
+    /// A signal with steep edges, which idles low.
+    FastLow,
+    /// The same, and it idles high.
+    FastHigh,
+    /// A signal that idles low.
+    Slow,
+    Analogue,
+}
+
+#[inline(never)]
+pub fn assign((pin, function): (u32, u32), role: Role) {
+    let (mode, pull) = match role {
+        Role::OpenDrain | Role::FastHigh => (AS_FUNCTION, UP),
+        Role::OpenDrainByHand => (AS_OUTPUT, UP),
+        Role::Parked => (AS_INPUT, UP),
+        Role::FastLow | Role::Slow => (AS_FUNCTION, DOWN),
+        Role::Analogue => (AS_ANALOGUE, 0),
+    };
+    let is_fast = matches!(role, Role::FastLow | Role::FastHigh);
+    let is_open_drain = matches!(role, Role::OpenDrain | Role::OpenDrainByHand);
+    wake(pin);
+    // A line of a bus must never be driven high, so it leaves its function before it leaves its open drain.
+    if role == Role::Parked {
+        set_field(port(pin).plus(MODE), 2, pin, mode);
+    }
+    set_field(port(pin).plus(OPEN_DRAIN), 1, pin, is_open_drain.into());
+    set_field(port(pin).plus(SPEED), 2, pin, if is_fast { either(3, 2) } else { 0 });
+    set_field(port(pin).plus(FUNCTION), 4, pin, function);
+    set_field(port(pin).plus(PULL), 2, pin, pull);
+    set_field(port(pin).plus(MODE), 2, pin, mode);
+}
+
+/// Sets an I2C bus's clock line by hand, and says whether its data line is high.
+pub fn nudge([clock, data, _]: [(u32, u32); 3], is_high: bool) -> bool {
+    assign(data, Role::Parked);
+    wake(clock.0);
+    port(clock.0).plus(SET_AND_CLEAR).write(1 << (clock.0 % 16 + if is_high { 0 } else { 16 }));
+    assign(clock, Role::OpenDrainByHand);
+    port(data.0).plus(INPUT).read() >> (data.0 % 16) & 1 != 0
 }
 
 pub fn unwatch(pin: u32) {

@@ -1,23 +1,23 @@
-//! The serial port: USART1 on APB2, or USART2 on APB1.
+//! The console: USART1 on APB2, or USART2 on APB1.
 
 use super::{DEVICES, IS_F4, Register, clocks, either, pins};
 use crate::wiring::{BAUD, Console, Wiring};
 
-const CONTROL: usize = either(0x00, 0x0c);
+pub const CONTROL: usize = either(0x00, 0x0c);
 const THIRD_CONTROL: usize = 0x08;
-const DIVISOR: usize = either(0x0c, 0x08);
-const STATUS: usize = either(0x1c, 0x00);
-const INCOMING: usize = either(0x24, 0x04);
-const OUTGOING: usize = either(0x28, 0x04);
+pub const DIVISOR: usize = either(0x0c, 0x08);
+pub const STATUS: usize = either(0x1c, 0x00);
+pub const INCOMING: usize = either(0x24, 0x04);
+pub const OUTGOING: usize = either(0x28, 0x04);
 
-const ON: u32 = either(1, 1 << 13);
-const RECEIVES: u32 = 1 << 2;
-const SENDS: u32 = 1 << 3;
+pub const ON: u32 = either(1, 1 << 13);
+pub const RECEIVES: u32 = 1 << 2;
+pub const SENDS: u32 = 1 << 3;
 /// In the status, and as an interrupt in the control.
-const HAS_BYTE: u32 = 1 << 5;
-const HAS_SENT: u32 = 1 << 6;
-const HAS_ROOM: u32 = 1 << 7;
-const OVERRUN: u32 = 1 << 3;
+pub const HAS_BYTE: u32 = 1 << 5;
+pub const HAS_SENT: u32 = 1 << 6;
+pub const HAS_ROOM: u32 = 1 << 7;
+pub const OVERRUN: u32 = 1 << 3;
 const IGNORES_OVERRUN: u32 = 1 << 12;
 
 #[inline(always)]

@@ -16,12 +16,20 @@ use crate::{clock, trace};
 unsafe extern "Rust" {
     /// See [`serve_processes`].
     safe fn __tussock_serve(process: &mut Process, class: u8, registers: &mut Arguments) -> Next;
+    pub(super) safe fn __tussock_release(number: u8);
+    /// The `tussock` crate defines this. It gives `None` in a firmware with no network.
+    safe fn __tussock_serve_network(seat: usize, process: &Process, registers: &mut Arguments) -> Option<Next>;
 }
 
-/// Gives processes that list of drivers.
+/// Gives processes that list of drivers. `release` is told the [`caller_number`] of each whose run has ended.
 #[macro_export]
 macro_rules! serve_processes {
-    ($drivers:ty) => {
+    ($drivers:ty, $release:path) => {
+        #[unsafe(no_mangle)]
+        fn __tussock_release(number: u8) {
+            $release(number)
+        }
+
         #[unsafe(no_mangle)]
         fn __tussock_serve(
             process: &mut $crate::process::Process,
@@ -123,6 +131,11 @@ impl Isolated {
         let [_, number, a, b] = *registers;
         // SAFETY: the promise of `serve_call`.
         unsafe {
+            if number == command::NETWORK
+                && let Some(next) = __tussock_serve_network(self.seat(), &*self.process.get(), registers)
+            {
+                return self.follow(next);
+            }
             let memory = &(*self.process.get()).memory;
             let bytes = |length: usize, most| {
                 memory.readable(a, length).filter(|_| length <= most).map(contents)

@@ -137,7 +137,7 @@ impl Isolated {
     #[inline(never)]
     pub(super) unsafe fn restart(&self, has_spent_budget: bool) -> ThreadRef {
         // SAFETY: the caller's promise.
-        unsafe { self.drop_handler() };
+        unsafe { self.let_go() };
         let mut kernel = SCHEDULER.lock();
         let (key, now) = (&kernel.key, clock::ticks());
         self.history.note_failure(key, now);
@@ -170,7 +170,7 @@ impl Isolated {
     #[inline(never)]
     pub(super) unsafe fn end(&self) -> ThreadRef {
         // SAFETY: the caller's promise.
-        unsafe { self.drop_handler() };
+        unsafe { self.let_go() };
         let kernel = SCHEDULER.lock();
         self.activity.store(Activity::Ended as usize);
         trace::loading::ended(&kernel.key, self.meter());

@@ -73,8 +73,10 @@ impl Isolated {
         let rights = Rights {
             leds,
             buttons,
-            pins,
+            pins: pins & !(u32::MAX << Fields::PERIPHERALS_SHIFT),
+            peripherals: (pins >> Fields::PERIPHERALS_SHIFT) as u16,
             console_input: fields.rights & Fields::CONSOLE_INPUT != 0,
+            network: fields.rights & Fields::NETWORK != 0,
         };
         let priority = Priority::new(fields.priority as u8);
 
@@ -240,15 +242,17 @@ impl Isolated {
         }
         crate::task::set_affinity(ALL_CORES);
         // SAFETY: it has left the scheduler.
-        unsafe { self.drop_handler() };
+        unsafe { self.let_go() };
     }
 
-    /// Takes away its eBPF handler, if it has one.
+    /// Takes away its eBPF handler, its sockets and the buses that it holds, if it has any.
     ///
     /// # Safety
     /// The caller may touch its state, and does not hold the kernel's lock.
     #[inline(always)]
-    pub(super) unsafe fn drop_handler(&self) {
+    pub(super) unsafe fn let_go(&self) {
+        super::calls::__tussock_release(self.component());
+        crate::task::__tussock_close_sockets(Some(self.seat()));
         #[cfg(feature = "handlers")]
         // SAFETY: the caller's promise.
         unsafe {

@@ -36,7 +36,22 @@ pub fn announce(inputs: usize) {
     }
 }
 
+/// They have changed for the process in that seat alone.
+#[inline]
+pub fn announce_to(seat: usize, inputs: usize) {
+    fence(SeqCst);
+    if let Some(news) = of_seat(seat).filter(|news| news.word.load() & inputs != 0) {
+        news.word.store(HAS_NEWS);
+        sync::change(news, 0, 0, 1);
+    }
+}
+
 impl Isolated {
+    #[inline(always)]
+    pub(super) fn seat(&self) -> usize {
+        (core::ptr::from_ref(self.news).addr() - NEWS.as_ptr().addr()) / size_of::<WaitQueue>()
+    }
+
     /// Forgets what it has asked about, if it has news. Otherwise it gives that.
     #[inline(always)]
     pub(super) fn take_news(&self) -> Option<usize> {

@@ -232,11 +232,8 @@ impl Isolated {
         } else {
             let room = memory.writable(value, bytes).ok_or(Misuse::ForeignMemory)?;
             // SAFETY: it is the process's, which is in this call.
-            Exchange::Receive {
-                position,
-                committed,
-                value: unsafe { slice::from_raw_parts_mut(room.pointer(), bytes) },
-            }
+            let value = unsafe { slice::from_raw_parts_mut(room.pointer(), bytes) };
+            Exchange::Receive { position, committed, value }
         };
         Ok((shared, exchange, u64::from(low) | u64::from(high) << 32))
     }

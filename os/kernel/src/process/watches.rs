@@ -4,8 +4,9 @@ use core::alloc::Layout;
 use core::cell::Cell;
 use core::ptr::NonNull;
 
-use tussock_abi::call::news::{CONSOLE, FIRST_BUTTON, FIRST_PIN};
+use tussock_abi::call::news::{CONSOLE, FIRST_BUTTON, FIRST_PIN, UART};
 use tussock_arch::{Isolation, Processor};
+use tussock_boards::peripherals::UART_RIGHTS;
 use tussock_process::{Arguments, Reply};
 use tussock_sched::{HAS_NEWS, StandIn, ThreadRef};
 
@@ -40,6 +41,7 @@ impl Isolated {
         // It would learn when the others change.
         let withheld = usize::from(!rights.pins as u16) * FIRST_PIN
             + usize::from(!rights.buttons as u8) * FIRST_BUTTON
+            + usize::from(!rights.peripherals >> UART_RIGHTS & 1) * UART
             + usize::from(!rights.console_input) * CONSOLE;
         news::ask_about(inputs & !withheld & !HAS_NEWS);
 

@@ -33,6 +33,12 @@ impl Hold {
     /// The periodic timer runs.
     pub const TIMER: Hold = Hold(1 << 4);
 
+    /// One of ten peripherals is at work.
+    #[inline(always)]
+    pub const fn peripheral(number: usize) -> Hold {
+        Hold(1 << (6 + number % 10))
+    }
+
     /// The edges of the general-purpose pin with that index are counted.
     #[inline(always)]
     pub const fn pin(index: usize) -> Hold {

@@ -9,6 +9,7 @@ mod board;
 mod boxes;
 mod calls;
 mod damage;
+mod keys;
 mod limits;
 mod replay;
 mod schema;

@@ -13,6 +13,8 @@ mod language;
 mod link;
 mod live;
 mod network;
+mod panel;
+mod peripherals;
 mod persistence;
 mod power;
 mod project;

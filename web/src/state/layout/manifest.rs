@@ -3,7 +3,7 @@
 use crate::state::toml_text::{self, Item};
 
 /// The keys whose values name tasks and handlers, with their sections.
-const ENDS: [(&str, &str); 7] = [
+const ENDS: [(&str, &str); 8] = [
     ("channels", "from"),
     ("channels", "to"),
     ("buffers", "write"),
@@ -11,6 +11,7 @@ const ENDS: [(&str, &str); 7] = [
     ("maps", "write"),
     ("maps", "read"),
     ("handlers", "notify"),
+    ("peripherals", "tasks"),
 ];
 
 /// A task or a handler.

@@ -150,6 +150,28 @@ fn the_clocks_stop_unless_a_driver_needs_them_and_time_is_kept() {
 }
 
 #[test]
+fn the_clocks_stop_between_transactions_and_run_for_pwm() {
+    let project = Project::of("sleepy_sensor");
+    let parts = [("bus", "i2c0"), ("device", "spi0"), ("slider", "adc0"), ("dimmer", "pwm0")];
+    let tables = parts.map(|(name, part)| format!("peripherals.{name} = {{ part = '{part}', tasks = 'main' }}\n"));
+    project.write("Tussock.toml", &tables.concat());
+    project.write("Cargo.toml", "package = { name = 'sleepy', edition = '2024' }\ndependencies = { tussock = '0.1', embedded-hal = '1' }");
+    let soaks = std::env::var_os("TUSSOCK_SOAK").is_some();
+    for board in boards().filter(|it| !it.wiring.pwm.is_empty() && (soaks || it.name == "stm32f407-disco")) {
+        let mut alone = Alone::of(&project, &board.name);
+        for (index, is_deep) in [true, false, true].into_iter().enumerate() {
+            if index > 0 {
+                alone.press();
+                alone.run(SETTLE_MS);
+            }
+            let percent = alone.deep_percent();
+            assert!(if is_deep { percent >= 80 } else { percent == 0 }, "{}, step {index}: {percent}%", board.name);
+        }
+        assert_eq!(alone.sent(), "", "{}", board.name);
+    }
+}
+
+#[test]
 fn a_matrix_shows_each_lit_led_in_its_turn_and_no_other() {
     let project = Project::of("sleeper");
     for board in super::boards().filter(|board| board.wiring.leds[0].row.is_some()) {
