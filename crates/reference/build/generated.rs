@@ -28,6 +28,17 @@ pub mod handler {
     pub fn notify() {}
 }
 
+pub mod embassy_executor {
+    /// Starts Embassy's tasks on one executor. It is `embassy_executor::Spawner`, and this is the most used of its methods.
+    #[derive(Clone, Copy)]
+    pub struct Spawner;
+
+    impl Spawner {
+        /// Starts the task that a function with `#[embassy_executor::task]` has given a token for.
+        pub fn spawn<S>(&self, token: SpawnToken<S>) {}
+    }
+}
+
 pub mod core {
     pub mod time {
         /// A length of time. It is `core::time::Duration`, and these are the most used of its methods.

@@ -29,7 +29,9 @@ impl Modules {
         }
         let (file, folder) = match path.rsplit_once("::") {
             None if path == "generated" => (read(Path::new("build/generated.rs"))?, PathBuf::new()),
-            None if path == "core" => return self.load("generated::core"),
+            None if matches!(path, "core" | "embassy_executor") => {
+                return self.load(&format!("generated::{path}"));
+            }
             None if path == "tussock_boards" => {
                 (board_constants(&read(&Path::new(OS).join("boards/build.rs"))?), PathBuf::new())
             }

@@ -45,9 +45,10 @@ pub fn block_on<F: IntoFuture>(future: F) -> F::Output {
     Reactor::enter(bell.get(), ptr::null(), |reactor| {
         loop {
             if let Poll::Ready(value) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+                reactor.wake_all();
                 return value;
             }
-            reactor.next();
+            reactor.next(|| false);
         }
     })
 }

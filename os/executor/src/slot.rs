@@ -1,69 +1,64 @@
 //! A place in an executor for a future on the heap.
 //!
-//! Embassy can neither cancel a task nor free one, and a panic that passes through its executor loses the tasks that
-//! were next. So Embassy has only a relay, which never ends and cannot fail, and which says that the slot is due.
+//! Embassy can neither cancel a task nor free one, so these have wakers of their own. A waker may outlive its future,
+//! and so a slot is used again and never freed.
 
 use alloc::boxed::Box;
-use core::cell::{Cell, OnceCell};
+use core::cell::Cell;
 use core::pin::Pin;
-use core::task::{Context, Poll, Waker};
+use core::ptr;
+use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::{AcqRel, Release};
+use core::task::{Context, RawWaker, RawWakerVTable, Waker};
 
-use embassy_executor::Spawner;
-use embassy_executor::raw::TaskStorage;
+use tussock_kernel::reactor::Bell;
 
-pub type Spawned = Pin<Box<dyn Future<Output = ()>>>;
+use crate::SPAWNED;
 
-/// The first slot that is due.
-pub type Due = Cell<Option<&'static Slot>>;
+type Spawned = Pin<Box<dyn Future<Output = ()>>>;
 
+/// Wakers use only its first two fields.
 pub struct Slot {
-    storage: TaskStorage<Relay>,
-    /// The relay's, once that has run.
-    waker: OnceCell<Waker>,
+    bell: &'static Bell,
+    is_due: AtomicBool,
     /// Absent while it is being polled, too.
     future: Cell<Option<Spawned>>,
     is_taken: Cell<bool>,
-    is_due: Cell<bool>,
-    next_due: Due,
 }
 
-struct Relay(&'static Slot, &'static Due);
+static METHODS: RawWakerVTable =
+    RawWakerVTable::new(|slot| RawWaker::new(slot, &METHODS), wake, wake, |_| {});
 
-impl Future for Relay {
-    type Output = ();
-
-    fn poll(self: Pin<&mut Self>, context: &mut Context) -> Poll<()> {
-        let Relay(slot, due) = *self;
-        slot.waker.get_or_init(|| context.waker().clone());
-        if !slot.is_due.replace(true) {
-            slot.next_due.set(due.replace(Some(slot)));
-        }
-        Poll::Pending
+/// # Safety
+/// It points to a slot.
+unsafe fn wake(slot: *const ()) {
+    let slot = slot.cast::<Slot>();
+    // SAFETY: the caller's promise.
+    unsafe {
+        (*slot).is_due.store(true, Release);
+        (*slot).bell.ring(SPAWNED);
     }
 }
 
 impl Slot {
-    pub fn new(spawner: Spawner, due: &'static Due) -> &'static Slot {
-        let slot: &'static Slot = Box::leak(Box::new(Slot {
-            storage: TaskStorage::new(),
-            waker: OnceCell::new(),
-            future: Cell::new(None),
-            is_taken: Cell::new(false),
-            is_due: Cell::new(false),
-            next_due: Cell::new(None),
-        }));
-        spawner.spawn(slot.storage.spawn(|| Relay(slot, due)).expect("the storage is new"));
-        slot
+    pub fn new(bell: &'static Bell) -> &'static Slot {
+        let (future, is_taken) = (Cell::new(None), Cell::new(false));
+        Box::leak(Box::new(Slot { bell, is_due: false.into(), future, is_taken }))
+    }
+
+    fn waker(&'static self) -> Waker {
+        // SAFETY: the slot lasts, and anyone may wake it.
+        unsafe { Waker::new(ptr::from_ref(self).cast(), &METHODS) }
     }
 
     pub fn is_free(&self) -> bool {
         !self.is_taken.get()
     }
 
-    pub fn fill(&self, future: Spawned) {
+    pub fn fill(&'static self, future: Spawned) {
         self.is_taken.set(true);
         self.future.set(Some(future));
-        self.waker.get().inspect(|waker| waker.wake_by_ref());
+        self.waker().wake();
     }
 
     /// Says whether it had a future to drop.
@@ -72,18 +67,15 @@ impl Slot {
         self.future.take().is_some()
     }
 
-    /// Polls those that are due.
     #[inline(never)]
-    pub fn poll_all(due: &Due) {
-        while let Some(slot) = due.get() {
-            due.set(slot.next_due.get());
-            slot.is_due.set(false);
-            let Some((mut future, waker)) = slot.future.take().zip(slot.waker.get()) else {
-                continue;
-            };
-            match future.as_mut().poll(&mut Context::from_waker(waker)) {
-                Poll::Pending => slot.future.set(Some(future)),
-                Poll::Ready(()) => slot.is_taken.set(false),
+    pub fn poll_if_due(&'static self) {
+        if self.is_due.swap(false, AcqRel)
+            && let Some(mut future) = self.future.take()
+        {
+            if future.as_mut().poll(&mut Context::from_waker(&self.waker())).is_pending() {
+                self.future.set(Some(future));
+            } else {
+                self.is_taken.set(false);
             }
         }
     }

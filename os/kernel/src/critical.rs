@@ -4,11 +4,12 @@
 //! drops them unless something calls them.
 
 use tussock_arch::{Cpu, Processor};
+use tussock_boards::CORES;
 use tussock_sched::Word;
 
 use crate::port::{SCHEDULER, core};
 
-/// The core that is inside, plus one, and how deeply.
+/// The core that is inside, plus one, and how deeply. One core counts only the sections that found it masked.
 static OWNER: Word = Word::new(0);
 static DEPTH: Word = Word::new(0);
 static WAS_MASKED: Word = Word::new(0);
@@ -19,6 +20,12 @@ static WAS_MASKED: Word = Word::new(0);
 extern "C" fn __tussock_enter_critical_section() -> usize {
     let was_masked = Processor::interrupts_masked();
     Processor::mask_interrupts();
+    if CORES == 1 {
+        if was_masked {
+            DEPTH.store(DEPTH.load() + 1);
+        }
+        return 0;
+    }
     if OWNER.load() != core() + 1 {
         while !try_enter() {
             if !was_masked {
@@ -55,6 +62,13 @@ fn try_enter() -> bool {
 #[unsafe(no_mangle)]
 #[unsafe(link_section = ".tussock.sealed")]
 unsafe extern "C" fn __tussock_leave_critical_section() {
+    if CORES == 1 {
+        return match DEPTH.load() {
+            // SAFETY: the section that masked them has ended.
+            0 => unsafe { Processor::unmask_interrupts() },
+            depth => DEPTH.store(depth - 1),
+        };
+    }
     DEPTH.store(DEPTH.load().saturating_sub(1));
     if DEPTH.load() == 0 {
         let was_masked = WAS_MASKED.load() != 0;

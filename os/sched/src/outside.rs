@@ -90,7 +90,7 @@ impl<P: Port> Scheduler<P> {
         let (key, thread) = (&locked.key, locked.current());
         sleep_until(if thread.has_deadline.get(key) { thread.deadline.get(key) } else { NEVER });
         if let Some(on) = thread.waiting_on.get(key) {
-            on.waiters.set(key, None);
+            queue(&on.waiters).remove(key, thread);
         }
         thread.waiting_on.set(key, None);
         thread.status.set(key, Status::TimedOut);

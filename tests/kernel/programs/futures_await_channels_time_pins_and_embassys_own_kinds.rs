@@ -6,7 +6,7 @@
 //= main: an empty channel loses to a timer after 5 ms
 //= main: a handler's values arrive: 1 2 3
 //= main: 20 pass through room for 2, and add up to 190
-//= main: a blocked task is served before a future: 7, then 8
+//= main: a more urgent task is served before a future: 7, then 8
 //= main: flags: 2, then all
 //= main: five periods take 10 ms and miss 0
 //= main: Embassy's timers ring at 3 and 6 ms, and its signal brings 9 from a task
@@ -85,7 +85,7 @@ fn channels() {
     later(|| (7..9).for_each(|value| (nap(1), VALUES.send(value)).1));
     let awaited = block_on(VALUES.recv_async());
     info!(
-        "a blocked task is served before a future: {}, then {}",
+        "a more urgent task is served before a future: {}, then {}",
         blocked.join().unwrap(),
         awaited
     );

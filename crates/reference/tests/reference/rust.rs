@@ -37,7 +37,7 @@ fn what_follows_a_path_or_a_dot_is_exactly_what_it_has() {
     let cases = [
         ("tussock::heap::¦", "size used"),
         ("use tussock::{console, heap::{size, u¦}};", "size used"),
-        ("Pace::¦", "new wait"),
+        ("Pace::¦", "new wait wait_async"),
         ("let task = 1; task::¦", "restarts set_priority yield_now"),
         ("Mode::¦", "Off On"),
         ("Motor::¦", "new drive"),

@@ -12,6 +12,8 @@ use alloc::vec::Vec;
 use core::cell::{Cell, RefCell};
 use core::future::poll_fn;
 use core::ptr;
+use core::sync::atomic::Ordering::SeqCst;
+use core::sync::atomic::{compiler_fence, fence};
 use core::task::{Poll, Waker};
 
 use tussock_sched::{HAS_NEWS, NEVER, WaitQueue};
@@ -23,6 +25,12 @@ use crate::time::ticks;
 
 /// In a bell's word: its task may be waiting, and so needs the scheduler to hear it.
 const IS_ASLEEP: usize = 1 << 30;
+
+/// Keeps a store before it from passing a load behind it.
+#[inline(always)]
+pub fn order_cores() {
+    if tussock_boards::CORES > 1 { fence(SeqCst) } else { compiler_fence(SeqCst) }
+}
 
 /// What a failure leads to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -74,6 +82,15 @@ impl Bell {
             rouse(self);
         }
     }
+
+    /// Rings it only if its task may be waiting. It is for work that the `is_busy` of [`Reactor::next`] sees.
+    #[inline(always)]
+    pub fn nudge(&self, reasons: usize) {
+        order_cores();
+        if self.0.word.load() & IS_ASLEEP != 0 {
+            self.ring(reasons);
+        }
+    }
 }
 
 impl Default for Bell {
@@ -115,6 +132,8 @@ impl Reactor {
             watches: Watches::default(),
             must_look: Cell::new(false),
         };
+        // It may have been rung for whoever had it before.
+        bell.0.word.store(0);
         current.set(ptr::from_ref(&reactor).cast());
         work(&reactor)
     }
@@ -129,30 +148,43 @@ impl Reactor {
         Self::with_current(|reactor| reactor.owner).unwrap_or(ptr::null())
     }
 
-    /// Calls the wakers that are due until the bell has been rung, blocking meanwhile, and gives the reasons.
+    /// Whether [`Self::next`] has nothing to do or to tell.
     #[inline(always)]
-    pub fn next(&self) -> usize {
+    pub fn is_quiet(&self) -> bool {
+        self.bell.0.word.load() == 0 && !self.must_look.get()
+    }
+
+    /// Calls the wakers that are due until the bell has been rung or the task `is_busy`, blocking meanwhile. It gives
+    /// the reasons for which the bell was rung.
+    #[inline(never)]
+    pub fn next(&self, is_busy: impl Fn() -> bool) -> usize {
+        let word = &self.bell.0.word;
         loop {
             if self.must_look.get() {
                 self.look();
             }
-            let rung = self.bell.0.word.swap(0);
+            let rung = word.swap(0);
             if rung & HAS_NEWS != 0 {
                 self.watches.wake();
             }
-            match rung & !IS_ASLEEP {
-                0 => self.sleep(),
-                HAS_NEWS => {}
-                reasons => return reasons,
+            let reasons = rung & !(IS_ASLEEP | HAS_NEWS);
+            if reasons != 0 || is_busy() {
+                return reasons;
+            } else if word.replace_if(0, IS_ASLEEP) {
+                order_cores();
+                if !is_busy() {
+                    host::sleep(&self.bell.0, self.deadline.get());
+                }
             }
         }
     }
 
+    /// Calls every waker that it has, so that futures which outlast it ask again.
     #[inline(never)]
-    fn sleep(&self) {
-        if self.bell.0.word.replace_if(0, IS_ASLEEP) {
-            host::sleep(&self.bell.0, self.deadline.get());
-        }
+    pub fn wake_all(&self) {
+        self.timers.take().into_iter().for_each(|(_, waker)| waker.wake());
+        self.watches.withdraw_all();
+        self.watches.wake();
     }
 
     #[inline(never)]

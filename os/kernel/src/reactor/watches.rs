@@ -48,14 +48,17 @@ impl Watches {
         let is_same = |watch: &Watch| {
             watch.waiter.as_ref().is_some_and(|it| ptr::eq(it.0, queue) && it.1.will_wake(waker))
         };
-        let same = watches.iter().position(is_same);
-        let found = same.or_else(|| watches.iter().position(|watch| watch.waiter.is_none()));
+        // If that has rung, the waker is due. To post it again would hide that.
+        if watches.iter().any(is_same) {
+            return;
+        }
+        let found = watches.iter().position(|watch| watch.waiter.is_none());
         let index = found.unwrap_or_else(|| {
             watches.push(Watch { stand_in: Box::new(StandIn::new()), waiter: None });
             watches.len() - 1
         });
         let watch = &mut watches[index];
-        watch.waiter.get_or_insert_with(|| (queue, waker.clone()));
+        watch.waiter = Some((queue, waker.clone()));
         host::allow_stand_ins();
         // SAFETY: the box is kept until `drop` has withdrawn it, and a bell has one reactor at a time.
         unsafe { post(&watch.stand_in, queue, bell) };
@@ -67,6 +70,11 @@ impl Watches {
         return !self.kernel.borrow().is_empty();
         #[cfg(not(feature = "loaded"))]
         false
+    }
+
+    /// Their sources then count as changed.
+    pub fn withdraw_all(&self) {
+        self.queues.borrow().iter().for_each(|watch| withdraw(&watch.stand_in));
     }
 
     /// Wakes those whose source has changed.
@@ -88,7 +96,7 @@ impl Watches {
 
 impl Drop for Watches {
     fn drop(&mut self) {
-        self.queues.get_mut().iter().for_each(|watch| withdraw(&watch.stand_in));
+        self.withdraw_all();
     }
 }
 

@@ -52,8 +52,8 @@ pub fn reset_if_unreadable() -> Result<(), Refusal> {
 #[inline(always)]
 pub unsafe fn exchange(port: usize, exchange: Exchange, until: u64) -> Result<u32, Refusal> {
     let (value, position, committed) = match exchange {
-        // SAFETY: it takes no memory.
         Exchange::Tell => {
+            // SAFETY: it takes no memory.
             return unsafe { ask(store::TELL, port) }.map(|[position, _]| position as u32);
         }
         Exchange::Send { position, value } => (value.as_ptr().expose_provenance(), position, 0),

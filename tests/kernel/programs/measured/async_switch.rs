@@ -3,6 +3,7 @@
 //@ features stack-checks multicore
 //@ cargo embassy-executor = "0.10"
 //@ cargo embassy-sync = "0.8"
+//@ cargo static_cell = "2"
 //@ file parts/mark.rs mark.rs
 
 #![no_std]
@@ -14,32 +15,35 @@ mod mark;
 use core::hint::black_box;
 
 use embassy_executor::Spawner;
-use embassy_sync::blocking_mutex::raw::CriticalSectionRawMutex;
+use embassy_sync::blocking_mutex::raw::NoopRawMutex;
 use embassy_sync::signal::Signal;
 use mark::{end, mark};
+use static_cell::StaticCell;
 
-static SIGNALS: [Signal<CriticalSectionRawMutex, ()>; 2] = [const { Signal::new() }; 2];
+type Turn = Signal<NoopRawMutex, ()>;
 
 #[embassy_executor::task]
-async fn ping() {
+async fn ping(own: &'static Turn, other: &'static Turn) {
     for _ in 0..black_box(100) {
         mark::<1>();
-        SIGNALS[1].signal(());
-        SIGNALS[0].wait().await;
+        other.signal(());
+        own.wait().await;
     }
     end();
 }
 
 #[embassy_executor::task]
-async fn pong() {
+async fn pong(own: &'static Turn, other: &'static Turn) {
     loop {
-        SIGNALS[1].wait().await;
-        SIGNALS[0].signal(());
+        own.wait().await;
+        other.signal(());
     }
 }
 
 #[tussock::main]
 async fn main(spawner: Spawner) {
-    spawner.spawn(ping().unwrap());
-    spawner.spawn(pong().unwrap());
+    static SIGNALS: StaticCell<[Turn; 2]> = StaticCell::new();
+    let [first, second] = &*SIGNALS.init([Signal::new(), Signal::new()]);
+    spawner.spawn(ping(first, second).unwrap());
+    spawner.spawn(pong(second, first).unwrap());
 }

@@ -45,6 +45,14 @@ async fn tick() {
 
 #[tussock::main]
 async fn main(spawner: Spawner) {
+    // A wait that times out must leave the future on the channel.
+    static LOCAL: tussock::sync::Channel<u8, 1> = tussock::sync::Channel::new();
+    let send_late = async {
+        LOCAL.recv_timeout(core::time::Duration::from_micros(50)).unwrap_err();
+        LOCAL.send(1);
+    };
+    embassy_futures::join::join(LOCAL.recv_async(), send_late).await;
+
     let start = Instant::now();
     spawner.spawn(double().unwrap());
     spawner.spawn(answer().unwrap());

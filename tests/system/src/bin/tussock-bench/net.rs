@@ -6,9 +6,15 @@ use tussock_kernel_tests::{Bench, Program};
 
 use crate::report;
 
+const M4: &str = "virtual-m4";
+
 pub async fn run() -> Result<()> {
-    let program = Program::measured("async_switch")?;
-    let firmware = Bench::new().await?.firmware(&program, "virtual-m4").await?;
+    let (bench, program) = (Bench::new().await?, Program::measured("async_switch")?);
+    let masking = program.replacing("NoopRawMutex", "CriticalSectionRawMutex");
+    let masking = Run::of(&bench.firmware(&masking, M4).await?)?.between(1, 1)?;
+    eprintln!("with signals that take a critical section: {}", masking as f64 / 2.0);
+
+    let firmware = bench.firmware(&program, M4).await?;
     let run = Run::of(&firmware)?;
     for (count, function) in profile(&firmware, &run.steps)?.iter().take(8) {
         eprintln!("{count:8} {function}");
