@@ -206,13 +206,17 @@ fn link_script(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
     writeln!(text, "__tussock_ram_end = {:#x};", ram.origin + ram.size)?;
     writeln!(text, "__tussock_store_origin = {:#x};", board.persist.origin)?;
     // A program may have a handler for the device that is otherwise the UART.
-    let shares_uart = |name: &String| name != "UART" && lines.get("UART") == lines.get(name);
+    let shares_uart = |name: &String| {
+        !KERNEL_LINES.contains(&name.as_str()) && lines.get("UART") == lines.get(name)
+    };
     for name in lines.keys() {
         let default = if shares_uart(name) { "interrupt_UART" } else { "unhandled" };
         writeln!(text, "PROVIDE(__tussock_interrupt_{name} = __tussock_{default});")?;
     }
     let on_line = |line| lines.iter().filter(move |(_, number)| **number == line);
-    let vector = |line| match on_line(line).min_by_key(|(name, _)| !shares_uart(name)) {
+    let vector = |line| match on_line(line)
+        .max_by_key(|(name, _)| (shares_uart(name), *name == "UART"))
+    {
         Some((name, _)) => format!("LONG(__tussock_interrupt_{name})"),
         None if input_lines(board).contains(&line) => "LONG(__tussock_interrupt_INPUT)".to_owned(),
         None => "LONG(__tussock_unhandled)".to_owned(),

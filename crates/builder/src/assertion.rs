@@ -7,8 +7,18 @@ use tussock_api::build::Diagnostic;
 use tussock_project::{Files, Text};
 
 /// The check that a board has room for persistent data, and the calls that lead to it.
-const STORE_CHECK: (&str, [&str; 5]) =
-    ("require_store", ["persist::run(", "Builder::new(", "run_afresh(", "run(", "spawn("]);
+const STORE_CHECK: (&str, [&str; 7]) = (
+    "require_store",
+    [
+        "persist::run(",
+        "storage::get",
+        "storage::set",
+        "Builder::new(",
+        "run_afresh(",
+        "run(",
+        "spawn(",
+    ],
+);
 
 /// `error` is about the whole of the crate's root file, and stays there if no line is found.
 pub(crate) fn place(error: &Diagnostic, files: &Files) -> Option<Diagnostic> {

@@ -175,7 +175,13 @@ impl Staged {
         let lines = tasks.chain(main).flat_map(|(own_crate, owner)| {
             let own = self.manifest.peripherals_of(owner);
             own.map(move |it| {
-                format!("{own_crate}\t{}\t{}\t{}\n", it.name, it.type_name(), it.arguments())
+                format!(
+                    "{own_crate}\t{}\t{}\t{}\t{}\n",
+                    it.name,
+                    it.type_name(),
+                    it.arguments(),
+                    it.bus_selects
+                )
             })
         });
         lines.collect()

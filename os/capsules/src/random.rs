@@ -83,10 +83,14 @@ impl TrueRng {
     }
 }
 
-/// Each turn is short, so that none is evicted.
+/// Each turn is short, and one whose task was kept from running is taken again.
 async fn fill<const BLOCKS: bool>(bytes: &mut [u8]) -> Result<(), Error> {
     for piece in bytes.chunks_mut(64) {
-        read::<{ kind::RANDOM }, BLOCKS>(0, piece).await?;
+        while let Err(error) = read::<{ kind::RANDOM }, BLOCKS>(0, piece).await {
+            if error != Error::Evicted {
+                return Err(error);
+            }
+        }
     }
     Ok(())
 }

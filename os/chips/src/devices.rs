@@ -117,6 +117,9 @@ pub trait Uart {
     /// Ends the interrupt. It comes again when there is room if the caller `has_more`, and otherwise when the
     /// last byte has left. Says whether that is so already.
     fn rest(has_more: bool) -> bool;
+
+    /// Turns it off with its interrupt, and lets go of its pins.
+    fn close();
 }
 
 /// The converter of analogue inputs.

@@ -1,6 +1,6 @@
 //! The peripherals that `Tussock.toml` names, which the builder lists in `TUSSOCK_PERIPHERALS`.
 //!
-//! Each line has the owner's crate, the name, the type and the arguments of its `new`, all between tabs.
+//! Each line has the owner's crate, the name, the type, the arguments of its `new` and the selects of its bus, all between tabs.
 
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -12,9 +12,11 @@ pub fn expand(owner: &str) -> Result<(TokenStream, TokenStream)> {
     let (mut statics, mut start) = (TokenStream::new(), TokenStream::new());
     for line in list.lines().filter_map(|line| line.strip_prefix(owner)?.strip_prefix('\t')) {
         let bad = || Error::new(Span::call_site(), format!("TUSSOCK_PERIPHERALS has {line:?}"));
-        let (name, kind, arguments) = parse(line).ok_or_else(bad)?;
+        let (name, kind, arguments, selects) = parse(line).ok_or_else(bad)?;
         statics.extend(quote!(pub static #name: ::tussock::hal::#kind = ::tussock::hal::#kind::new(#arguments);));
-        if kind == "Spi" || kind == "Uart" || kind == "Pwm" {
+        if kind == "Spi" {
+            start.extend(quote!(peripherals::#name.prepare(#selects);));
+        } else if kind == "Uart" || kind == "Pwm" {
             start.extend(quote!(peripherals::#name.prepare();));
         }
     }
@@ -24,7 +26,14 @@ pub fn expand(owner: &str) -> Result<(TokenStream, TokenStream)> {
     Ok((quote!(const _: Option<&str> = option_env!("TUSSOCK_PERIPHERALS"); #module), start))
 }
 
-fn parse(line: &str) -> Option<(Ident, Ident, TokenStream)> {
-    let [name, kind, arguments] = line.split('\t').collect::<Vec<_>>()[..] else { return None };
-    Some((syn::parse_str(name).ok()?, syn::parse_str(kind).ok()?, arguments.parse().ok()?))
+fn parse(line: &str) -> Option<(Ident, Ident, TokenStream, u32)> {
+    let [name, kind, arguments, selects] = line.split('\t').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    Some((
+        syn::parse_str(name).ok()?,
+        syn::parse_str(kind).ok()?,
+        arguments.parse().ok()?,
+        selects.parse().ok()?,
+    ))
 }

@@ -46,6 +46,8 @@ pub struct Rights {
     pub pins: u32,
     /// The buses, the UART, the analogue inputs and the PWM outputs.
     pub peripherals: u16,
+    /// The general-purpose pins that it may use as the selects of SPI devices.
+    pub selects: u16,
     /// Whether it may read the console.
     pub console_input: bool,
     /// Whether it may have sockets.

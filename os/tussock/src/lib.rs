@@ -133,7 +133,9 @@ pub mod net {
 
     /// A CoAP client and server, with no security.
     pub mod coap {
-        pub use tussock_net::coap::{Code, MAX_PAYLOAD_BYTES, Method, PORT, Request, Response, Server};
+        pub use tussock_net::coap::{
+            Code, MAX_PAYLOAD_BYTES, Method, PORT, Request, Response, Server,
+        };
     }
 }
 
@@ -234,7 +236,11 @@ pub mod __private {
     pub use tussock_capsules::console::print;
     pub use tussock_kernel::TRACES;
     pub use tussock_kernel::task::note_stack;
-    #[cfg(any(feature = "network-ethernet", feature = "network-ppp", feature = "network-w5500"))]
+    #[cfg(any(
+        feature = "network-ethernet",
+        feature = "network-ppp",
+        feature = "network-w5500"
+    ))]
     pub use tussock_net::stack::TASK as NETWORK_TASK;
     pub use tussock_persist::{hash, mix};
 

@@ -125,7 +125,7 @@ payloads! {
         grant_bytes,
         /// The LEDs that it may set, a bit each.
         leds,
-        /// The buttons that it may read.
+        /// The buttons that it may read, and from [`Fields::PERIPHERALS_SHIFT`] up the pins that it may use as selects.
         buttons,
         /// The pins that it may use, and from [`Fields::PERIPHERALS_SHIFT`] up the peripherals.
         pins,

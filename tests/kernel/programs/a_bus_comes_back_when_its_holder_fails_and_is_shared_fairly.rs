@@ -9,10 +9,12 @@
 //@ manifest bus = { part = "i2c0", hz = 400_000, tasks = "main" }
 //@ file tasks/holder.rs bus_holder.rs
 //@ show log fault
-//@ for 2400
+//@ for 2600
 //= holder Panic, Restart, at tasks/holder.rs:…: on purpose
 //= main: it had the bus after 1… ms, with the select high
 //= holder Memory, Restart, at tasks/holder.rs:…
+//= main: it had the bus after 1… ms, with the select high
+//= holder Memory, Restart, at …: it used what … does not grant it
 //= main: it had the bus after 1… ms, with the select high
 //= holder Memory, Restart, at …: it used what … does not grant it
 //= main: it had the bus after 1… ms, with the select high
@@ -49,7 +51,7 @@ fn greedy(register: u8, expected: u8) -> u32 {
 #[tussock::main(priority = 2)]
 fn main() {
     let mut device = peripherals::OTHER;
-    for order in 0..5 {
+    for order in 0..6 {
         nap(120);
         let start = Instant::now();
         channels::ORDERS.send(order);

@@ -69,12 +69,6 @@ fn from_tab(task: &Task, manifest: &Manifest, tab: &[u8]) -> Result<Packaged, Pr
     finish(task, manifest, program, task.heap.unwrap_or(0), Vec::new())
 }
 
-/// Its bit in a package's `pins`, and that of its select.
-fn rights_to(Peripheral { part, select, .. }: &Peripheral) -> u32 {
-    1 << (part.kind.first_bit() + part.index) << Fields::PERIPHERALS_SHIFT
-        | select.map_or(0, |pin| 1 << pin)
-}
-
 fn finish(
     task: &Task,
     manifest @ Manifest { board, wiring, .. }: &Manifest,
@@ -85,7 +79,13 @@ fn finish(
     let granted = |names: &mut dyn Iterator<Item = String>, is_pin| {
         names.enumerate().map(|(bit, name)| u32::from(task.may_use(&name, is_pin)) << bit).sum()
     };
-    let pins: u32 = granted(&mut wiring.pin_names(), true);
+    let of_peripherals = |bits: fn(&Peripheral) -> u32| {
+        let own = manifest.peripherals_of(&task.name);
+        own.fold(0, |all, it| all | bits(it)) << Fields::PERIPHERALS_SHIFT
+    };
+    let parts = of_peripherals(|it| 1 << (it.part.kind.first_bit() + it.part.index));
+    let (buttons, pins): (u32, u32) =
+        (granted(&mut wiring.button_names(), false), granted(&mut wiring.pin_names(), true));
     let ram_bytes = program.ram_bytes.saturating_add(heap);
     let console = if task.may_use(CONSOLE_INPUT, false) { Fields::CONSOLE_INPUT } else { 0 };
     let network = if task.uses_network() { Fields::NETWORK } else { 0 };
@@ -100,8 +100,8 @@ fn finish(
         ram_bytes,
         grant_bytes: task.grants,
         leds: granted(&mut wiring.led_names(), false),
-        buttons: granted(&mut wiring.button_names(), false),
-        pins: manifest.peripherals_of(&task.name).map(rights_to).fold(pins, |all, one| all | one),
+        buttons: buttons | of_peripherals(|it| it.bus_selects),
+        pins: pins | parts,
         rights: network | console | task.store_bytes() << Fields::STORE_SHIFT,
         ..Fields::default()
     };

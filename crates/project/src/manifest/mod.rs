@@ -113,11 +113,28 @@ impl Manifest {
         let request = persist::first_request(&table);
         let must_link = request.is_some() && board.persist.excludes_loader;
         let tasks = task::from_files(files, board, &handlers, must_link)?;
-        let mut manifest =
-            Self { board, wiring, own_board, tasks, handlers, network: None, peripherals: Vec::new(), main_ports: Vec::new() };
+        let mut manifest = Self {
+            board,
+            wiring,
+            own_board,
+            tasks,
+            handlers,
+            network: None,
+            peripherals: Vec::new(),
+            main_ports: Vec::new(),
+        };
         for (key, value) in &table {
-            const KEYS: [&str; 9] =
-                ["board", "tasks", "handlers", "channels", "buffers", "maps", "peripherals", "format", NETWORK];
+            const KEYS: [&str; 9] = [
+                "board",
+                "tasks",
+                "handlers",
+                "channels",
+                "buffers",
+                "maps",
+                "peripherals",
+                "format",
+                NETWORK,
+            ];
             let section = key.get_ref().as_ref();
             match section {
                 "format" | "board" | "peripherals" | NETWORK => continue,
@@ -136,8 +153,8 @@ impl Manifest {
         }
         manifest.handlers.iter().try_for_each(Handler::check_attached)?;
         request.map_or(Ok(()), |request| reader.check_persistence(request, &table, &manifest))?;
-        manifest.peripherals = reader.peripherals(&table, &manifest)?;
         manifest.network = reader.network(&table, &manifest)?;
+        manifest.peripherals = reader.peripherals(&table, &manifest)?;
         Ok(manifest)
     }
 

@@ -6,7 +6,7 @@ use toml::de::DeTable;
 use tussock_board_spec::{Kind, Part, PinNumber};
 use tussock_wire::handler::FIRST_PIN;
 
-use super::{BOARD_FILE, Key, Language, Manifest, Reader, Task, Value};
+use super::{BOARD_FILE, Key, Language, Link, Manifest, NETWORK, Reader, Task, Value};
 use crate::{Problem, suggest};
 
 const MAX_PERIPHERALS: usize = 32;
@@ -26,6 +26,8 @@ pub struct Peripheral {
     pub mode: u32,
     /// The general-purpose pin that selects that.
     pub select: Option<usize>,
+    /// Those of all devices on its bus, a bit each. They must be high before any is spoken to.
+    pub bus_selects: u32,
     /// Tasks, and `main`.
     pub owners: Vec<String>,
 }
@@ -68,17 +70,26 @@ impl Reader<'_> {
         table: &DeTable,
         manifest: &Manifest,
     ) -> Result<Vec<Peripheral>, Problem> {
+        let mut claims = general_claims(manifest);
+        claim_for_network(&mut claims, manifest).map_err(|(cause, remedy)| {
+            self.0.problem(table.get(NETWORK).map_or(0..0, Value::span), cause, remedy)
+        })?;
         let Some(entries) = table.get("peripherals") else { return Ok(Vec::new()) };
         let mut entries = Vec::from_iter(self.table("peripherals", entries)?);
         // Of two that clash, the later is at fault.
         entries.sort_by_key(|(name, _)| name.span().start);
-        let (mut all, mut claims) = (Vec::new(), general_claims(manifest));
+        let mut all: Vec<Peripheral> = Vec::new();
         for (name, entry) in entries {
             let new = self.peripheral(name, entry, manifest)?;
             check_against(&new, &all, manifest)
-                .and_then(|()| claim_pins(&new, name.get_ref(), &mut claims, manifest))
+                .and_then(|()| {
+                    claim_pins(new.part, new.select, name.get_ref(), &mut claims, manifest)
+                })
                 .map_err(|(cause, remedy)| self.0.problem(name.span(), cause, remedy))?;
             all.push(new);
+        }
+        for (part, pin) in Vec::from_iter(all.iter().filter_map(|it| Some((it.part, it.select?)))) {
+            all.iter_mut().filter(|it| it.part == part).for_each(|it| it.bus_selects |= 1 << pin);
         }
         Ok(all)
     }
@@ -122,6 +133,7 @@ impl Reader<'_> {
             rate,
             mode: mode.map_or(Ok(0), |mode| self.number("mode", mode, 0..=3))?,
             select: select.map(|select| self.select(select, manifest)).transpose()?,
+            bus_selects: 0,
             owners: self.owners(self.required(name, tasks, "tasks = \"TASK\"")?, part, manifest)?,
         })
     }
@@ -286,15 +298,31 @@ fn general_claims(Manifest { wiring, tasks, handlers, .. }: &Manifest) -> Vec<Cl
     (0..).zip(wiring.pin_names()).zip(&wiring.pins).filter_map(claim).collect()
 }
 
+/// A W5500's `pin0` and `pin1` are its own, even beside other devices of its bus.
+fn claim_for_network(claims: &mut Vec<Claim>, manifest: &Manifest) -> Result<(), (String, String)> {
+    let kind = match manifest.network {
+        Some(Link::Ppp) => Kind::Uart,
+        Some(Link::W5500) => Kind::Spi,
+        _ => return Ok(()),
+    };
+    let own = manifest.wiring.pins.iter().take(if kind == Kind::Spi { 2 } else { 0 });
+    claims.extend(own.map(|it| Claim {
+        pin: it.pin,
+        purpose: "the W5500".into(),
+        user: NETWORK.into(),
+    }));
+    claim_pins(Part { kind, index: 0 }, None, NETWORK, claims, manifest)
+}
+
 fn claim_pins(
-    new: &Peripheral,
+    part: Part,
+    select: Option<usize>,
     user: &str,
     claims: &mut Vec<Claim>,
     Manifest { wiring, .. }: &Manifest,
 ) -> Result<(), (String, String)> {
-    let part = new.part;
     let own = wiring.parts().into_iter().filter(|it| it.0 == part).flat_map(|it| it.1);
-    let select = new.select.map(|index| (wiring.pins[index].pin, format!("a select of `{part}`")));
+    let select = select.map(|index| (wiring.pins[index].pin, format!("a select of `{part}`")));
     for (pin, purpose) in own.map(|pin| (pin, format!("`{part}`"))).chain(select) {
         if let Some(other) =
             claims.iter().find(|other| other.pin == pin && other.purpose != purpose)

@@ -88,6 +88,8 @@ fn what_a_board_lacks_and_what_clashes_is_refused_with_what_it_has() {
         refusal("nrf52840-dk", format!("{uart}tasks.b.uses = 'pin1'"), &[]),
         "P1.02 is needed for `uart0` here, and `b` has it for `pin1`"
     );
+    let ppp = format!("network = 'ppp'\n{}", tables(&["'pwm0'"]));
+    assert!(refusal("microbit-v2", ppp, &[]).ends_with("`network` has it for `uart0`"));
     let handler = &[("handlers/h.rs", "")];
     assert!(
         refusal("nrf52840-dk", format!("{uart}handlers.h.on = 'pin0'"), handler)
@@ -116,6 +118,11 @@ fn a_projects_own_board_names_pins_that_its_chip_can_serve() {
         .wiring
         .route(manifest.peripherals[0].part, manifest.board.hardware.as_ref().unwrap());
     assert_eq!(route.map(|it| (it.unit, it.pins)), Some((3, vec![(8, 4), (41, 4)])));
+    let buses = "spi = [{ clock = 'PA5', send = 'PA7', receive = 'PA6' }, { clock = 'PB3', send = 'PB5', receive = 'PB4' }]";
+    assert_eq!(
+        own("nucleo-f411re", "STM32F411RE", buses).unwrap_err().cause,
+        "board.toml has no `i2c0`"
+    );
     let cases = [
         ("", "board.toml has no `i2c0`. It has no peripherals."),
         (

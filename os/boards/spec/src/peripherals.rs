@@ -132,14 +132,19 @@ impl Wiring {
             let pins = pins.iter().map(|pin| (pin.number, 0)).collect();
             return Some(Route { unit: part.index as u32, channel: 0, pins });
         }
-        choices(part.kind).into_iter().find_map(|(unit, channel, signals)| {
+        let ways = choices(part.kind).into_iter().filter_map(|(unit, channel, signals)| {
             let number = |(pin, signal): (&PinNumber, &String)| {
                 Some((pin.number, *hardware.signals.get(signal)?.get(&pin.to_string())?))
             };
             let pins: Vec<_> = pins.iter().zip(&signals).map(number).collect::<Option<_>>()?;
             let channel = if part.kind == Kind::Adc { pins[0].1 } else { channel };
             Some(Route { unit, channel, pins })
-        })
+        });
+        // Some pins suit two devices, of which an earlier part may have the first.
+        let earlier =
+            (0..part.index).filter_map(|index| self.route(Part { index, ..part }, hardware));
+        let taken = Vec::from_iter(earlier.map(|it| (it.unit, it.channel)));
+        ways.min_by_key(|it| taken.contains(&(it.unit, it.channel)))
     }
 
     /// The device and the interrupt of its UART on that chip.

@@ -68,8 +68,10 @@ pub fn is_high(index: usize) -> bool {
     }
 }
 
+/// It includes an edge that the interrupt, which may be on the other core, has yet to count.
 pub fn edges(index: usize) -> usize {
-    EDGES.get(index).map_or(0, Edges::count)
+    let counted = EDGES.get(index).map_or(0, Edges::count);
+    counted.wrapping_add(((counted % 2 == 1) != is_high(index)).into())
 }
 
 pub fn source(index: usize) -> Source {
@@ -77,7 +79,13 @@ pub fn source(index: usize) -> Source {
 }
 
 pub fn wait_for(index: usize, high: bool) {
-    EDGES[index].wait_for(high);
+    let seen = edges(index);
+    while let counted = EDGES[index].count()
+        && (seen % 2 == 1) != high
+        && edges(index) == seen
+    {
+        EDGES[index].0.wait_for_change(counted);
+    }
 }
 
 pub(super) fn look() {

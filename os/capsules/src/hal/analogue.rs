@@ -39,7 +39,7 @@ impl Adc {
 
 /// A PWM output, with the `SetDutyCycle` of `embedded-hal`. Its duty goes from 0 to 65,535 on every board.
 ///
-/// It is low whenever its task starts, and keeps its duty after that has ended.
+/// It is low whenever its task starts, and once a loaded task's run has ended.
 #[derive(Clone, Copy, Debug)]
 pub struct Pwm {
     index: u8,

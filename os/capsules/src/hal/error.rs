@@ -20,7 +20,7 @@ pub enum Error {
     TimedOut = failure::TIMED_OUT as isize,
     /// The transaction had lasted over a second, and another was waiting.
     Evicted = failure::EVICTED as isize,
-    /// The UART has lost or garbled bytes since the last read.
+    /// The UART has lost or garbled bytes, behind those that were last read.
     Overrun = failure::OVERRUN as isize,
     /// The board, or the kernel on it, lacks this.
     Unsupported = failure::UNSUPPORTED as isize,

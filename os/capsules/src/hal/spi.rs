@@ -27,12 +27,14 @@ impl Spi {
         Spi { index, option: mode | select << 2, hz }
     }
 
-    /// Its select must be high before the bus is first used, for any device.
+    /// Raises those pins, a bit each. Every select of a bus must be high before that is first used.
     #[doc(hidden)]
-    pub fn prepare(&self) {
-        let (index, option) = (self.index.into(), self.option.into());
-        let request = Request { index, action: PREPARE, option, ..Request::default() };
-        let _shows_at_its_first_use = ask::<{ kind::SPI }>(&request, &mut []);
+    pub fn prepare(&self, selects: u32) {
+        for pin in (0..16).filter(|pin| selects >> pin & 1 != 0) {
+            let (index, option) = (self.index.into(), (pin + 1) << 2);
+            let request = Request { index, action: PREPARE, option, ..Request::default() };
+            let _shows_at_its_first_use = ask::<{ kind::SPI }>(&request, &mut []);
+        }
     }
 
     async fn run<const BLOCKS: bool>(

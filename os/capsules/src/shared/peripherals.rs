@@ -26,7 +26,7 @@ fn is_granted(rights: Rights, number: usize, request: &Request) -> bool {
         (request.index as usize, select_of(request).filter(|_| number == kind::SPI));
     index < count
         && rights.peripherals >> (first + index) & 1 != 0
-        && select.is_none_or(|pin| pin < 16 && rights.pins >> pin & 1 != 0)
+        && select.is_none_or(|pin| pin < 16 && rights.selects >> pin & 1 != 0)
 }
 
 impl Driver for Peripherals {

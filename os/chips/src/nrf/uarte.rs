@@ -3,12 +3,14 @@
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicU8, compiler_fence};
 
-use super::{DEVICES, ENABLE, Nrf, Register, SET_INTERRUPTS, pins, take};
+use super::{CLEAR_INTERRUPTS, DEVICES, ENABLE, Nrf, Register, SET_INTERRUPTS, clear, pins, take};
 use crate::devices::Uart;
 use crate::wiring::{Wiring, route};
 
 const UART: Register = DEVICES.plus(0x2_8000);
 const START_RECEIVING: Register = UART;
+const STOP_RECEIVING: Register = UART.plus(0x004);
+const STOP_SENDING: Register = UART.plus(0x00c);
 const START_SENDING: Register = UART.plus(0x008);
 const RECEIVED: Register = UART.plus(0x110);
 const SENT: Register = UART.plus(0x120);
@@ -57,6 +59,9 @@ impl<W: Wiring> Uart for Nrf<W> {
         SEND_PIN.write(send);
         RECEIVE_PIN.write(receive);
         UART.plus(ENABLE).write(ON);
+        clear(RECEIVED);
+        clear(SENT);
+        IS_SENDING.store(false, Relaxed);
         UART.plus(SET_INTERRUPTS).write(ON_RECEIVED_AND_SENT);
         start(START_RECEIVING, INCOMING_BUFFER, &INCOMING);
     }
@@ -84,5 +89,14 @@ impl<W: Wiring> Uart for Nrf<W> {
     /// With more to send, the event stays, so that it interrupts again.
     fn rest(has_more: bool) -> bool {
         !has_more && !is_sending()
+    }
+
+    fn close() {
+        UART.plus(CLEAR_INTERRUPTS).write(ON_RECEIVED_AND_SENT);
+        STOP_RECEIVING.write(1);
+        STOP_SENDING.write(1);
+        UART.plus(ENABLE).write(0);
+        pins::pull_up(route(W::UART, 0).pins[0].0);
+        IS_OPEN.store(false, Relaxed);
     }
 }

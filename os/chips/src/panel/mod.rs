@@ -115,6 +115,8 @@ impl<const ADDRESS: usize> Uart for Panel<ADDRESS> {
     fn rest(has_more: bool) -> bool {
         !has_more
     }
+
+    fn close() {}
 }
 
 impl<const ADDRESS: usize> Adc for Panel<ADDRESS> {

@@ -76,4 +76,12 @@ impl<W: Wiring> Uart for Stm32<W> {
         at::<W>(CONTROL).write(at::<W>(CONTROL).read() & !(HAS_ROOM | HAS_SENT) | wanted);
         is_sent
     }
+
+    fn close() {
+        let [send, receive, _] = route(W::UART, 0).pins;
+        pins::assign(send, pins::Role::Parked);
+        pins::assign(receive, pins::Role::Parked);
+        at::<W>(CONTROL).write(0);
+        device::<W>().1.close();
+    }
 }

@@ -58,9 +58,15 @@ pub fn command(driver: u8, number: usize, a: usize, b: usize) -> Option<usize> {
 /// Gives a driver a command whose argument is the address of five words and of where `bytes` are. Gives the two
 /// values of its success, or the one behind its error.
 #[inline(always)]
-pub fn exchange(driver: u8, number: usize, words: [u32; 5], bytes: &mut [u8]) -> Result<[usize; 2], usize> {
+pub fn exchange(
+    driver: u8,
+    number: usize,
+    words: [u32; 5],
+    bytes: &mut [u8],
+) -> Result<[usize; 2], usize> {
     let [a, b, c, d, e] = words;
-    let request = [a, b, c, d, e, bytes.as_mut_ptr().expose_provenance() as u32, bytes.len() as u32];
+    let request =
+        [a, b, c, d, e, bytes.as_mut_ptr().expose_provenance() as u32, bytes.len() as u32];
     let call = [driver.into(), number, request.as_ptr().expose_provenance(), 0];
     // SAFETY: such a driver writes only to the bytes, and is done with them when this returns.
     let [variant, one, two, _] = unsafe { system_call::<{ class::COMMAND }>(call) };

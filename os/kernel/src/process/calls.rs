@@ -18,7 +18,11 @@ unsafe extern "Rust" {
     safe fn __tussock_serve(process: &mut Process, class: u8, registers: &mut Arguments) -> Next;
     pub(super) safe fn __tussock_release(number: u8);
     /// The `tussock` crate defines this. It gives `None` in a firmware with no network.
-    safe fn __tussock_serve_network(seat: usize, process: &Process, registers: &mut Arguments) -> Option<Next>;
+    safe fn __tussock_serve_network(
+        seat: usize,
+        process: &Process,
+        registers: &mut Arguments,
+    ) -> Option<Next>;
 }
 
 /// Gives processes that list of drivers. `release` is told the [`caller_number`] of each whose run has ended.
@@ -132,7 +136,8 @@ impl Isolated {
         // SAFETY: the promise of `serve_call`.
         unsafe {
             if number == command::NETWORK
-                && let Some(next) = __tussock_serve_network(self.seat(), &*self.process.get(), registers)
+                && let Some(next) =
+                    __tussock_serve_network(self.seat(), &*self.process.get(), registers)
             {
                 return self.follow(next);
             }

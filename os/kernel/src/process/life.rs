@@ -72,7 +72,8 @@ impl Isolated {
         let Fields { leds, buttons, pins, .. } = fields;
         let rights = Rights {
             leds,
-            buttons,
+            buttons: buttons & !(u32::MAX << Fields::PERIPHERALS_SHIFT),
+            selects: (buttons >> Fields::PERIPHERALS_SHIFT) as u16,
             pins: pins & !(u32::MAX << Fields::PERIPHERALS_SHIFT),
             peripherals: (pins >> Fields::PERIPHERALS_SHIFT) as u16,
             console_input: fields.rights & Fields::CONSOLE_INPUT != 0,

@@ -29,6 +29,7 @@ fn main() {
         },
         2 => _ = I2c::new(0, 100_000).write(0x48, &[]),
         3 => _ = Spi::new(0, 1_000_000, 0, Some(3)).write(&[0]),
+        4 => tussock::board::PINS[0].set_low(),
         _ => {
             sleep(Duration::from_millis(1100));
             info!("it wakes to {}", tussock::executor::block_on(holding));

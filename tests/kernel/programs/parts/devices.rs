@@ -117,9 +117,15 @@ fn async_uart(sent: &[u8]) {
         }
         port.flush().await?;
         sleep_async(Duration::from_millis(50)).await;
+        for _ in 0..256 / 8 {
+            port.read_exact(&mut bytes).await.unwrap();
+        }
         port.read(&mut bytes).await
     });
-    info!("uart: too much gives {}, and then {}", overrun, block_on(port.read(&mut bytes[..4])));
+    let after =
+        block_on(async { port.write_all(b"more").await.and(port.read(&mut bytes[..1]).await) });
+    assert_eq!(bytes[0], b'm');
+    info!("uart: too much gives {}, and then {}", overrun, after);
 }
 
 #[inline(never)]

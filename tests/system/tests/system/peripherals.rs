@@ -96,7 +96,7 @@ fn every_peripheral_works_on_the_twins() {
                 "i2c: joined writes give 42 and 128, and a probe Ok(())",
                 "i2c: two futures take turns, and read 21 and 75",
                 "spi: [1, 2, 0] [5] [0, 0] [3, 4]",
-                "uart: too much gives Err(Overrun), and then Ok(4)",
+                "uart: too much gives Err(Overrun), and then Ok(1)",
                 "pwm: the input reads [1024, 4095, 2048]",
                 &last,
             ],
@@ -106,7 +106,7 @@ fn every_peripheral_works_on_the_twins() {
 }
 
 #[test]
-fn a_task_that_is_replaced_gives_its_bus_back_and_keeps_its_keys() {
+fn a_task_that_is_replaced_gives_back_its_bus_and_its_pwm_and_keeps_its_keys() {
     let task = "#![no_std]\n#![no_main]
         use embedded_hal::spi::{Operation, SpiDevice};
         #[tussock::main]
@@ -114,19 +114,24 @@ fn a_task_that_is_replaced_gives_its_bus_back_and_keeps_its_keys() {
             let starts = tussock::storage::get::<u32>(\"starts\").unwrap().unwrap_or(0) + 1;
             tussock::storage::set(\"starts\", &starts).unwrap();
             tussock::info!(\"start {}\", starts);
-            let mut device = peripherals::DEVICE;
+            let (mut device, mut dimmer) = (peripherals::DEVICE, peripherals::DIMMER);
+            embedded_hal::pwm::SetDutyCycle::set_duty_cycle(&mut dimmer, 99).unwrap();
             device.transaction(&mut [Operation::DelayNs(u32::MAX)]).unwrap();
         }";
-    let manifest = "peripherals.device = { part = 'spi0', select = 'pin0', tasks = 'worker' }";
+    let manifest = "peripherals.device = { part = 'spi0', select = 'pin0', tasks = 'worker' }
+        peripherals.dimmer = { part = 'pwm0', tasks = 'worker' }";
     let crates = ["embedded-hal = '1'"];
-    // The second has no use for the pin, so only the kernel can raise it.
+    // The second has no use for the select or the first output, so only the kernel can change them.
     let first = project(manifest, &crates, task);
-    let second = project(&manifest.replace("select = 'pin0',", ""), &crates, task);
+    let second =
+        project(&manifest.replace("select = 'pin0',", "").replace("pwm0", "pwm1"), &crates, task);
     let scenario = format!(
         "[[step]]\nat = '50ms'\npower-cut = '10ms'\n[[step]]\nat = '200ms'\ndeploy = {:?}",
         second.folder()
     );
     let events = sim(&first, "virtual-m4", "1s", &scenario);
+    let last = events.iter().rfind(|event| event.name == "pwm0").unwrap();
+    assert!(last.t_us > 200_000 && last.detail == Detail::Pwm { duty: 0 }, "{last:?}");
     let story = events.iter().filter_map(|event| match event.detail {
         Detail::Pin { high } => Some(if high { "high" } else { "low" }),
         _ => message(event),

@@ -33,6 +33,9 @@ mod holds {
     pub const PWM: usize = 7;
 }
 
+/// Who has set each PWM output that is not low.
+static OUTPUTS: Exclusive<[Option<u8>; PWM_COUNT]> = Exclusive::new([None; _]);
+
 type Outcome = Result<Progress, Error>;
 
 impl From<Fault> for Error {
@@ -60,16 +63,16 @@ pub(crate) fn step(kind: usize, owner: u8, request: &Request, bytes: &mut [u8]) 
     match kind {
         kind::I2C => i2c::step(owner, request, bytes),
         kind::SPI => spi::step(owner, request, bytes),
-        kind::UART => uart::step(request, bytes),
+        kind::UART => uart::step(owner, request, bytes),
         kind::ADC => converters::measure(owner, request, bytes),
-        kind::PWM => set_duty(request),
+        kind::PWM => set_duty(owner, request),
         kind::RANDOM => converters::draw(owner, request, bytes),
         kind::IDENTITY => Ok(identify(bytes)),
         _ => Err(Error::Unsupported),
     }
 }
 
-/// Ends the turns of a process whose run has ended.
+/// Takes back all that a process has whose run has ended.
 #[cfg(feature = "loader")]
 #[inline(never)]
 pub fn release(owner: u8) {
@@ -77,28 +80,37 @@ pub fn release(owner: u8) {
         i2c::release(owner);
         spi::release(owner);
         converters::release(owner);
+        uart::release(owner);
+        OUTPUTS.with(|outputs| {
+            for index in 0..PWM_COUNT {
+                if outputs.get(index) == Some(&Some(owner)) {
+                    modulate(outputs, index, owner, 0, 0);
+                }
+            }
+        });
     }
 }
 
 #[inline(never)]
-fn set_duty(request: &Request) -> Outcome {
-    /// The outputs that are not low, a bit each.
-    static RUNNING: Exclusive<u8> = Exclusive::new(0);
-    let (index, duty) = (request.index as usize, request.option as u16);
+fn set_duty(owner: u8, request: &Request) -> Outcome {
+    let index = request.index as usize;
     if !(0..PWM_COUNT).contains(&index) {
         return Err(Error::Unsupported);
     }
-    RUNNING.with(|running| {
-        *running = *running & !(1 << index) | u8::from(duty != 0) << index;
-        let hold = Hold::peripheral(holds::PWM);
-        if *running == 0 {
-            sleep::release(hold)
-        } else {
-            sleep::hold(hold)
-        }
-        Devices::set(index, request.hz, duty);
-    });
+    OUTPUTS.with(|outputs| modulate(outputs, index, owner, request.hz, request.option as u16));
     Ok(Progress::DONE)
+}
+
+#[inline(never)]
+fn modulate(outputs: &mut [Option<u8>], index: usize, owner: u8, hz: u32, duty: u16) {
+    outputs.get_mut(index).into_iter().for_each(|it| *it = (duty != 0).then_some(owner));
+    let hold = Hold::peripheral(holds::PWM);
+    if outputs.iter().all(Option::is_none) {
+        sleep::release(hold)
+    } else {
+        sleep::hold(hold)
+    }
+    Devices::set(index, hz, duty);
 }
 
 #[inline(never)]

@@ -13,7 +13,7 @@ use tussock_kernel::reactor::Source;
 use tussock_kernel::sleep::{self, Hold};
 use tussock_kernel::sync::Counter;
 
-use super::{Outcome, holds};
+use super::{LINKED, Outcome, holds};
 use crate::hal::Error;
 
 const SLOWEST_BAUD: u32 = 2400;
@@ -23,12 +23,14 @@ static INCOMING: Ring<256> = Ring::new();
 static OUTGOING: Ring<64> = Ring::new();
 /// How many bytes had been taken from that when the port last had nothing left to send.
 static FLUSHED: AtomicUsize = AtomicUsize::new(0);
+/// Nothing more is kept until the reader has come to the gap, and has been told of it.
 static HAS_LOST: AtomicBool = AtomicBool::new(false);
 static CHANGES: Counter = Counter::new();
 
 /// Set by the first use, so that a program without one has no interrupt for it.
 static IS_USED: AtomicBool = AtomicBool::new(false);
-static BAUD: Exclusive<u32> = Exclusive::new(0);
+/// Its rate, which is 0 while it is off, and its last user.
+static PORT: Exclusive<(u32, u8)> = Exclusive::new((0, LINKED));
 
 struct Ring<const N: usize> {
     bytes: [AtomicU8; N],
@@ -55,6 +57,10 @@ impl<const N: usize> Ring<N> {
         has_room
     }
 
+    fn clear(&self) {
+        self.taken.store(self.pushed.load(Acquire), Release);
+    }
+
     fn is_empty(&self) -> bool {
         self.pushed.load(Acquire) == self.taken.load(Relaxed)
     }
@@ -75,11 +81,12 @@ pub(crate) fn source() -> Source {
 }
 
 #[inline(never)]
-pub(super) fn step(request: &Request, bytes: &mut [u8]) -> Outcome {
+pub(super) fn step(owner: u8, request: &Request, bytes: &mut [u8]) -> Outcome {
     if !(0..UART_COUNT).contains(&(request.index as usize)) {
         return Err(Error::Unsupported);
     }
-    let moved = BAUD.with(|baud| {
+    let moved = PORT.with(|(baud, user)| {
+        *user = owner;
         let wanted = request.hz.clamp(SLOWEST_BAUD, FASTEST_BAUD);
         // A HAL may have changed the clock that it counts.
         if core::mem::replace(baud, wanted) != wanted || tussock_chips::shares_clocks() {
@@ -98,7 +105,15 @@ pub(super) fn step(request: &Request, bytes: &mut [u8]) -> Outcome {
             INCOMING.take(keep).then_some(())
         };
         match request.action {
-            action::READ if HAS_LOST.swap(false, Relaxed) => Err(Error::Overrun),
+            action::PREPARE => {
+                INCOMING.clear();
+                HAS_LOST.store(false, Release);
+                Ok(0)
+            }
+            action::READ if HAS_LOST.load(Acquire) && INCOMING.is_empty() => {
+                HAS_LOST.store(false, Release);
+                Err(Error::Overrun)
+            }
             action::READ => Ok(bytes.iter_mut().map_while(take).count()),
             action::WRITE => Ok(bytes.iter().take_while(|byte| OUTGOING.push(**byte)).count()),
             _ => Ok(0),
@@ -117,11 +132,26 @@ pub(super) fn step(request: &Request, bytes: &mut [u8]) -> Outcome {
 pub(super) fn step_and_wait(request: &Request, bytes: &mut [u8]) -> Outcome {
     loop {
         let seen = CHANGES.get();
-        match step(request, bytes)? {
+        match step(LINKED, request, bytes)? {
             progress if progress.is_done => return Ok(progress),
             _ => CHANGES.wait_for_change(seen),
         }
     }
+}
+
+/// Turns it off if that process has it, so that its pins are free for whatever is deployed next.
+#[cfg(feature = "loader")]
+pub(super) fn release(owner: u8) {
+    PORT.with(|(baud, user)| {
+        if UART_COUNT != 0 && *user == owner {
+            (*baud, *user) = (0, LINKED);
+            Devices::close();
+            IS_USED.store(false, Relaxed);
+            OUTGOING.clear();
+            FLUSHED.store(OUTGOING.taken.load(Relaxed), Release);
+            sleep::release(Hold::peripheral(holds::UART));
+        }
+    });
 }
 
 /// The boot calls this, since each core lets interrupts through only to itself, and the first takes them all.
@@ -145,8 +175,8 @@ pub fn interrupt() {
     loop {
         if let Some((byte, follows_loss)) = Devices::receive() {
             has_news = true;
-            if !INCOMING.push(byte) || follows_loss {
-                HAS_LOST.store(true, Relaxed);
+            if follows_loss || !HAS_LOST.load(Acquire) && !INCOMING.push(byte) {
+                HAS_LOST.store(true, Release);
             }
         } else if OUTGOING.take(Devices::send) {
             has_news |= OUTGOING.is_empty();

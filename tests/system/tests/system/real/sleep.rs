@@ -153,11 +153,15 @@ fn the_clocks_stop_unless_a_driver_needs_them_and_time_is_kept() {
 fn the_clocks_stop_between_transactions_and_run_for_pwm() {
     let project = Project::of("sleepy_sensor");
     let parts = [("bus", "i2c0"), ("device", "spi0"), ("slider", "adc0"), ("dimmer", "pwm0")];
-    let tables = parts.map(|(name, part)| format!("peripherals.{name} = {{ part = '{part}', tasks = 'main' }}\n"));
+    let tables = parts.map(|(name, part)| {
+        format!("peripherals.{name} = {{ part = '{part}', tasks = 'main' }}\n")
+    });
     project.write("Tussock.toml", &tables.concat());
     project.write("Cargo.toml", "package = { name = 'sleepy', edition = '2024' }\ndependencies = { tussock = '0.1', embedded-hal = '1' }");
     let soaks = std::env::var_os("TUSSOCK_SOAK").is_some();
-    for board in boards().filter(|it| !it.wiring.pwm.is_empty() && (soaks || it.name == "stm32f407-disco")) {
+    for board in
+        boards().filter(|it| !it.wiring.pwm.is_empty() && (soaks || it.name == "stm32f407-disco"))
+    {
         let mut alone = Alone::of(&project, &board.name);
         for (index, is_deep) in [true, false, true].into_iter().enumerate() {
             if index > 0 {
@@ -165,7 +169,11 @@ fn the_clocks_stop_between_transactions_and_run_for_pwm() {
                 alone.run(SETTLE_MS);
             }
             let percent = alone.deep_percent();
-            assert!(if is_deep { percent >= 80 } else { percent == 0 }, "{}, step {index}: {percent}%", board.name);
+            assert!(
+                if is_deep { percent >= 80 } else { percent == 0 },
+                "{}, step {index}: {percent}%",
+                board.name
+            );
         }
         assert_eq!(alone.sent(), "", "{}", board.name);
     }
