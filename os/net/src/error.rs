@@ -16,7 +16,7 @@ pub enum Error {
     ConnectionReset,
     /// The time ran out first.
     TimedOut,
-    /// The board has no address of that kind yet. See [`wait_for_ipv4`](crate::wait_for_ipv4).
+    /// The board has no address of that kind yet, or its W5500 does not answer. See [`wait_for_ipv4`](crate::wait_for_ipv4).
     NetworkUnreachable,
     /// The name has no such address, or no name server answered.
     NotFound,

@@ -41,7 +41,7 @@ impl UdpSocket {
         self.timeout = timeout;
     }
 
-    /// Queues a datagram of up to 1,452 bytes, and blocks while there is no room for it.
+    /// Queues a datagram of up to 1,452 bytes, or 972 over PPP. It blocks while the one before has not left.
     pub fn send_to(&self, bytes: &[u8], to: impl Into<SocketAddr>) -> Result<(), Error> {
         block_on(self.send_to_async(bytes, to.into()))
     }

@@ -7,7 +7,7 @@
 use core::cell::UnsafeCell;
 use core::mem::MaybeUninit;
 
-use tussock_boards::{Hardware, TRACE_BYTES};
+use tussock_boards::Hardware;
 use tussock_chips::Chip;
 use tussock_sched::Word;
 use tussock_wire::package::BUILD_ID_BYTES;
@@ -17,6 +17,11 @@ use tussock_wire::trace::{HEADER_BYTES, Header, Kind, Origin, SEQUENCE_SHIFT, pa
 use crate::build_id::build_id;
 use crate::port::core;
 use crate::time;
+
+const TRACE_BYTES: [usize; 3] = {
+    let [control, log, timeline] = tussock_boards::TRACE_BYTES;
+    [control, log, if cfg!(feature = "short-timeline") { timeline / 4 } else { timeline }]
+};
 
 /// A ring's state is the next free word, the number of writers, and the next sequence number.
 const HEAD_MASK: usize = (1 << 14) - 1;

@@ -1,5 +1,6 @@
 //! A confirmable request, repeated until it is acknowledged.
 
+use alloc::string::String;
 use alloc::vec;
 use alloc::vec::Vec;
 use core::net::SocketAddr;
@@ -9,7 +10,7 @@ use coap_lite::CoapOption::{ContentFormat, UriPath, UriQuery};
 use coap_lite::MessageType::{Acknowledgement, Confirmable, NonConfirmable, Reset};
 use tussock_executor::block_on;
 
-use super::{Code, Method, Request, Response, packet};
+use super::{Code, Method, Response, packet};
 use crate::socket::{deadline, random};
 use crate::{Error, UdpSocket};
 
@@ -17,6 +18,28 @@ use crate::{Error, UdpSocket};
 const ACK_TIMEOUT_MS: u64 = 2000;
 const MAX_RETRANSMIT: u32 = 4;
 const MAX_TRANSMIT_WAIT: Duration = Duration::from_secs(93);
+
+/// What a client sends, and a server's handler gets.
+///
+/// ```ignore
+/// let response = Request::new(Method::Get, (address, coap::PORT), "/temperature").send()?;
+/// ```
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Request {
+    /// What is to be done.
+    pub method: Method,
+    /// The other end: the server for a client, and the client for a server.
+    pub peer: SocketAddr,
+    /// Such as `/sensors/0`. Nothing in it is escaped.
+    pub path: String,
+    /// Such as `unit=c&digits=1`, or empty.
+    pub query: String,
+    /// The number of the payload's content format: 0 is text, 50 JSON and 60 CBOR.
+    pub format: Option<u16>,
+    /// Up to [`MAX_PAYLOAD_BYTES`](super::MAX_PAYLOAD_BYTES).
+    pub payload: Vec<u8>,
+}
 
 impl Request {
     /// One with no payload. The target is a path, which `?` and a query may follow.
@@ -76,7 +99,9 @@ impl Request {
                 }
                 (Acknowledgement | NonConfirmable, response) => response,
                 (Confirmable, response) => {
-                    let verdict = if response.is_some() { Acknowledgement } else { Reset };
+                    let is_understood =
+                        response.as_ref().is_some_and(|it| !packet::has_critical_option(it, &[]));
+                    let verdict = if is_understood { Acknowledgement } else { Reset };
                     socket.send_to_async(&packet::empty(verdict, their_id), from).await?;
                     response
                 }

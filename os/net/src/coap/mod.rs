@@ -6,8 +6,8 @@ mod server;
 
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::net::SocketAddr;
 
+pub use self::client::Request;
 pub use self::server::Server;
 
 /// CoAP's usual port.
@@ -77,28 +77,6 @@ impl defmt::Format for Code {
     fn format(&self, formatter: defmt::Formatter) {
         defmt::write!(formatter, "{=u8}.{=u8:02}", self.0 >> 5, self.0 & 31);
     }
-}
-
-/// What a client sends, and a server's handler gets.
-///
-/// ```ignore
-/// let response = Request::new(Method::Get, (address, coap::PORT), "/temperature").send()?;
-/// ```
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Request {
-    /// What is to be done.
-    pub method: Method,
-    /// The other end: the server for a client, and the client for a server.
-    pub peer: SocketAddr,
-    /// Such as `/sensors/0`. Nothing in it is escaped.
-    pub path: String,
-    /// Such as `unit=c&digits=1`, or empty.
-    pub query: String,
-    /// The number of the payload's content format: 0 is text, 50 JSON and 60 CBOR.
-    pub format: Option<u16>,
-    /// Up to [`MAX_PAYLOAD_BYTES`].
-    pub payload: Vec<u8>,
 }
 
 /// What a server's handler gives, and a client gets.

@@ -7,7 +7,9 @@ use alloc::vec::Vec;
 use core::net::SocketAddr;
 use core::time::Duration;
 
-use coap_lite::CoapOption::{Accept, ContentFormat, UriHost, UriPath, UriPort, UriQuery};
+use coap_lite::CoapOption::{
+    Accept, ContentFormat, ProxyScheme, ProxyUri, UriHost, UriPath, UriPort, UriQuery,
+};
 use coap_lite::MessageType::{Acknowledgement, Confirmable, NonConfirmable, Reset};
 use coap_lite::Packet;
 use tussock_executor::block_on;
@@ -23,6 +25,7 @@ const LINK_FORMAT: u16 = 40;
 const BAD_OPTION: Code = Code::new(4, 2);
 const NOT_ACCEPTABLE: Code = Code::new(4, 6);
 const TOO_LARGE: Code = Code::new(4, 13);
+const NO_PROXY: Code = Code::new(5, 5);
 
 /// How long a client may repeat a request, by 4.8.2 of RFC 7252.
 const EXCHANGE_LIFETIME: Duration = Duration::from_secs(247);
@@ -116,6 +119,9 @@ impl<'a> Server<'a> {
             true => self.respond(request, peer).unwrap_or_else(Response::new),
             false => Response::new(TOO_LARGE),
         };
+        if (kind, response.code) == (NonConfirmable, BAD_OPTION) {
+            return None;
+        }
         self.next_id = self.next_id.wrapping_add(1);
         let (kind, own_id) =
             if kind == Confirmable { (Acknowledgement, id) } else { (kind, self.next_id) };
@@ -141,7 +147,14 @@ impl<'a> Server<'a> {
     }
 
     fn respond(&mut self, packet: Packet, peer: SocketAddr) -> Result<Response, Code> {
-        if packet::has_critical_option(&packet, &[UriHost, UriPort, UriPath, UriQuery, Accept]) {
+        let is_malformed = packet
+            .get_option(Accept)
+            .is_some_and(|all| all.len() > 1 || all.iter().any(|it| it.len() > 2));
+        if [ProxyUri, ProxyScheme].into_iter().any(|it| packet.get_option(it).is_some()) {
+            return Err(NO_PROXY);
+        } else if is_malformed
+            || packet::has_critical_option(&packet, &[UriHost, UriPort, UriPath, UriQuery, Accept])
+        {
             return Err(BAD_OPTION);
         } else if packet.payload.len() > MAX_PAYLOAD_BYTES {
             return Err(TOO_LARGE);

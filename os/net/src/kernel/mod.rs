@@ -28,6 +28,19 @@ pub fn close_sockets(seat: Option<usize>) {
     }
 }
 
+/// Has `answer` deal with the message on each desk.
+///
+/// # Safety
+/// The caller is the network's task.
+pub(crate) unsafe fn serve(mut answer: impl FnMut(&mut desk::Papers)) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        #[cfg(feature = "loader")]
+        process::serve(&mut answer);
+        linked::serve(&mut answer);
+    }
+}
+
 /// Tells an owner of sockets that it is worth asking again.
 pub(crate) fn tell(owner: usize) {
     #[cfg(feature = "loader")]

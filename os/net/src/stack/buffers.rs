@@ -6,6 +6,9 @@ use core::ptr::NonNull;
 
 use crate::Error;
 
+/// What sockets leave of the heap, for lookups, which cannot do without.
+const SPARE_BYTES: usize = 1536;
+
 /// A box that can be moved while a socket borrows its contents.
 pub struct Buffer<T>(NonNull<[T]>);
 
@@ -13,6 +16,9 @@ impl<T: Copy> Buffer<T> {
     pub fn new(value: T, length: usize) -> Result<Self, Error> {
         let mut values = Vec::new();
         values.try_reserve_exact(length).map_err(|_| Error::OutOfMemory)?;
+        let mut spare = Vec::<u8>::new();
+        spare.try_reserve_exact(SPARE_BYTES).map_err(|_| Error::OutOfMemory)?;
+        core::hint::black_box(spare);
         values.resize(length, value);
         Ok(Buffer(NonNull::from(Box::leak(values.into_boxed_slice()))))
     }

@@ -1,7 +1,7 @@
 //! UDP sockets.
 
 use core::net::SocketAddr;
-use core::task::{Context, Poll, Waker, ready};
+use core::task::{Context, Poll, ready};
 
 use embassy_net::Stack;
 use embassy_net::udp::{PacketMetadata, UdpSocket};
@@ -12,18 +12,20 @@ use super::buffers::Buffer;
 use super::{in_seconds, try_now};
 use crate::Error;
 
-/// What fits a frame of Ethernet over IPv6 too.
-const MAX_SENT_BYTES: usize = 1452;
+/// What fits a frame of Ethernet over IPv6 too, or a packet of PPP.
+const MAX_SENT_BYTES: usize =
+    if cfg!(feature = "ppp") { super::porter::PPP_MTU - 28 } else { 1452 };
 const RECEIVED_BYTES: usize = 1536;
 const RECEIVED_DATAGRAMS: usize = 8;
-const QUEUED_DATAGRAMS: usize = 4;
+/// With one, a socket that may send has sent all.
+const QUEUED_DATAGRAMS: usize = 1;
 /// A datagram for a neighbour that does not answer would otherwise hold up those behind it for good.
 const PATIENCE_SECONDS: u64 = 3;
 
 pub struct Datagrams<'a> {
     socket: UdpSocket<'a>,
-    /// The tick by which its queue must have been empty again.
-    due: Option<u64>,
+    /// The tick by which its last datagram must have left.
+    due: u64,
     _buffers: (Buffer<PacketMetadata>, Buffer<u8>),
 }
 
@@ -37,7 +39,7 @@ impl<'a> Datagrams<'a> {
         let mut socket =
             UdpSocket::new(stack, their_notes.0, their_bytes.0, their_notes.1, their_bytes.1);
         socket.bind(port).map_err(|_| Error::InvalidInput)?;
-        Ok(Datagrams { socket, due: None, _buffers: (notes, bytes) })
+        Ok(Datagrams { socket, due: 0, _buffers: (notes, bytes) })
     }
 
     pub fn receive(&mut self, room: &mut [u8], context: &mut Context) -> Poll<(usize, SocketAddr)> {
@@ -58,24 +60,28 @@ impl<'a> Datagrams<'a> {
         if bytes.len() > MAX_SENT_BYTES {
             return Poll::Ready(Err(Error::InvalidInput));
         }
-        if try_now(self.socket.flush(), context).is_ready() || self.due.is_none() {
-            self.due = Some(in_seconds(PATIENCE_SECONDS));
-        }
         let sent = ready!(self.socket.poll_send_to(bytes, to, context));
+        self.due = in_seconds(PATIENCE_SECONDS);
         Poll::Ready(sent.map_err(|_| Error::InvalidInput))
     }
 
-    /// Drops all that it holds if its queue is stuck. `sender` is the waker of whoever sends.
-    pub fn tend(&mut self, sender: &Waker, context: &mut Context) {
-        let Some(due) = self.due else { return };
-        if now_in_ticks() < due {
-            return wake_at(due, context.waker());
+    pub fn port(&self) -> u16 {
+        self.socket.endpoint().port
+    }
+
+    pub fn has_sent_all(&self) -> bool {
+        self.socket.may_send()
+    }
+
+    /// Drops all that it holds if its datagram is stuck.
+    pub fn tend(&mut self, context: &mut Context) {
+        if self.has_sent_all() {
+            return;
+        } else if now_in_ticks() < self.due {
+            return wake_at(self.due, context.waker());
         }
-        self.due = None;
-        if try_now(self.socket.flush(), &mut Context::from_waker(sender)).is_pending() {
-            let port = self.socket.endpoint().port;
-            self.socket.close();
-            let _it_had_that_port = self.socket.bind(port);
-        }
+        let port = self.port();
+        self.socket.close();
+        let _it_had_that_port = self.socket.bind(port);
     }
 }

@@ -34,8 +34,8 @@ use self::porter::Porter;
 use self::service::Service;
 use crate::kernel::table::SOCKETS;
 
-/// Those of tasks, those that are closing, and DHCP's and DNS's.
-type Resources = StackResources<{ SOCKETS + streams::LINGERING + 2 }>;
+/// Those of tasks, and DHCP's and DNS's.
+type Resources = StackResources<{ SOCKETS + 2 }>;
 
 /// What `#[tussock::main]` adds to the tasks of a firmware with a network.
 pub const TASK: Declared = Declared {
@@ -46,8 +46,8 @@ pub const TASK: Declared = Declared {
     is_file: true,
 };
 
-/// By this symbol the host knows that a firmware has a network.
-#[unsafe(no_mangle)]
+/// By this symbol the host knows that a firmware uses its board's Ethernet.
+#[cfg_attr(feature = "lan9118", unsafe(no_mangle))]
 extern "C-unwind" fn __tussock_network_task(_: *const ()) {
     service::forget_connections();
     link::run(&mut Resources::new())

@@ -12,9 +12,10 @@ use embassy_net::dns::{self, DnsQueryType};
 use rand_core::RngCore;
 use tussock_capsules::random::Rng;
 use tussock_kernel::reactor::watch;
+use tussock_kernel::time::now_in_ticks;
 
 use super::datagrams::Datagrams;
-use super::streams::{Lingering, Stream};
+use super::streams::Stream;
 use super::wakers;
 use crate::Error;
 use crate::kernel::desk::Papers;
@@ -39,9 +40,9 @@ enum Socket<'a> {
 
 pub struct Service<'a> {
     stack: Stack<'a>,
-    /// One for each slot. A slot that is taken lacks it after a restart of this task.
+    /// One for each slot. A slot that is taken lacks it after a restart of this task, and a free one keeps it while
+    /// it sends its last.
     sockets: [Option<Socket<'a>>; SOCKETS],
-    lingering: Lingering<'a>,
     random: Rng,
 }
 
@@ -52,9 +53,22 @@ pub fn forget_connections() {
     kernel::tell_all();
 }
 
+/// Answers until that tick for a link that has not started, so that nobody waits for it.
+#[cfg(feature = "w5500")]
+pub fn refuse_until(tick: u64) {
+    use tussock_kernel::reactor::{until, until_tick};
+    let refuse = |papers: &mut Papers| papers.message.status = Error::NetworkUnreachable as u8;
+    let refusals = until(WORK.source(), || {
+        // SAFETY: this is the network's task.
+        unsafe { kernel::serve(refuse) };
+        None::<()>
+    });
+    tussock_executor::block_on(embassy_futures::select::select(refusals, until_tick(tick)));
+}
+
 impl<'a> Service<'a> {
     pub fn new(stack: Stack<'a>, random: Rng) -> Self {
-        Service { stack, sockets: Default::default(), lingering: Lingering::default(), random }
+        Service { stack, sockets: Default::default(), random }
     }
 
     #[inline(never)]
@@ -65,17 +79,18 @@ impl<'a> Service<'a> {
             kernel::tell_all();
         }
         // SAFETY: this is the network's task.
-        unsafe {
-            #[cfg(feature = "loader")]
-            kernel::process::serve(|papers| self.answer(papers));
-            kernel::linked::serve(|papers| self.answer(papers));
-        }
+        unsafe { kernel::serve(|papers| self.answer(papers)) };
         self.sweep();
-        self.lingering.tend(context);
-        for (index, socket) in self.sockets.iter_mut().enumerate() {
-            if let Some(Socket::Datagrams(socket)) = socket {
-                socket.tend(&wakers::of_slot(index, MAY_SEND), context);
+        for (slot, place) in SLOTS.iter().zip(&mut self.sockets) {
+            if let Some(Socket::Datagrams(socket)) = place {
+                socket.tend(context);
             }
+            place.take_if(|socket| match socket {
+                _ if slot.origin().is_some() => false,
+                Socket::Datagrams(socket) => socket.has_sent_all(),
+                Socket::Listener(stream) | Socket::Stream(stream) => stream.is_over(context),
+                Socket::Query(_) => true,
+            });
         }
     }
 
@@ -84,12 +99,11 @@ impl<'a> Service<'a> {
         for (slot, socket) in SLOTS.iter().zip(&mut self.sockets) {
             let ended = slot.state.load(SeqCst) & (IS_DROPPED | IS_ABANDONED);
             if ended != 0 && slot.owner.swap(0, SeqCst) != 0 {
-                match socket.take() {
-                    Some(Socket::Stream(stream)) => {
-                        self.lingering.add(stream, ended & IS_DROPPED != 0)
-                    }
-                    Some(Socket::Listener(stream)) => self.lingering.add(stream, false),
-                    _ => {}
+                match socket {
+                    Some(Socket::Datagrams(socket)) if !socket.has_sent_all() => {}
+                    Some(Socket::Stream(stream)) => stream.leave(ended & IS_DROPPED != 0),
+                    Some(Socket::Listener(stream)) if stream.has_peer() => stream.leave(false),
+                    _ => *socket = None,
                 }
             }
         }
@@ -99,6 +113,8 @@ impl<'a> Service<'a> {
     fn answer(&mut self, Papers { owner, message, bytes }: &mut Papers) {
         // The caller may just have closed a socket at the port that it now wants.
         self.sweep();
+        // A chip with no source of noise has the same seed at each boot.
+        self.random = Rng::with_seed(self.random.next_u64() ^ now_in_ticks());
         let bytes = &mut bytes[..message.length.into()];
         let outcome = match message.operation {
             ACCEPT..=SHUT_DOWN => self.use_socket(*owner, message, bytes),
@@ -147,14 +163,17 @@ impl<'a> Service<'a> {
         }
     }
 
-    fn free_slot(owner: usize) -> Result<usize, Error> {
-        let owners = || SLOTS.iter().map(|slot| slot.owner.load(SeqCst));
-        let has_room = owners().filter(|it| *it == owner).count() < SOCKETS_PER_TASK;
-        owners().position(|it| it == 0).filter(|_| has_room).ok_or(Error::TooManySockets)
+    /// If need be, it is one whose last socket has not finished.
+    fn free_slot(&self, owner: usize) -> Result<usize, Error> {
+        let of =
+            |owner| (0..SOCKETS).filter(move |index| SLOTS[*index].owner.load(SeqCst) == owner);
+        let free = of(0).min_by_key(|index| self.sockets[*index].is_some());
+        free.filter(|_| of(owner).count() < SOCKETS_PER_TASK).ok_or(Error::TooManySockets)
     }
 
     fn open(&mut self, owner: usize, message: &mut Message, bytes: &[u8]) -> Result<(), Error> {
-        let (index, operation) = (Self::free_slot(owner)?, message.operation);
+        let (index, operation) = (self.free_slot(owner)?, message.operation);
+        self.sockets[index] = None;
         let alike = |port| SLOTS.iter().filter(|it| it.origin() == Some((operation, port))).count();
         let socket = match operation {
             CONNECT => Socket::Stream(Stream::connect(self.stack, self.destination(message)?)?),
@@ -170,6 +189,9 @@ impl<'a> Service<'a> {
                 while message.port == 0 || alike(message.port) != 0 {
                     message.port = self.random.next_u32() as u16 | FIRST_FREE_PORT;
                 }
+                // One that is sending its last would get what comes for the new one.
+                let is_in_the_way = |it: &mut Socket| matches!(it, Socket::Datagrams(old) if operation == BIND && old.port() == message.port);
+                self.sockets.iter_mut().for_each(|place| drop(place.take_if(is_in_the_way)));
                 self.bind(operation, message.port)?
             }
         };
@@ -213,7 +235,11 @@ impl<'a> Service<'a> {
         let flag = table::needs(message.operation);
         let waker = wakers::of_slot(index, flag);
         let context = &mut Context::from_waker(&waker);
-        let destination = self.destination(message);
+        let (destination, free) = (self.destination(message), self.free_slot(owner));
+        if let (ACCEPT, Ok(free)) = (message.operation, free) {
+            // The stack has room for no more sockets than there are slots.
+            self.sockets[free] = None;
+        }
         let (stack, mut accepted) = (self.stack, None);
         if self.sockets[index].is_none() {
             self.sockets[index] = Some(self.bind(origin, port)?);
@@ -239,7 +265,7 @@ impl<'a> Service<'a> {
                 (Some(Socket::Stream(stream)), SHUT_DOWN) => stream.shut_down(),
                 (Some(Socket::Listener(listener)), ACCEPT) => {
                     *message = message.with_address(ready!(listener.caller(port, context)));
-                    let (free, next) = (Self::free_slot(owner)?, Stream::listen(stack, port)?);
+                    let (free, next) = (free?, Stream::listen(stack, port)?);
                     accepted = Some((free, core::mem::replace(listener, next)));
                 }
                 (place @ Some(Socket::Query(_)), RECEIVE) => {

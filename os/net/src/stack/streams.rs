@@ -13,8 +13,7 @@ use super::buffers::Buffer;
 use super::{in_seconds, try_now};
 use crate::Error;
 
-/// How many streams may go on closing after they were dropped, and for how long.
-pub const LINGERING: usize = 2;
+/// How long a stream may go on closing after it was dropped.
 const LINGER_SECONDS: u64 = 10;
 
 /// For each direction.
@@ -27,6 +26,10 @@ pub struct Stream<'a> {
     socket: TcpSocket<'a>,
     /// While it connects: the tick after which a failure is no refusal.
     times_out_at: Option<u64>,
+    /// Whether the peer may lack some of what was written, although the socket has nothing left.
+    is_in_doubt: bool,
+    /// Once no task has it: the tick at which it goes.
+    goes_at: u64,
     _buffer: Buffer<u8>,
 }
 
@@ -37,7 +40,7 @@ impl<'a> Stream<'a> {
         let (received, sent) = unsafe { buffer.lend(BUFFER_BYTES) };
         let mut socket = TcpSocket::new(stack, received, sent);
         socket.set_nagle_enabled(false);
-        Ok(Stream { socket, times_out_at: None, _buffer: buffer })
+        Ok(Stream { socket, times_out_at: None, is_in_doubt: false, goes_at: 0, _buffer: buffer })
     }
 
     fn allow_silence(&mut self, seconds: u64) {
@@ -76,6 +79,10 @@ impl<'a> Stream<'a> {
         }
     }
 
+    pub fn has_peer(&self) -> bool {
+        self.socket.remote_endpoint().is_some()
+    }
+
     /// The peer of a listener, once it has one.
     pub fn caller(&mut self, port: u16, context: &mut Context) -> Poll<SocketAddr> {
         if self.socket.state() == State::Closed {
@@ -92,17 +99,22 @@ impl<'a> Stream<'a> {
     }
 
     pub fn write(&mut self, bytes: &[u8], context: &mut Context) -> Poll<Result<usize, Error>> {
+        self.is_in_doubt = true;
         try_now(self.socket.write(bytes), context).map_err(|_| Error::ConnectionReset)
     }
 
     pub fn flush(&mut self, context: &mut Context) -> Poll<Result<(), Error>> {
         let Some(times_out_at) = self.times_out_at else {
-            // A socket that has been reset has thrown nothing away, and calls that flushed.
-            if self.socket.state() == State::Closed {
-                let is_all_sent = self.socket.send_queue() == 0;
-                return Poll::Ready(if is_all_sent { Ok(()) } else { Err(Error::ConnectionReset) });
+            // A closed socket calls itself flushed, even if it has thrown its bytes away with the board's address.
+            let is_closed = self.socket.state() == State::Closed;
+            if is_closed && (self.is_in_doubt || self.socket.send_queue() != 0) {
+                return Poll::Ready(Err(Error::ConnectionReset));
+            } else if !is_closed {
+                ready!(try_now(self.socket.flush(), context))
+                    .map_err(|_| Error::ConnectionReset)?;
             }
-            return try_now(self.socket.flush(), context).map_err(|_| Error::ConnectionReset);
+            self.is_in_doubt = false;
+            return Poll::Ready(Ok(()));
         };
         ready!(self.shake_hands(context));
         Poll::Ready(match self.socket.state() {
@@ -117,41 +129,29 @@ impl<'a> Stream<'a> {
     }
 
     pub fn shut_down(&mut self) {
+        // From here on, closing is what a success looks like too.
+        self.is_in_doubt &= self.socket.state() == State::Closed;
         self.socket.close();
     }
-}
 
-/// Streams that no task has any more, each with the tick at which it goes.
-#[derive(Default)]
-pub struct Lingering<'a>([Option<(u64, Stream<'a>)>; LINGERING]);
-
-impl<'a> Lingering<'a> {
-    /// It takes the place of the oldest. One that is not `in_order` is reset.
-    pub fn add(&mut self, mut stream: Stream<'a>, in_order: bool) {
+    /// Its task has let go of it. One that is not closed `in_order` is reset.
+    pub fn leave(&mut self, in_order: bool) {
         if in_order {
-            stream.socket.close()
+            self.socket.close()
         } else {
-            stream.socket.abort()
+            self.socket.abort()
         }
-        if stream.socket.remote_endpoint().is_some()
-            && let Some(place) = self.0.iter_mut().min_by_key(|it| it.as_ref().map(|it| it.0))
-        {
-            *place = Some((in_seconds(LINGER_SECONDS), stream));
-        }
+        self.goes_at = in_seconds(LINGER_SECONDS);
     }
 
-    pub fn tend(&mut self, context: &mut Context) {
-        for place in &mut self.0 {
-            let Some((goes_at, Stream { socket, .. })) = place else { continue };
-            // A socket that is reset forgets its peer once it has said so.
-            if socket.state() == State::TimeWait
-                || socket.remote_endpoint().is_none()
-                || now_in_ticks() >= *goes_at
-            {
-                *place = None;
-            } else {
-                wake_at(*goes_at, context.waker());
-            }
+    /// Whether one that was left has no more to say. A socket that is reset forgets its peer once it has said so.
+    pub fn is_over(&self, context: &mut Context) -> bool {
+        let has_ended =
+            self.socket.state() == State::TimeWait || self.socket.remote_endpoint().is_none();
+        let is_over = has_ended || now_in_ticks() >= self.goes_at;
+        if !is_over {
+            wake_at(self.goes_at, context.waker());
         }
+        is_over
     }
 }

@@ -14,6 +14,13 @@ use tussock::time::{Duration, Instant, sleep};
 use tussock::{info, task};
 
 const IS_LINKED: bool = true;
+static SENT: [u8; 1453] = {
+    let (mut bytes, mut index) = ([0; _], 0);
+    while index < bytes.len() {
+        (bytes[index], index) = ((index % 251) as u8, index + 1);
+    }
+    bytes
+};
 
 #[tussock::main]
 fn main() {
@@ -21,6 +28,11 @@ fn main() {
     if net::lookup_ipv4("board") == Ok(own) {
         alone();
     } else if net::lookup_ipv4("caller") == Ok(own) {
+        // Its neighbour is not known yet, so this leaves after its socket has gone.
+        UdpSocket::bind(0)
+            .unwrap()
+            .send_to(b"first", (net::lookup_ipv4("peer").unwrap(), 7))
+            .unwrap();
         net::wait_for_ipv6();
         call(net::lookup_ipv4("peer").unwrap().into());
         call(net::lookup_ipv6("peer.internal").unwrap().into());
@@ -35,6 +47,7 @@ fn wait_until(millis: u64) {
 }
 
 /// The board has too few sockets for both at once.
+#[inline(never)]
 fn alone() {
     if task::restarts() > 0 {
         info!("its port again: {}", UdpSocket::bind(9).map(drop));
@@ -52,7 +65,7 @@ fn alone() {
     let mut socket = UdpSocket::bind(9).unwrap();
     socket.set_read_timeout(Some(Duration::from_millis(20)));
     let nowhere = socket.send_to(b"", (Ipv4Addr::UNSPECIFIED, 9));
-    let long = socket.send_to(&[0; 1453], (service, 9));
+    let long = socket.send_to(&SENT, (service, 9));
     info!("{} {} {}", nowhere, long, socket.recv_from(&mut [0; 4]).map(drop));
     let more = [(); 4].map(|()| TcpListener::bind(0));
     info!("{}", more.each_ref().map(|it| it.as_ref().err()));
@@ -61,6 +74,7 @@ fn alone() {
 }
 
 /// Has the network's task fail for want of memory, and then waits for the server to be removed.
+#[inline(never)]
 fn outlast() {
     wait_until(1000);
     let socket = UdpSocket::bind(9).unwrap();
@@ -87,12 +101,13 @@ fn outlast() {
     info!("the server's port is free");
 }
 
+#[inline(never)]
 fn call(peer: IpAddr) {
     let (mut socket, mut buffer) = (UdpSocket::bind(0).unwrap(), [0; 1452]);
-    let sent: [u8; 1452] = core::array::from_fn(|index| (index % 251) as u8);
+    let sent = &SENT[1..];
     socket.set_read_timeout(Some(Duration::from_secs(1)));
     let echo = loop {
-        socket.send_to(&sent, (peer, 7)).unwrap();
+        socket.send_to(sent, (peer, 7)).unwrap();
         if let Ok(echo) = socket.recv_from(&mut buffer) {
             break echo;
         }
@@ -107,7 +122,7 @@ fn call(peer: IpAddr) {
         }
     };
     // More than any one buffer holds.
-    (0..2).for_each(|_| stream.write_all(&sent).unwrap());
+    (0..2).for_each(|_| stream.write_all(sent).unwrap());
     stream.shutdown();
     let mut echoed = 0;
     while let length @ 1.. = stream.read(&mut buffer).unwrap() {
@@ -119,7 +134,7 @@ fn call(peer: IpAddr) {
     drop(stream);
 
     let request =
-        Request::new(Method::Post, (peer, coap::PORT), "/count?a=1&b").with_payload([0; 1024]);
+        Request::new(Method::Post, (peer, coap::PORT), "/count?a=1&b").with_payload(&sent[..1024]);
     let response = request.send().unwrap();
     let (_, text) = str::from_utf8(&response.payload).unwrap().split_once(' ').unwrap();
     info!("{}: {} echoed, {} {}", peer, echoed, response.code, text);

@@ -19,6 +19,9 @@ async fn main() {
         let mut buffer = [0; 1500];
         loop {
             if let Ok((length, peer)) = socket.recv_from_async(&mut buffer).await {
+                if &buffer[..length] == b"first" {
+                    info!("first");
+                }
                 let _some_peers_are_forged = socket.send_to_async(&buffer[..length], peer).await;
             }
         }

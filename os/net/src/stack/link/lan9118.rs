@@ -11,7 +11,7 @@ use tussock_kernel::{handler, reactor, task};
 
 use super::Resources;
 
-pub const STACK_BYTES: usize = 12 << 10;
+pub const STACK_BYTES: usize = 11 << 10;
 
 /// The AN521's cores stay in the secure state.
 const BASE: usize =

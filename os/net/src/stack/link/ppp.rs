@@ -15,7 +15,7 @@ use super::Resources;
 
 type Packets = State<1, 1>;
 
-pub const STACK_BYTES: usize = size_of::<Packets>() + (16 << 10);
+pub const STACK_BYTES: usize = size_of::<Packets>() + (12 << 10);
 
 const BAUD: u32 = 115_200;
 /// A cellular modem's call with its default context. A peer that is no modem ignores it.

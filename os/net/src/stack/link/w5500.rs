@@ -29,6 +29,7 @@ pub fn run(resources: &mut Resources) -> ! {
         Unwired,
     );
     let Ok((device, runner)) = block_on(started) else {
+        super::service::refuse_until(super::in_seconds(5));
         panic!("no W5500 answers on spi0: check its power, and that its select is on pin0")
     };
     super::serve(device, resources, async |_| runner.run().await)

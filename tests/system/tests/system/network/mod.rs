@@ -22,7 +22,7 @@ use crate::settings::Built;
 
 const MANIFEST: &str = r#"network = "ethernet"
 tasks.server = { stack = 8192, heap = 16384, uses = ["network"] }
-tasks.linked = { stack = 6144, loaded = false }
+tasks.linked = { stack = 6656, loaded = false }
 tasks.loaded = { stack = 8192, uses = ["network"] }
 tasks.hostile = { stack = 4096, uses = ["network"] }
 "#;

@@ -52,7 +52,8 @@ async fn talk(loss_percent: u8) {
     for task in ["linked", "loaded"] {
         assert_eq!(caller.hear(task, 3).await, [&echoes[0], &echoes[1], "2.05 done"]);
     }
-    peer.hear("server", 2).await;
+    let firsts = peer.hear("server", 2).await.into_iter().filter(|line| *line == "first").count();
+    assert!(firsts == 2 || loss_percent > 0, "a dropped socket still sends what it has taken");
 }
 
 #[tokio::test]
