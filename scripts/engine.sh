@@ -10,7 +10,7 @@ install_test_packages() {
     PATH=$PATH:/usr/sbin
     engine_answers || docker=(dockerd docker.io)
     install_system_packages "${emulators[@]:?}" "${docker[@]}" \
-        chromium,chromium-browser,google-chrome chromium clang clang ld.lld lld
+        chromium,chromium-browser,google-chrome chromium clang clang ld.lld lld coap-client-notls libcoap3-bin
     install_analyzer || fail "this needs rust-analyzer 1.96 or newer. On Debian 12 it is rust-web-analyzer, from
 bookworm-security. Elsewhere, run \`rustup component add rust-analyzer\` and set TUSSOCK_RUST_ANALYZER to
 what \`rustup which rust-analyzer\` prints."

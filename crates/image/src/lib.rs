@@ -42,6 +42,13 @@ pub struct Image {
     identity: Option<Uuid>,
 }
 
+/// Whether a build has a network, which on a virtual board is Ethernet.
+pub fn has_ethernet(board: &Board, build: &[u8]) -> bool {
+    let has_task =
+        |file: ElfFile32<LittleEndian>| file.symbol_by_name("__tussock_network_task").is_some();
+    board.interrupts.lines.contains_key("ETHERNET") && ElfFile32::parse(build).is_ok_and(has_task)
+}
+
 impl Image {
     /// One with nothing in it.
     pub fn empty(board: &'static Board) -> Self {

@@ -9,6 +9,7 @@ mod checks;
 mod estates;
 mod forecast;
 mod language;
+mod networks;
 
 use futures_util::future::try_join_all;
 use tokio_util::sync::CancellationToken;

@@ -257,6 +257,7 @@ impl Desk {
             ToAgent::Welcome
             | ToAgent::Start { .. }
             | ToAgent::Inherit { .. }
+            | ToAgent::Network { .. }
             | ToAgent::Input { .. }
             | ToAgent::Debug { .. } => {}
         }

@@ -77,8 +77,8 @@ fn the_index_has_what_rustdoc_finds_in_each_kind_of_program_and_no_more() {
     // The builder writes these for each handler.
     let generated = ["handler::parts", "handler::channels", "handler::maps", "handler::notify"];
     for (package, features, root, excluded) in [
-        ("tussock", "board-virtual-m4", "tussock", "Only in a loaded task"),
-        ("tussock", "board-virtual-m4,loaded", "tussock", "Only in src/"),
+        ("tussock", "board-virtual-m4,network", "tussock", "Only in a loaded task"),
+        ("tussock", "board-virtual-m4,loaded,network", "tussock", "Only in src/"),
         ("tussock-handler", "", "handler", "Only"),
     ] {
         let entries =
@@ -89,7 +89,8 @@ fn the_index_has_what_rustdoc_finds_in_each_kind_of_program_and_no_more() {
         indexed.retain(|path| !generated.contains(&path.as_str()));
         let mut real = documented(package, features, root);
         real.retain(|path| {
-            indexed.contains(path) || !path.starts_with("tussock::time::Duration::")
+            let foreign = ["tussock::time::Duration::", "tussock::executor::Spawner::"];
+            indexed.contains(path) || !foreign.iter().any(|it| path.starts_with(it))
         });
         assert_eq!(
             Vec::from_iter(real.symmetric_difference(&indexed)),

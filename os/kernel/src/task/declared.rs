@@ -96,6 +96,7 @@ pub unsafe fn reset_statics(data: Range<*mut u8>, zeroed: Range<*mut u8>) {
     if super::restarts() == 0 {
         return;
     }
+    super::__tussock_close_sockets(None);
     // The compiler must not reason about these from the symbols that they were taken from.
     let (data, zeroed) = core::hint::black_box((data, zeroed));
     let offset = data.start.addr().wrapping_sub((&raw const __tussock_data_start).addr());

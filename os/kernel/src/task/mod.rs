@@ -22,6 +22,11 @@ pub(crate) const ALL_CORES: u8 = (1 << tussock_boards::CORES) - 1;
 #[doc(hidden)]
 pub use crate::stack_note::note_stack;
 
+unsafe extern "Rust" {
+    /// The `tussock` crate defines this: for the process in a seat, or for the calling task.
+    pub(crate) safe fn __tussock_close_sockets(seat: Option<usize>);
+}
+
 /// Lets the other ready tasks of the caller's priority run first.
 #[inline]
 pub fn yield_now() {
@@ -98,6 +103,12 @@ pub fn priority() -> u8 {
     let priority = Instance::current().map_or(0, |it| it.task().priority.get(&kernel.key).level());
     kernel.unlock();
     priority
+}
+
+/// An address that no other task has while the caller exists, or 0 in a handler.
+#[inline]
+pub fn identity() -> usize {
+    Instance::current().map_or(0, Instance::identity)
 }
 
 /// Whether the caller is a task of `src/main.rs`.
