@@ -88,7 +88,11 @@ impl Network {
                     rest = &rest[sent.await.map_err(|_| reset())?..];
                 }
             }
-            held.when(|socket| Some(socket.close())).await;
+            held.when(|socket| {
+                socket.close();
+                Some(())
+            })
+            .await;
             held.when(|socket| (socket.send_queue() == 0 || !socket.is_open()).then_some(())).await;
             Ok::<_, io::Error>(())
         };
@@ -108,7 +112,11 @@ impl Network {
         };
         let outcome = tokio::try_join!(inwards, outwards).map(drop);
         if outcome.is_err() {
-            held.when(|socket| Some(socket.abort())).await;
+            held.when(|socket| {
+                socket.abort();
+                Some(())
+            })
+            .await;
         }
         outcome
     }

@@ -45,7 +45,7 @@ fn what_follows_a_path_or_a_dot_is_exactly_what_it_has() {
         ("LEDS[0].to¦gle();", LED),
         ("let (button, led) = (&BUTTONS[0], &LEDS[1]); led.¦", LED),
         ("for led in &LEDS { led.¦ }", LED),
-        ("pace.¦", "wait"),
+        ("pace.¦", "wait wait_async"),
         ("WAKE.¦", "notify wait wait_timeout try_wait"),
         ("STATE.lock().¦", "speed drive"),
         ("let mut motor = STATE.try_lock().unwrap(); foo(motor.¦", "speed drive"),
