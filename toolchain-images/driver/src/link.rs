@@ -65,6 +65,9 @@ pub fn run(arguments: impl Iterator<Item = String>) -> Result<()> {
     let relocations = text.contains(LOADED_ENTRY).then_some("--emit-relocs");
     run_tool(lld(&inputs)?.args(relocations).arg(folder.join("program.o")).args([
         "--build-id=sha1",
+        // Code that the linker drops is otherwise described as at 0, where most boards have code of their own.
+        "-zdead-reloc-in-nonalloc=.debug_aranges=0xf0000000",
+        "-zdead-reloc-in-nonalloc=.debug_line=0xffffffff",
         "-o",
         &inputs.output,
     ]))?;
