@@ -180,12 +180,8 @@ async fn a_loaded_task_that_uses_what_only_linked_code_has_is_told_so() {
 #[tokio::test]
 async fn what_cannot_persist_is_refused_at_its_line() {
     let cases = [
-        (
-            "ptr",
-            "static P: Ptr<char> = Ptr::new(\"p\", || 'a');",
-            "`Ptr<char>`: a `Ptr` holds only",
-        ),
-        ("queue", "static Q: Queue<u8,0> = Queue::new(\"q\");", "`Queue<u8, 0>`: a queue holds"),
+        ("ptr", "static P: Ptr<char> = Ptr::new(\"p\", || 'a');", "a `Ptr` holds only"),
+        ("queue", "static Q: Queue<u8,0> = Queue::new(\"q\");", "a queue holds"),
         ("var", "static V: Var<Wide> = Var::new(\"v\", || Wide(1));", "aligned to more than 8"),
         ("run", "run(\"a\", |_| {});", "no room for persistent data"),
     ];

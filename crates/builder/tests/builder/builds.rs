@@ -81,11 +81,11 @@ async fn the_optional_crates_work_together_and_compile_on_demand_for_another_pro
     let manifest = with(&["embedded-graphics", "fixed", "zerocopy"]);
     build(&project(&[("Cargo.toml", &manifest), ("src/main.rs", &program(body))])).await.firmware();
 
-    let manifest = with(&["embedded-hal-async"]);
+    let manifest = with(&["embedded-can"]);
     let files = [("Cargo.toml", &*manifest), ("Tussock.toml", "board = 'virtual-rv32-dual'")];
     let built = build(&project(&files)).await;
     built.firmware();
-    assert_eq!(built.compiled(), ["embedded-hal-async", "example"]);
+    assert_eq!(built.compiled(), ["embedded-can", "example"]);
 }
 
 #[tokio::test]

@@ -89,7 +89,7 @@ fn come_and_go<const IS_CACHED: bool>() {
         let mut area = boot::<IS_CACHED>(flash, &bytes);
         // One that has been used since the boot stays too.
         let used = random.choice(filled.clone()).filter(|_| random.bool());
-        used.inspect(|&(task, count)| drop(area.open_task(2 * task, count, &board).unwrap()));
+        used.inspect(|&(task, count)| _ = area.open_task(2 * task, count, &board).unwrap());
         let (task, size) = (random.u32(..TASKS), 16 << random.u32(..4));
 
         flash.chip().is_watched = true;

@@ -82,7 +82,7 @@ pub fn release(owner: u8) {
         converters::release(owner);
         uart::release(owner);
         OUTPUTS.with(|outputs| {
-            for index in 0..PWM_COUNT {
+            for index in 0..outputs.len() {
                 if outputs.get(index) == Some(&Some(owner)) {
                     modulate(outputs, index, owner, 0, 0);
                 }

@@ -34,8 +34,8 @@ struct Task {
 
 impl Task {
     fn is_ready(&self) -> bool {
-        // SAFETY: a task that waits has the word borrowed.
         let is_over = |(word, seen, until): (*const AtomicUsize, _, _)| {
+            // SAFETY: a task that waits has the word borrowed.
             unsafe { &*word }.load(Relaxed) != seen || until <= NOW.get()
         };
         !self.has_ended && self.wait.is_none_or(is_over)
