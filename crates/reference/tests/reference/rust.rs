@@ -52,7 +52,7 @@ fn what_follows_a_path_or_a_dot_is_exactly_what_it_has() {
         ("let a = LEDS; let a = Motor::new(); { let a = &WAKE; } a.¦", "speed drive"),
         ("impl Motor { fn stop(&self) { self.¦ } }", "speed drive stop"),
         ("channels::¦", "RAW_DATA"),
-        ("channels::RAW_DATA.¦", "send send_timeout try_send"),
+        ("channels::RAW_DATA.¦", "send send_timeout send_async try_send"),
         ("maps::GAINS[1].¦", "get set"),
         ("use tussock::time::*; Instant::now().¦", "elapsed duration_since since_boot"),
         // Nothing is better than a guess.
