@@ -138,8 +138,8 @@ async fn one_analyzer_knows_every_kind_of_file_and_the_index_serves_the_next_pro
     assert!(sleep.snippet.starts_with("sleep(") && !sleep.documentation.is_empty(), "{sleep:?}");
     editor.completion(SECOND, &task("channels::COUNTS.recv().¦"), "count_ones").await;
     editor.completion(HANDLER, &handler("event.¦"), "ticks").await;
-    let mutex = editor.completion(MAIN, &program("Mute¦"), "Mutex").await;
-    assert!(mutex.other_edits[0].text.contains("use tussock::sync::Mutex"), "{mutex:?}");
+    let condvar = editor.completion(MAIN, &program("Condv¦"), "Condvar").await;
+    assert!(condvar.other_edits[0].text.contains("use tussock::sync::Condvar"), "{condvar:?}");
 
     let call = task("shared::dou¦ble(1);");
     let hover = editor.analyze(FIRST, &call, |at| Query::Hover { at }).await;

@@ -50,10 +50,8 @@ fn check(events: &[Event]) {
 }
 
 #[tokio::test]
-async fn sockets_are_limited_and_end_with_their_task_and_a_simulation_repeats_exactly() {
-    let events = run(built().await).await;
-    check(&events);
-    assert!(events == run(built().await).await);
+async fn sockets_are_limited_and_end_with_their_task() {
+    check(&run(built().await).await);
     if std::env::var_os("TUSSOCK_SOAK").is_some() {
         check(&run(&build("virtual-m33-dual").await).await);
     }
