@@ -49,7 +49,7 @@ test("the tutorial's listings are copied whole, and its buttons start a project 
 }) => {
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);
   await page.goto("/tutorial");
-  await page.getByRole("button", { name: "Copy tasks/blink.rs" }).click();
+  await page.getByRole("button", { name: "Copy tasks/blink.rs" }).first().click();
   await expect(page.getByRole("button", { name: "Copied" })).toBeVisible();
   const copied = await page.evaluate(() => navigator.clipboard.readText());
   expect(copied).toMatch(/^#!\[no_std\]\n[^]*LEDS\[0\]\.toggle\(\);[^]*\n}\n$/);
