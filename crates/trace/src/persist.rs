@@ -51,8 +51,8 @@ pub fn decode(payload: &[u8]) -> Option<Detail> {
         Recovery::Reset => (
             PersistStep::Reset,
             format!(
-                "`{name}` has its first value again, because its type has changed. To carry the old \
-                 value over, give it a migration."
+                "`{name}` has its first value again, because it was damaged or its type has changed. \
+                 To carry a value over to a new type, give it a migration."
             ),
         ),
         Recovery::Restored => (

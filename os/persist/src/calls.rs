@@ -33,14 +33,16 @@ pub type Attempt<const N: usize> = Result<[Change; N], Blocked>;
 /// A call's record. A result is read from there, whether it is new or not, so that it is copied only once.
 pub struct Call<R> {
     record: Place,
+    tag: u32,
+    /// [`TIMED_OUT`], if it has a deadline.
+    either: u32,
     is_bypassed: bool,
     result: PhantomData<R>,
 }
 
 impl<R: Copy> Call<R> {
-    /// Where the result is, or goes.
     #[inline(always)]
-    pub fn place(&self) -> Place {
+    fn place(&self) -> Place {
         self.record.plus(1)
     }
 
@@ -48,6 +50,25 @@ impl<R: Copy> Call<R> {
     pub fn write(&self, result: R) {
         // SAFETY: `open_call` has kept that room.
         unsafe { self.place().write(result) };
+        self.seal();
+    }
+
+    /// Takes the result from there, and gives the sum of its words.
+    ///
+    /// # Safety
+    /// An `R` is there.
+    #[inline(always)]
+    pub unsafe fn copy(&self, from: Place) -> u32 {
+        // SAFETY: the caller's promise, and `open_call` has kept that room.
+        unsafe { from.copy_to(self.place(), words_of::<R>()) };
+        self.seal()
+    }
+
+    #[inline(always)]
+    fn seal(&self) -> u32 {
+        let sum = self.place().sum(words_of::<R>());
+        self.record.set(head(self.tag, self.either, sum));
+        sum
     }
 
     /// # Safety
@@ -57,6 +78,12 @@ impl<R: Copy> Call<R> {
         // SAFETY: the caller's promise, and the tag is this type's.
         unsafe { self.place().read() }
     }
+}
+
+/// The first word of a completed call's record. A bit that is kept for [`TIMED_OUT`] is folded into the others.
+#[inline(always)]
+fn head(tag: u32, either: u32, sum: u32) -> u32 {
+    tag ^ sum.wrapping_sub((sum & either) >> 31) & !either
 }
 
 impl Transaction {
@@ -90,24 +117,28 @@ impl Transaction {
         let (record, next) = (self.slot.plus(cursor), cursor + 1 + words_of::<R>());
         let either = if deadline == NEVER { 0 } else { TIMED_OUT };
         let is_bypassed =
-            self.phase.get() != Phase::Live && self.is_call_recorded(tag | either, either, next);
+            self.phase.get() != Phase::Live && self.is_call_recorded(tag, either, next);
         if !is_bypassed {
             if next > self.floor.get() {
                 failure::journal_is_full();
             }
-            record.set(tag);
             self.cursor.set(next);
         }
-        Call { record, is_bypassed, result: PhantomData }
+        Call { record, tag, either, is_bypassed, result: PhantomData }
     }
 
     #[track_caller]
     #[inline(never)]
-    fn is_call_recorded(&self, tag: u32, ignored: u32, next: usize) -> bool {
-        let end = self.calls_end();
-        if self.cursor.get() >= end {
+    fn is_call_recorded(&self, tag: u32, either: u32, next: usize) -> bool {
+        let (cursor, end) = (self.cursor.get(), self.calls_end());
+        let record = self.slot.plus(cursor);
+        let matches = || {
+            record.get() == head(tag, either, record.plus(1).sum(next - cursor - 1))
+                || either != 0 && record.get() == tag | TIMED_OUT
+        };
+        if cursor >= end {
             return false;
-        } else if next > end || self.slot.plus(self.cursor.get()).get() | ignored != tag {
+        } else if next > end || !matches() {
             store::lock().set(self.slot.plus(CALLS), 0);
             failure::diverged();
         }
@@ -197,7 +228,7 @@ impl Transaction {
                 }
                 Err(blocked) if self.wait(store, signal, deadline, blocked) => {}
                 Err(_) => {
-                    call.record.set(call.record.get() | TIMED_OUT);
+                    call.record.set(call.tag | TIMED_OUT);
                     return self.close_call(call.record, 0);
                 }
             }

@@ -9,7 +9,7 @@ use tussock_store::{Exchange, NO_POSITION, Refusal};
 
 use crate::calls::completed;
 use crate::clock::{AT_ONCE, NEVER};
-use crate::failure::OrFail;
+use crate::failure::{self, OrFail};
 use crate::port::{self, Full, TimedOut};
 use crate::schema::Persist;
 use crate::store;
@@ -155,6 +155,7 @@ impl Transaction {
             match attempt(until) {
                 Err(Refusal::WouldBlock) if store::lock().has_reached(deadline) => return None,
                 Err(Refusal::WouldBlock) => self.note_waiting(),
+                Err(Refusal::Damaged) => failure::channel_is_damaged(),
                 outcome => return Some(outcome.or_fail()),
             }
             until = store::lock().wake_time(deadline);

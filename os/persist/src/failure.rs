@@ -78,6 +78,15 @@ pub fn journal_is_full() -> ! {
 #[inline(never)]
 pub fn diverged() -> ! {
     panic!(
-        "the replay took another path than the first run, and its records are dropped: read whatever decides the path through `input`"
+        "the replay took another path than the first run, or its records are damaged. They are dropped: read whatever decides the path through `input`"
+    )
+}
+
+#[cold]
+#[track_caller]
+#[inline(never)]
+pub fn channel_is_damaged() -> ! {
+    panic!(
+        "the persistent channel is damaged, and is left as it is: another name or `capacity` makes a new one"
     )
 }

@@ -2,11 +2,14 @@
 //! newest entry is the lowest.
 
 use crate::failure::{self, Damaged, OrFail};
-use crate::heap;
 use crate::place::Place;
 use crate::slot::{self, JOURNAL};
 use crate::store::{self, Locked};
 use crate::transaction::Transaction;
+use crate::{heap, seal};
+
+/// Beside an entry's number of words: they are a box's value and its seal, which the commit renews.
+pub const IS_BOX: u32 = 1 << 15;
 
 /// The entries from one place up to another.
 #[derive(Clone, Copy)]
@@ -35,7 +38,7 @@ impl Entry {
     #[inline(always)]
     fn at(place: Place) -> Self {
         let head = place.get() as usize;
-        Entry { offset: head >> 16, words: head & 0xffff, old: place.plus(1) }
+        Entry { offset: head >> 16, words: head & (IS_BOX as usize - 1), old: place.plus(1) }
     }
 }
 
@@ -67,6 +70,15 @@ impl Entries {
             unsafe { old.copy_to(base.plus(offset), words) };
             bytes + 4 * words as u32
         })
+    }
+
+    /// A box is lent as a plain reference, so only the commit knows that its changes have ended.
+    pub fn seal_boxes(mut self, base: Place) {
+        while let (head, Some((offset, words, _))) = (self.0, self.next()) {
+            if head.get() & IS_BOX != 0 {
+                seal::close(base.plus(offset), words - 1);
+            }
+        }
     }
 
     /// Empties the journal of a transaction that has been committed or undone, and marks its words.
@@ -103,20 +115,27 @@ impl Transaction {
     #[track_caller]
     #[inline(always)]
     pub(crate) fn log(&self, place: Place, words: usize) {
+        self.log_as(place, words, 0);
+    }
+
+    /// `kind` is 0 or [`IS_BOX`].
+    #[track_caller]
+    #[inline(always)]
+    pub(crate) fn log_as(&self, place: Place, words: usize, kind: u32) {
         let offset = place.above(self.base);
         let bit = 1_u32.rotate_right((offset ^ offset >> 5) as u32);
         let (logged, floor) = (self.logged.get(), self.floor.get());
         if store::is_cached() || logged & bit != 0 || floor <= self.cursor.get() + words {
-            return self.log_with_care(place, words);
+            return self.log_with_care(place, words, kind);
         }
         // The bit stands only for the first word, and a large value's parts must not be logged again.
         self.logged.set(if words > 8 { u32::MAX } else { logged | bit });
-        self.append(place, offset, words, floor);
+        self.append(place, words, kind, floor);
     }
 
     #[track_caller]
     #[inline(never)]
-    fn log_with_care(&self, place: Place, words: usize) {
+    fn log_with_care(&self, place: Place, words: usize, kind: u32) {
         let offset = place.above(self.base);
         for (first, count, _) in self.entries() {
             if first <= offset && offset + words <= first + count {
@@ -129,14 +148,14 @@ impl Transaction {
         }
         // The lock keeps a snapshot from taking the words as they will be, and the journal as it was.
         let _store = store::is_cached().then(|| ready_to_change(place, words));
-        self.append(place, offset, words, self.floor.get());
+        self.append(place, words, kind, self.floor.get());
     }
 
     #[inline(always)]
-    fn append(&self, place: Place, offset: usize, words: usize, floor: usize) {
+    fn append(&self, place: Place, words: usize, kind: u32, floor: usize) {
         let (slot, start, floor) = (self.slot, self.start.get(), floor - 1 - words);
         self.floor.set(floor);
-        slot.plus(floor).set((offset << 16 | words) as u32);
+        slot.plus(floor).set((place.above(self.base) << 16 | words) as u32 | kind);
         // SAFETY: the entry lies between the records and the rest of the journal.
         unsafe { place.copy_to(slot.plus(floor + 1), words) };
         slot.plus(JOURNAL).publish((start << 16 | floor) as u32);

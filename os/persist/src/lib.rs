@@ -31,6 +31,7 @@ mod pointer;
 pub mod port;
 mod queue;
 mod schema;
+mod seal;
 mod signals;
 mod slot;
 #[cfg(not(feature = "loaded"))]
@@ -54,6 +55,7 @@ pub use self::mutex::Mutex;
 pub use self::pointer::Ptr;
 pub use self::queue::Queue;
 pub use self::schema::Persist;
+pub use self::seal::RefMut;
 pub use self::signals::{EventFlags, Semaphore};
 #[cfg(not(feature = "loaded"))]
 pub use self::spawn::{JoinHandle, SpawnError};

@@ -4,13 +4,15 @@
 //! ```text
 //! tag │ the state for even rounds │ that for odd ones │ the round's number │ its records …
 //! ```
+//!
+//! Each state is followed by a seal that also covers the number of its round.
 
 use core::ops::{ControlFlow, Range};
 
 use crate::failure::OrFail;
 use crate::place::{Place, words_of};
 use crate::schema::Persist;
-use crate::slot::{IS_ADVANCING, PARITY_SHIFT, TAIL};
+use crate::slot::{IS_ADVANCING, PARITY_SHIFT, TAIL, tail_word};
 use crate::store;
 use crate::task::Task;
 use crate::transaction::{Kind, tag};
@@ -67,16 +69,30 @@ impl Task {
         round: impl Fn(&mut Task, u32, S) -> S,
         is_over: impl Fn(u32, &S) -> bool,
     ) -> S {
-        let (tag, words) = (tag::<S>(Kind::Loop), words_of::<S>());
+        let (tag, words) = (tag::<S>(Kind::Loop), words_of::<S>() + 1);
         let record = self.0.slot.plus(self.0.cursor.get());
         let (states, counter) = (record.plus(1), record.plus(1 + 2 * words));
         let state_of = |number: u32| states.plus((number as usize & 1) * words);
-        if self.0.pass(tag, 2 * words + 1).is_none() {
+        let seal = |number: u32| {
+            let state = state_of(number);
+            (state.plus(words - 1), !number.wrapping_add(state.sum(words - 1)))
+        };
+        let close = |number: u32| {
+            let (place, seal) = seal(number);
+            place.set(seal);
+        };
+        if self.0.pass(tag, 2 * words + 1).is_some() {
+            let (place, seal) = seal(counter.get());
+            if place.get() != seal {
+                self.0.diverge();
+            }
+        } else {
             self.0.expect_no_calls();
             record.set(tag);
             counter.set(0);
             // SAFETY: `pass` has kept that room.
             unsafe { states.write(first) };
+            close(0);
             self.0.keep_record(record, 2 * words + 2);
         }
         let (tail, mut number) = (self.0.cursor.get(), counter.get());
@@ -88,7 +104,10 @@ impl Task {
             self.0.expect_no_record();
             // SAFETY: nothing needs the state of the round before the last. Only a later run reads the copy.
             unsafe { state_of(number).write(core::ptr::read(&raw const state)) };
+            close(number);
             self.end_round(counter, number, tail, (state_of(number), words));
+            // Otherwise damage to the number could lead back to that state.
+            state_of(number ^ 1).plus(words - 1).set(tail as u32);
         }
         state
     }
@@ -103,9 +122,9 @@ impl Task {
             store.mark(counter, 1);
             store.mark(tail, 1);
         }
-        tail.publish(first as u32 | IS_ADVANCING | number << PARITY_SHIFT);
+        tail.publish(tail_word(first) | IS_ADVANCING | (number & 1) << PARITY_SHIFT);
         counter.set(number);
-        tail.publish(first as u32);
+        tail.publish(tail_word(first));
         self.0.cursor.set(first);
         if let Some(mut store) = store {
             store.flush().or_fail();

@@ -118,6 +118,7 @@ impl Locked {
         self.set(self.header(END), FIRST_BLOCK as u32);
         self.set(self.header(GENERATION), generation);
         self.set(self.base, MAGIC);
+        self.are_names_checked = true;
         self.flush()
     }
 
@@ -125,6 +126,7 @@ impl Locked {
     fn is_sound(&self) -> bool {
         self.for_each_block(drop).is_ok()
             && self.for_each_slot(|slot| self.recover_slot(slot)).is_ok()
+            && self.count_slots().is_ok()
             && self.check_names().is_ok()
     }
 
@@ -132,7 +134,7 @@ impl Locked {
     #[cold]
     fn adopt(&mut self) -> Result<(), Refusal> {
         self.for_each_block(drop)?;
-        self.check_names()?;
+        self.check_names_once()?;
         self.for_each_slot(|slot| self.recover_slot(slot))?;
         self.set(self.header(PROGRAM), 0);
         self.set(self.header(SLOTS), 0);

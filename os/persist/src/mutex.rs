@@ -2,6 +2,7 @@
 
 use core::sync::atomic::Ordering::Relaxed;
 
+use crate::failure::OrFail;
 use crate::named::{VALUE, owner_of};
 use crate::place::{Place, words_of};
 use crate::port::{self, MutexGuard};
@@ -65,7 +66,6 @@ impl Claim {
     #[track_caller]
     fn open(&self, tx: &Transaction, schema: u32, words: usize) -> Place {
         let recalled = self.name.recall(tx.base, schema, words);
-        recalled.inspect(|_| self.is_settled.store(true, Relaxed));
         let block =
             recalled.unwrap_or_else(|| self.name.find(&mut store::lock(), schema, words, 0).own);
         self.name.bind(block);
@@ -144,6 +144,7 @@ fn take_turn_again(turns: &port::Mutex<bool>) -> Turn<'_> {
 
 /// The holder has failed, or has yet to replay as far as this mutex.
 #[cold]
+#[track_caller]
 fn wait_for_holder<'a>(
     mut turn: Turn<'a>,
     turns: &'a port::Mutex<bool>,
@@ -155,6 +156,7 @@ fn wait_for_holder<'a>(
         if owner.get() == 0 || owner.get() == own {
             return turn;
         }
+        store.slot(owner.get()).or_fail();
         *turn = true;
         drop(turn);
         RELEASES.wait_for_change(store);

@@ -13,19 +13,22 @@ use tussock_wire::trace::payload::Recovery;
 use crate::failure::{self, Damaged, OrFail};
 use crate::heap::{self, FREE, NAMED, TAG};
 use crate::place::Place;
-use crate::port;
 use crate::store::{BUCKET_COUNT, BUCKETS, END, FIRST_BLOCK, Locked};
+use crate::{port, seal};
 
 pub const NEXT: usize = 2;
 pub const NAME: usize = 3;
 pub const SCHEMA: usize = 4;
-/// It is 0 until the block has a value.
+/// It is [`NO_RANK`] until the block has a value, and is counted from there.
 pub const RANK: usize = 5;
 /// The slot of the task that may use it, or 0.
 pub const OWNER: usize = 6;
 /// Which of the program's statics it belongs to, or 0.
 pub const BINDER: usize = 7;
 pub const VALUE: usize = 8;
+
+/// Neither a blank word nor one flipped bit may make a value pass for none, so ranks also go up in threes.
+pub const NO_RANK: u32 = 0x5555_5555;
 
 /// Statics are told apart by their distance from this, which stays the same when a loaded task is moved.
 static ANCHOR: AtomicU32 = AtomicU32::new(0);
@@ -38,7 +41,7 @@ pub fn tag(name: u32, schema: u32, words: usize) -> u32 {
 }
 
 pub fn rank(block: Place) -> u32 {
-    block.plus(RANK).get()
+    block.plus(RANK).get() ^ NO_RANK
 }
 
 /// The owner's word of the block that has this value.
@@ -52,7 +55,7 @@ pub struct Name {
     pub text: &'static str,
     id: u32,
     value: AtomicPtr<u32>,
-    /// Whether a value of another type gives way to the first value.
+    /// Whether a value that is damaged, or of another type, gives way to the first value.
     pub resets: bool,
 }
 
@@ -63,9 +66,9 @@ pub struct Found {
 }
 
 impl Found {
-    /// The rank that makes its own block the newest.
+    /// The word for a rank that makes its own block the newest.
     pub fn next_rank(&self) -> u32 {
-        self.newest.map_or(0, rank).saturating_add(1)
+        self.newest.map_or(0, rank).saturating_add(3) ^ NO_RANK
     }
 }
 
@@ -109,7 +112,7 @@ impl Name {
             if block.plus(BINDER).get() == wanted {
                 let is_sound = block.plus(SCHEMA).get() == schema
                     && offset & 1 == 0
-                    && offset + VALUE + words <= end;
+                    && offset + VALUE + words < end;
                 return is_sound.then_some(block);
             }
             offset = block.plus(NEXT).get() as usize;
@@ -131,7 +134,7 @@ impl Name {
         let (mut own, mut newest, mut is_taken) = (None, None, false);
         let visit = |_, block: Place| {
             is_taken |= ![0, binder].contains(&(block.plus(BINDER).get() & !IS_SETTLED));
-            if block.plus(SCHEMA).get() == schema && heap::size(block) >= VALUE + words {
+            if block.plus(SCHEMA).get() == schema && heap::size(block) > VALUE + words {
                 own = Some(block);
             }
             if rank(block) > newest.map_or(0, rank) {
@@ -178,8 +181,9 @@ impl Name {
         words: usize,
         newest: Option<Place>,
     ) -> Result<Place, Refusal> {
+        store.check_names_once()?;
         let block = loop {
-            match store.find_room(VALUE.saturating_add(words)) {
+            match store.find_room(words.saturating_add(VALUE + 1)) {
                 Err(Refusal::Full) => {}
                 found => break found?,
             }
@@ -195,7 +199,7 @@ impl Name {
             store.apply([(link, block.plus(NEXT).get())], (block.plus(TAG), FREE));
         };
         let bucket = store.header(BUCKETS + self.id as usize % BUCKET_COUNT);
-        let fields = [bucket.get(), self.id, schema, 0, 0, 0];
+        let fields = [bucket.get(), self.id, schema, NO_RANK, 0, 0];
         (NEXT..).zip(fields).for_each(|(at, value)| store.set(block.plus(at), value));
         store.apply(
             [(block.plus(TAG), tag(self.id, schema, heap::size(block)))],
@@ -205,34 +209,79 @@ impl Name {
     }
 
     /// The words of something that only calls change. A new one starts with `first`, and then zeros.
+    ///
+    /// `sum` adds up those of them that count, for the seal.
     #[track_caller]
     #[inline(always)]
-    pub fn object(&self, store: &mut Locked, schema: u32, words: usize, first: u32) -> Place {
+    pub fn object(
+        &self,
+        store: &mut Locked,
+        (schema, words, first): (u32, usize, u32),
+        sum: fn(Place) -> u32,
+    ) -> Place {
         match self.value() {
             Some(value) => value,
-            None => self.open_object(store, schema, words, first),
+            None => self.open_object(store, (schema, words, first), sum),
         }
     }
 
     #[cold]
     #[track_caller]
     #[inline(never)]
-    fn open_object(&self, store: &mut Locked, schema: u32, words: usize, first: u32) -> Place {
-        if let Some(block) = self.recall(store.base, schema, words) {
-            self.bind(block);
-            return block.plus(VALUE);
-        }
-        let found = self.find(store, schema, words, 0);
-        let value = found.own.plus(VALUE);
-        if found.newest != Some(found.own) {
-            if self.needs_first_value(&found) {
-                (0..words)
-                    .for_each(|at| store.set(value.plus(at), if at == 0 { first } else { 0 }));
+    fn open_object(
+        &self,
+        store: &mut Locked,
+        (schema, words, first): (u32, usize, u32),
+        sum: fn(Place) -> u32,
+    ) -> Place {
+        let fill = |store: &Locked, value: Place| {
+            (0..words).for_each(|at| store.set(value.plus(at), if at == 0 { first } else { 0 }));
+            store.set(value.plus(words), !first);
+        };
+        let block = if let Some(block) = self.recall(store.base, schema, words) {
+            block
+        } else {
+            let found = self.find(store, schema, words, 0);
+            if found.newest != Some(found.own) {
+                if self.needs_first_value(&found) {
+                    fill(store, found.own.plus(VALUE));
+                }
+                store.set(found.own.plus(RANK), found.next_rank());
             }
-            store.set(found.own.plus(RANK), found.next_rank());
+            found.own
+        };
+        let value = block.plus(VALUE);
+        if value.plus(words).get() != !sum(value) {
+            self.give_up();
+            fill(store, value);
         }
-        self.bind(found.own);
+        self.bind(block);
         value
+    }
+
+    /// Whether a block's value of that many words is whole. It gives `false` only if the static may be reset.
+    #[track_caller]
+    #[inline(never)]
+    pub fn is_usable(&self, block: Place, words: usize) -> bool {
+        let is_whole =
+            heap::size(block) > VALUE + words && seal::holds_or_was_open(block.plus(VALUE), words);
+        if !is_whole {
+            self.give_up();
+        }
+        is_whole
+    }
+
+    /// The value is damaged. This returns if the first value is to take its place.
+    #[cold]
+    #[track_caller]
+    fn give_up(&self) {
+        if !self.resets {
+            failure::named(
+                self.text,
+                "is damaged in the store, and is left as it is: give it a new name, or `or_reset()`",
+            );
+        }
+        port::report(Recovery::Reset, 0, self.text);
     }
 
     /// For a static whose own block is not the newest, and that has no migration from that one.
@@ -275,6 +324,15 @@ impl Locked {
             link = block.plus(NEXT);
         }
         Err(Damaged)
+    }
+
+    /// A name that is not found may be behind a link that damage has cleared.
+    pub fn check_names_once(&mut self) -> Result<(), Damaged> {
+        if !self.are_names_checked {
+            self.check_names()?;
+            self.are_names_checked = true;
+        }
+        Ok(())
     }
 
     /// Whether the buckets lead to every block that has a name.

@@ -61,6 +61,32 @@ impl Place {
         unsafe { self.0.read_volatile() }
     }
 
+    /// The wrapping sum of that many words from here, as they are after every write so far.
+    #[inline(always)]
+    pub fn sum(self, words: usize) -> u32 {
+        /// Programs are compiled for size, so no loop is unrolled for them.
+        #[inline(always)]
+        fn few(first: Place, words: usize) -> u32 {
+            let word = |at| if at < words { first.plus(at).get() } else { 0 };
+            word(0).wrapping_add(word(1)).wrapping_add(word(2)).wrapping_add(word(3))
+        }
+        /// It is `extern "C"` so that no panic starts at it.
+        #[inline(never)]
+        extern "C" fn many(mut at: Place, words: usize) -> u32 {
+            let (end, mut sum) = (at.plus(words & !3), 0_u32);
+            while at != end {
+                (sum, at) = (sum.wrapping_add(few(at, 4)), at.plus(4));
+            }
+            sum.wrapping_add(few(at, words % 4))
+        }
+        compiler_fence(SeqCst);
+        match words {
+            ..=4 => few(self, words),
+            5..=8 => few(self, 4).wrapping_add(few(self.plus(4), words - 4)),
+            _ => many(self, words),
+        }
+    }
+
     /// These stores are made in order.
     #[inline(always)]
     pub fn set(self, value: u32) {
@@ -105,8 +131,9 @@ impl Place {
     }
 }
 
+/// Lets a test cut the power here.
 #[inline(always)]
-fn stored() {
+pub fn stored() {
     #[cfg(not(target_os = "none"))]
     tussock_store::hosted::stored();
 }

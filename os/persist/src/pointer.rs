@@ -79,10 +79,6 @@ impl<T: Persist + Copy, const N: usize> Ptr<[T; N]> {
     #[track_caller]
     #[inline(always)]
     pub fn write_at(&self, tx: &Transaction, index: usize, item: T) {
-        if self.must_log(tx) {
-            *self.value.borrow_part(tx, |items| &items[index]) = item;
-        } else {
-            self.value.borrow_unlogged(tx)[index] = item;
-        }
+        *self.value.lend_part(tx, |items| &items[index], self.must_log(tx)) = item;
     }
 }

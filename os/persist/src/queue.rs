@@ -1,7 +1,7 @@
 //! Passing values between the tasks of one program.
 //!
 //! ```text
-//! the oldest value's slot << 16 | how many there are │ slots …
+//! the oldest value's slot << 16 | how many there are │ slots … │ the seal, which leaves out vacant slots
 //! ```
 
 use core::marker::PhantomData;
@@ -30,13 +30,15 @@ pub struct Queue<T, const N: usize> {
 }
 
 impl<T: Persist + Copy, const N: usize> Queue<T, N> {
+    const WORDS: usize = 1 + N * words_of::<T>();
+
     /// A queue that is empty in a store that has none under that name.
     pub const fn new(name: &'static str) -> Self {
         assert!(0 < N && N < 1 << 15, "a queue holds from 1 to 32,767 values");
         Queue { name: Name::new(name), signal: Signal::new(), values: PhantomData }
     }
 
-    /// Starts empty if it is stored with another type or size. Without this, that is a panic.
+    /// Starts empty if it is damaged, or stored with another type or size. Without this, that is a panic.
     pub const fn or_reset(mut self) -> Self {
         self.name.resets = true;
         self
@@ -90,7 +92,7 @@ impl<T: Persist + Copy, const N: usize> Queue<T, N> {
     #[inline(always)]
     fn open(&self, store: &mut Locked) -> (Place, usize, usize) {
         let schema = const { mix(&[hash(b"Queue"), N as u32, T::SCHEMA]) };
-        let state = self.name.object(store, schema, 1 + N * words_of::<T>(), 0);
+        let state = self.name.object(store, (schema, Self::WORDS, 0), Self::sum);
         let word = state.get() as usize;
         if word >> 16 >= N || word & 0xffff > N {
             failure::refused(Refusal::Damaged);
@@ -99,9 +101,31 @@ impl<T: Persist + Copy, const N: usize> Queue<T, N> {
     }
 
     #[inline(always)]
-    fn change(&self, store: &Locked, state: Place, oldest: usize, count: usize) -> [Change; 1] {
+    fn slot(state: Place, index: usize) -> Place {
+        state.plus(1 + wrap::<N>(index) * words_of::<T>())
+    }
+
+    fn sum(state: Place) -> u32 {
+        let word = state.get();
+        let (oldest, count) = ((word as usize >> 16).min(N - 1), (word as usize & 0xffff).min(N));
+        (oldest..oldest + count).fold(word, |sum, index| {
+            sum.wrapping_add(Self::slot(state, index).sum(words_of::<T>()))
+        })
+    }
+
+    /// `added` is by how much the sum of the values grows.
+    #[inline(always)]
+    fn change(
+        &self,
+        store: &Locked,
+        state: Place,
+        (oldest, count): (usize, usize),
+        added: u32,
+    ) -> [Change; 2] {
         self.signal.show(store, count as u32);
-        [(state, (oldest << 16 | count) as u32)]
+        let (word, seal) = ((oldest << 16 | count) as u32, state.plus(Self::WORDS));
+        let added = added.wrapping_add(word).wrapping_sub(state.get());
+        [(state, word), (seal, seal.get().wrapping_sub(added))]
     }
 
     #[inline(always)]
@@ -117,16 +141,17 @@ impl<T: Persist + Copy, const N: usize> Queue<T, N> {
             &self.signal,
             deadline,
             || None,
-            |store, _| {
+            |store, call| {
                 let (state, oldest, count) = self.open(store);
                 if count == N {
                     return Err(self.unchanged(store, count));
                 }
-                let slot = state.plus(1 + wrap::<N>(oldest + count) * words_of::<T>());
+                let slot = Self::slot(state, oldest + count);
                 store.mark(slot, words_of::<T>());
                 // SAFETY: the slot is in the queue, and vacant.
                 unsafe { slot.write(value) };
-                Ok(self.change(store, state, oldest, count + 1))
+                call.write(());
+                Ok(self.change(store, state, (oldest, count + 1), slot.sum(words_of::<T>())))
             },
         )
     }
@@ -143,11 +168,14 @@ impl<T: Persist + Copy, const N: usize> Queue<T, N> {
                 if count == 0 {
                     return Err(self.unchanged(store, count));
                 }
-                // SAFETY: the slot holds a value, and the record has room for one.
-                unsafe {
-                    state.plus(1 + oldest * words_of::<T>()).copy_to(call.place(), words_of::<T>())
-                };
-                Ok(self.change(store, state, wrap::<N>(oldest + 1), count - 1))
+                // SAFETY: the slot holds a value.
+                let taken = unsafe { call.copy(state.plus(1 + oldest * words_of::<T>())) };
+                Ok(self.change(
+                    store,
+                    state,
+                    (wrap::<N>(oldest + 1), count - 1),
+                    taken.wrapping_neg(),
+                ))
             },
         )
     }

@@ -1,4 +1,4 @@
-//! Semaphores and event flags, each of which is one persistent word.
+//! Semaphores and event flags, each of which is one persistent word and its seal.
 
 use core::time::Duration;
 
@@ -38,12 +38,13 @@ impl Word {
             deadline,
             || None,
             |store, call| {
-                let word = self.name.object(store, schema, 1, self.first);
+                let word = self.name.object(store, (schema, 1, self.first), Place::get);
                 let old = word.get();
                 let new = change(old);
                 self.signal.show(store, new.unwrap_or(old));
                 call.write(old);
-                new.map(|new| [(word, new)]).ok_or(Want::Change(old as usize).into())
+                new.map(|new| [(word, new), (word.plus(1), !new)])
+                    .ok_or(Want::Change(old as usize).into())
             },
         )
     }
@@ -186,7 +187,7 @@ impl EventFlags {
                 .filter(|&word| is_met(word))
         };
         tx.call(&self.0.signal, deadline, peek, |store, call| {
-            let word = self.0.name.object(store, Self::SCHEMA, 1, 0).get();
+            let word = self.0.name.object(store, (Self::SCHEMA, 1, 0), Place::get).get();
             self.0.signal.show(store, word);
             call.write(word);
             is_met(word).then_some([]).ok_or(want.into())

@@ -16,7 +16,7 @@ use crate::store::{Locked, SLOTS};
 
 const NEXT: usize = 2;
 const NAME: usize = 3;
-/// Where the records of what is complete end.
+/// Where the records of what is complete end, as a [`tail_word`].
 pub const TAIL: usize = 4;
 /// The open transaction's start, and below that where its journal starts. It is 0 for none.
 pub const JOURNAL: usize = 5;
@@ -47,6 +47,12 @@ const MAX_SLOTS: usize = 32;
 #[inline(always)]
 fn tag(name: u32, words: usize) -> u32 {
     heap::checked_tag(SLOT, name, 0, words)
+}
+
+/// Its high bits repeat the tail, negated, so that damage does not have a commit made again.
+#[inline(always)]
+pub fn tail_word(tail: usize) -> u32 {
+    (tail as u32).wrapping_sub((tail as u32) << 18)
 }
 
 /// Its bit among the slots.
@@ -90,7 +96,7 @@ impl Locked {
     }
 
     #[inline(always)]
-    fn slot(&self, offset: u32) -> Result<Place, Damaged> {
+    pub fn slot(&self, offset: u32) -> Result<Place, Damaged> {
         let slot = self.block(offset as usize)?;
         let words = heap::size(slot);
         let is_sound =
@@ -102,14 +108,21 @@ impl Locked {
         self.search_slots(|slot| Ok(slot.plus(NAME).get() == name))
     }
 
+    /// It fails if a link that damage has cleared hides one.
+    pub fn count_slots(&self) -> Result<usize, Damaged> {
+        let (mut listed, mut all) = (0, 0);
+        self.for_each_slot(|_| {
+            listed += 1;
+            Ok(())
+        })?;
+        self.for_each_block(|block| all += usize::from(heap::kind(block) == SLOT))?;
+        (listed == all).then_some(all).ok_or(Damaged)
+    }
+
     /// It hides any other of that name.
     #[cold]
     pub fn make_slot(&mut self, name: u32, record_words: usize) -> Result<Place, Refusal> {
-        let mut count = 0;
-        self.for_each_slot(|_| {
-            count += 1;
-            Ok(())
-        })?;
+        let count = self.count_slots()?;
         if count == MAX_SLOTS {
             return Err(Refusal::Full);
         }
@@ -133,7 +146,7 @@ impl Locked {
         let cleared = [(CALLS, 0), (SETBACKS, 0), (PLACING, placing)];
         self.apply(
             cleared.map(|(at, value)| (slot.plus(at), value)),
-            (slot.plus(TAIL), first as u32),
+            (slot.plus(TAIL), tail_word(first)),
         );
     }
 
@@ -149,13 +162,14 @@ impl Locked {
     pub fn recover_slot(&self, slot: Place) -> Result<(), Damaged> {
         let (word, words) = (slot.plus(TAIL).get(), heap::size(slot));
         let (tail, first) = (word as usize & 0xffff, first_record(slot));
-        if first < HEADER_WORDS || !(first..=words).contains(&tail) {
+        let is_whole = word & !(IS_ADVANCING | 1 << PARITY_SHIFT) == tail_word(tail);
+        if !is_whole || first < HEADER_WORDS || !(first..=words).contains(&tail) {
             return Err(Damaged);
         }
         if word & IS_ADVANCING != 0 {
             let round = slot.plus(tail - 1);
             self.set(round, round.get().wrapping_add((round.get() ^ word >> PARITY_SHIFT) & 1));
-            self.set(slot.plus(TAIL), tail as u32);
+            self.set(slot.plus(TAIL), tail_word(tail));
         }
         if let journal @ 1.. = slot.plus(JOURNAL).get() as usize {
             let entries = Entries::checked(self, slot, journal & 0xffff)?;

@@ -1,7 +1,7 @@
 //! Tasks that persistent tasks create. Each one's slot says how to start it, so the scheduler need not remember.
 //!
 //! ```text
-//! the slot's header │ a check of the launch │ the launch │ the argument │ records …
+//! the slot's header │ a check of the next two │ the launch │ the argument │ records …
 //! ```
 
 use core::fmt;
@@ -35,7 +35,7 @@ struct Launch {
 
 fn check(slot: Place) -> u32 {
     // Without the product, two flipped bits would often cancel.
-    (LAUNCH..ARGUMENT).fold(0, |check: u32, at| {
+    (LAUNCH..slot::first_record(slot)).fold(0, |check: u32, at| {
         (check.rotate_left(15) ^ slot.plus(at).get()).wrapping_mul(0x9e37_79b1)
     })
 }
@@ -226,7 +226,7 @@ impl Locked {
                 return Ok(());
             }
             // Records that began too low would overwrite the launch.
-            if heap::size(slot).min(slot::first_record(slot)) < ARGUMENT
+            if !(ARGUMENT..=heap::size(slot)).contains(&slot::first_record(slot))
                 || slot.plus(CHECK).get() != check(slot)
             {
                 return Err(Damaged);

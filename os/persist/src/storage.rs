@@ -1,7 +1,7 @@
 //! Values under keys. Each is a named block that belongs to no static:
 //!
 //! ```text
-//! the words of any named block │ the key's length │ the key │ the value
+//! the words of any named block │ the key's length │ the key │ the value │ the seal of those three, in the block's last word
 //! ```
 //!
 //! A new value goes to a new block, which takes the old one's place in one step. So this needs no journal.
@@ -12,11 +12,11 @@ use tussock_store::{Refusal, hash};
 
 use crate::failure::OrFail;
 use crate::heap::{self, FREE, TAG};
-use crate::named::{self, NAME, NEXT, SCHEMA, VALUE};
+use crate::named::{self, NAME, NEXT, NO_RANK, SCHEMA, VALUE};
 use crate::place::{Place, words_of};
-use crate::port;
 use crate::schema::Persist;
 use crate::store::{self, BUCKET_COUNT, BUCKETS, Locked};
+use crate::{port, seal};
 
 /// Keeps a key apart from a static of the same name.
 const SALT: u32 = u32::from_le_bytes(*b"keys");
@@ -29,6 +29,8 @@ pub enum Error {
     Full,
     /// The key has a value of another type.
     OtherType,
+    /// What is stored under the key has been damaged.
+    Damaged,
 }
 
 impl fmt::Display for Error {
@@ -36,11 +38,21 @@ impl fmt::Display for Error {
         formatter.write_str(match self {
             Error::Full => "the store is full: remove a key, or raise the task's `persist`",
             Error::OtherType => "the key has a value of another type: set it afresh, or remove it",
+            Error::Damaged => "the key's value is damaged: set it afresh, or remove it",
         })
     }
 }
 
 impl core::error::Error for Error {}
+
+/// The words that a key's seal covers.
+fn sealed_words(block: Place) -> usize {
+    heap::size(block) - VALUE - 1
+}
+
+fn is_whole(block: Place) -> bool {
+    seal::holds(block.plus(VALUE), sealed_words(block))
+}
 
 /// The store, and what it has under a key.
 struct Entry<'a> {
@@ -61,14 +73,18 @@ impl<'a> Entry<'a> {
         let mut found = None;
         let visit = |link, block: Place| {
             let is_near =
-                block.plus(NAME).get() == entry.id && heap::size(block) >= entry.value_at();
-            if is_near
-                && (VALUE..).zip(entry.key_words()).all(|(at, word)| block.plus(at).get() == word)
-            {
+                block.plus(NAME).get() == entry.id && heap::size(block) > entry.value_at();
+            let has_key =
+                || (VALUE..).zip(entry.key_words()).all(|(at, word)| block.plus(at).get() == word);
+            // The damage may be to the key.
+            if is_near && (has_key() || found.is_none() && !is_whole(block)) {
                 found = Some((link, block));
             }
         };
         entry.store.for_each_in_bucket(entry.id as usize, visit).or_fail();
+        if found.is_none() {
+            entry.store.check_names_once().or_fail();
+        }
         entry.found = found;
         entry
     }
@@ -87,20 +103,21 @@ impl<'a> Entry<'a> {
     #[track_caller]
     #[inline(never)]
     fn draft(&mut self, schema: u32, words: usize) -> Result<Place, Error> {
-        let block = match self.store.find_room(self.value_at().saturating_add(words)) {
+        let block = match self.store.find_room((self.value_at() + 1).saturating_add(words)) {
             Err(Refusal::Full) => return Err(Error::Full),
             other => other.or_fail(),
         };
         let next = self.found.map_or(self.bucket(), |(_, old)| old.plus(NEXT)).get();
-        let fields = [next, self.id, schema, 0, 0, 0].into_iter().chain(self.key_words());
+        let fields = [next, self.id, schema, NO_RANK, 0, 0].into_iter().chain(self.key_words());
         (NEXT..).zip(fields).for_each(|(at, word)| self.store.set(block.plus(at), word));
-        self.store.mark(block.plus(self.value_at()), words);
         Ok(block)
     }
 
     #[track_caller]
     #[inline(never)]
     fn commit(mut self, block: Place) {
+        seal::close(block.plus(VALUE), sealed_words(block));
+        self.store.mark(block, heap::size(block));
         let tag =
             (block.plus(TAG), named::tag(self.id, block.plus(SCHEMA).get(), heap::size(block)));
         let offset = self.store.offset(block);
@@ -125,8 +142,10 @@ pub fn get<T: Persist + Copy>(key: &str) -> Result<Option<T>, Error> {
     port::require_store::<T>();
     let entry = Entry::find(key);
     let Some((_, block)) = entry.found else { return Ok(None) };
-    if block.plus(SCHEMA).get() != T::SCHEMA
-        || heap::size(block) < entry.value_at() + words_of::<T>()
+    if !is_whole(block) {
+        return Err(Error::Damaged);
+    } else if block.plus(SCHEMA).get() != T::SCHEMA
+        || heap::size(block) <= entry.value_at() + words_of::<T>()
     {
         return Err(Error::OtherType);
     }

@@ -1,7 +1,7 @@
 //! The program's store, and the lock under which tasks change what they share of it.
 //!
 //! ```text
-//! MAGIC │ program │ end │ generation │ clock │ first slot │ intent │ buckets of names │ reach │ a spare word │ blocks …
+//! MAGIC │ program │ end │ generation │ clock │ first slot │ intent │ buckets of names │ reach │ boots │ blocks …
 //! ```
 
 use core::ops::{Deref, DerefMut};
@@ -27,12 +27,14 @@ pub const SLOTS: usize = 6;
 /// How many of the stores that follow, each an offset and a value, have yet to be made for certain.
 pub const PENDING: usize = 7;
 const INTENT: usize = 8;
-const MAX_INTENT: usize = 5;
+const MAX_INTENT: usize = 6;
 pub const BUCKETS: usize = INTENT + 2 * MAX_INTENT;
 pub const BUCKET_COUNT: usize = 8;
 /// How far into its charge the clock was last saved.
 pub const REACH: usize = BUCKETS + BUCKET_COUNT;
-pub const FIRST_BLOCK: usize = REACH + 2;
+/// Counts the boots in which a box has been used.
+pub const BOOTS: usize = REACH + 1;
+pub const FIRST_BLOCK: usize = BOOTS + 1;
 
 /// A word, and what it is to be.
 pub type Change = (Place, u32);
@@ -53,6 +55,7 @@ pub struct State {
     /// The slots that a task is running in, a bit each.
     pub attached: u32,
     pub last_id: u32,
+    pub are_names_checked: bool,
     #[cfg(not(feature = "loaded"))]
     pub has_respawned: bool,
 }
@@ -70,6 +73,7 @@ static STORE: Mutex<State> = Mutex::new(State {
     next_save: 0,
     attached: 0,
     last_id: 0,
+    are_names_checked: false,
     #[cfg(not(feature = "loaded"))]
     has_respawned: false,
 });

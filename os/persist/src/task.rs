@@ -70,7 +70,7 @@ impl Builder {
 
     /// The bytes of the store that the task has for its undo journal and its replay records together.
     ///
-    /// A transaction needs the size of each value that it changes, and of each result, and 4 bytes more for each.
+    /// A transaction needs the size of each value that it changes, and 12 bytes more, and that of each result and 4 more.
     #[inline(always)]
     pub const fn journal(self, bytes: usize) -> Self {
         Builder { journal_words: bytes.div_ceil(4), ..self }
@@ -200,7 +200,7 @@ impl Task {
             logged: Cell::new(u32::MAX),
             serial: Cell::new(1),
             phase: Cell::new(Phase::Replaying),
-            has_doubts: Cell::new(false),
+            has_boxes: Cell::new(false),
             bypassed: Cell::new(replays.then_some(0)),
         })
     }

@@ -1,7 +1,7 @@
 //! A timer on the persistent clock.
 //!
 //! ```text
-//! when it is due, or 0 if it is stopped │ its period, or 0 if it rings once
+//! when it is due, or 0 if it is stopped │ its period, or 0 if it rings once │ the seal
 //! ```
 
 use core::time::Duration;
@@ -17,6 +17,7 @@ use crate::store::{Change, Locked, Signal};
 use crate::transaction::Transaction;
 
 const PERIOD: usize = 2;
+const SEAL: usize = 4;
 
 /// A timer that keeps its setting, and the time that has passed, through a power failure.
 ///
@@ -74,7 +75,8 @@ impl Timer {
             let missed = if late < period { 0 } else { late.checked_div(period).unwrap_or(0) };
             let next =
                 if period == 0 { 0 } else { due.saturating_add(period.saturating_mul(missed + 1)) };
-            Ok((u32::try_from(missed).unwrap_or(u32::MAX), changes(state, next)))
+            let [low, high] = changes(state, next);
+            Ok((u32::try_from(missed).unwrap_or(u32::MAX), [low, high, seal(state, next, period)]))
         })
     }
 
@@ -85,14 +87,15 @@ impl Timer {
             let due = delay.map_or(0, |delay| store.read_clock().saturating_add(delay).max(1));
             self.signal.count(store);
             let ([a, b], [c, d]) = (changes(state, due), changes(state.plus(PERIOD), period));
-            Ok(((), [a, b, c, d]))
+            Ok(((), [a, b, c, d, seal(state, due, period)]))
         });
     }
 
     #[track_caller]
     #[inline(always)]
     fn open(&self, store: &mut Locked) -> Place {
-        self.name.object(store, const { mix(&[hash(b"Timer"), port::TICK_HZ]) }, 4, 0)
+        let schema = const { mix(&[hash(b"Timer"), port::TICK_HZ]) };
+        self.name.object(store, (schema, SEAL, 0), |state| state.sum(SEAL))
     }
 }
 
@@ -104,4 +107,10 @@ fn get(place: Place) -> u64 {
 #[inline(always)]
 fn changes(place: Place, value: u64) -> [Change; 2] {
     [(place, value as u32), (place.plus(1), (value >> 32) as u32)]
+}
+
+#[inline(always)]
+fn seal(state: Place, due: u64, period: u64) -> Change {
+    let sum = |value: u64| (value as u32).wrapping_add((value >> 32) as u32);
+    (state.plus(SEAL), !sum(due).wrapping_add(sum(period)))
 }

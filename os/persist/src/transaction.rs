@@ -1,7 +1,7 @@
 //! A task's way through its records: bypassing those that are there, and adding the rest.
 //!
-//! A record is a tag and a result. The tag stands for the call's place in the source and the result's type, so
-//! a replay that takes another path is noticed.
+//! A record is a tag and a result. The tag stands for the call's place in the source and the result's type, and is
+//! stored with the sum of the result mixed in. So a replay that takes another path is noticed, and so is damage.
 
 use core::cell::Cell;
 use core::panic::Location;
@@ -12,7 +12,7 @@ use crate::failure::{self, OrFail};
 use crate::place::{Place, words_of};
 use crate::port;
 use crate::schema::Persist;
-use crate::slot::{CALLS, HAS_DOUBTS, JOURNAL, SETBACKS, TAIL};
+use crate::slot::{CALLS, FLAGS, HAS_DOUBTS, JOURNAL, SETBACKS, TAIL, tail_word};
 use crate::store::{self, RELEASES};
 
 /// The outages in a row after which a transaction is reported as making no progress.
@@ -78,7 +78,8 @@ pub struct Transaction {
     /// Counts the task's transactions.
     pub(crate) serial: Cell<u32>,
     pub(crate) phase: Cell<Phase>,
-    pub(crate) has_doubts: Cell<bool>,
+    /// Whether it has made, freed or changed a box, which leaves work for the commit.
+    pub(crate) has_boxes: Cell<bool>,
     /// The transactions that the replay has bypassed, unless the slot is new.
     pub(crate) bypassed: Cell<Option<u32>>,
 }
@@ -92,12 +93,13 @@ impl Transaction {
         self.slot.plus(SETBACKS).get() / ONE_FAILURE
     }
 
-    /// Moves past a record with that many words of result, and gives the result's place if the record is there.
+    /// Moves past a record that is not a transaction's, with that many words behind its tag. It gives their place
+    /// if the record is there.
     #[track_caller]
     #[inline(always)]
     pub(crate) fn pass(&self, tag: u32, words: usize) -> Option<Place> {
         let (start, next) = (self.cursor.get(), self.cursor.get() + 1 + words);
-        if self.phase.get() != Phase::Live && self.is_recorded(tag, next) {
+        if self.phase.get() != Phase::Live && self.is_recorded(tag, next, 0) {
             return Some(self.slot.plus(start + 1));
         }
         self.make_room(start, next);
@@ -114,13 +116,19 @@ impl Transaction {
         self.cursor.set(next);
     }
 
+    #[inline(always)]
+    fn tail(&self) -> usize {
+        self.slot.plus(TAIL).get() as usize & 0xffff
+    }
+
+    /// `words` are those of the result.
     #[track_caller]
     #[inline]
-    fn is_recorded(&self, tag: u32, next: usize) -> bool {
-        let tail = self.slot.plus(TAIL).get() as usize;
+    fn is_recorded(&self, tag: u32, next: usize, words: usize) -> bool {
+        let (tail, record) = (self.tail(), self.slot.plus(self.cursor.get()));
         if self.cursor.get() == tail {
             return false;
-        } else if next > tail || self.slot.plus(self.cursor.get()).get() != tag {
+        } else if next > tail || record.get() != tag ^ record.plus(1).sum(words) {
             self.diverge();
         }
         self.cursor.set(next);
@@ -130,7 +138,7 @@ impl Transaction {
     /// Makes a record count that is not a transaction's, and ends at the cursor.
     #[inline(always)]
     pub(crate) fn keep_record(&self, record: Place, words: usize) {
-        let (tail, end) = (self.slot.plus(TAIL), self.cursor.get() as u32);
+        let (tail, end) = (self.slot.plus(TAIL), tail_word(self.cursor.get()));
         if store::is_cached() {
             let store = store::lock();
             store.mark(record, words);
@@ -145,8 +153,7 @@ impl Transaction {
     #[inline(always)]
     pub(crate) fn expect_no_record(&self) {
         if self.phase.get() != Phase::Live
-            && (self.cursor.get() != self.slot.plus(TAIL).get() as usize
-                || self.slot.plus(CALLS).get() != 0)
+            && (self.cursor.get() != self.tail() || self.slot.plus(CALLS).get() != 0)
         {
             self.diverge();
         }
@@ -163,7 +170,7 @@ impl Transaction {
 
     #[cold]
     #[track_caller]
-    fn diverge(&self) -> ! {
+    pub(crate) fn diverge(&self) -> ! {
         let store = store::lock();
         store.start_afresh(self.slot).or_fail();
         RELEASES.raise(store);
@@ -181,11 +188,11 @@ impl Transaction {
             return unsafe { record.plus(1).read() };
         }
         self.make_room(start, next);
-        // It does not count until the commit.
-        record.set(tag);
         let value = body(self);
+        let record = self.slot.plus(self.start.get());
         // SAFETY: that room has been kept. The value is the caller's, and only a later run reads the copy.
-        unsafe { self.slot.plus(self.start.get() + 1).write(core::ptr::read(&raw const value)) };
+        unsafe { record.plus(1).write(core::ptr::read(&raw const value)) };
+        record.set(tag ^ record.plus(1).sum(words_of::<R>()));
         self.commit(self.start.get() + 1 + words_of::<R>());
         value
     }
@@ -193,7 +200,7 @@ impl Transaction {
     #[track_caller]
     #[inline(never)]
     fn bypasses(&self, tag: u32, next: usize) -> bool {
-        let is_recorded = self.is_recorded(tag, next);
+        let is_recorded = self.is_recorded(tag, next, next - self.cursor.get() - 1);
         if is_recorded {
             self.bypassed.set(self.bypassed.get().map(|count| count + 1));
         } else {
@@ -271,10 +278,10 @@ impl Transaction {
     fn commit(&self, tail: usize) {
         let slot = self.slot;
         slot.plus(SETBACKS).set(0);
-        if store::is_cached() || self.has_doubts.get() {
+        if store::is_cached() || self.has_boxes.get() {
             self.commit_under_lock(tail);
         } else {
-            slot.plus(TAIL).publish(tail as u32);
+            slot.plus(TAIL).publish(tail_word(tail));
             slot.plus(JOURNAL).set(0);
             slot.plus(CALLS).set(0);
         }
@@ -290,12 +297,16 @@ impl Transaction {
     #[inline(never)]
     fn commit_under_lock(&self, tail: usize) {
         let (mut store, slot, entries) = (store::lock(), self.slot, self.entries());
+        let has_boxes = self.has_boxes.take();
+        if has_boxes {
+            entries.seal_boxes(self.base);
+        }
         store.mark(slot.plus(self.start.get()), tail - self.start.get());
         store.mark(slot.plus(SETBACKS), 1);
-        store.set(slot.plus(TAIL), tail as u32);
+        store.set(slot.plus(TAIL), tail_word(tail));
         entries.close(&store, slot);
         store.set(slot.plus(CALLS), 0);
-        if self.has_doubts.take() {
+        if has_boxes && slot.plus(FLAGS).get() & HAS_DOUBTS != 0 {
             store.settle_boxes(slot).or_fail();
             store.set_flag(slot, HAS_DOUBTS, false);
         }

@@ -1,6 +1,6 @@
 //! A persistent static.
 
-use core::cell::{Ref, RefCell, RefMut};
+use core::cell::{self, Ref, RefCell};
 use core::mem::transmute;
 use core::ptr;
 use core::sync::atomic::Ordering::Relaxed;
@@ -8,9 +8,11 @@ use core::sync::atomic::{AtomicBool, AtomicU32};
 
 use tussock_wire::trace::payload::Recovery;
 
-use crate::named::{Found, Name, OWNER, RANK, SCHEMA, VALUE};
+use crate::failure::OrFail;
+use crate::named::{Found, NO_RANK, Name, OWNER, RANK, SCHEMA, VALUE};
 use crate::place::{Place, words_of};
 use crate::schema::{self, Persist};
+use crate::seal::{self, RefMut};
 use crate::slot::HAS_CLAIMS;
 use crate::transaction::Transaction;
 use crate::{failure, port, store};
@@ -38,7 +40,7 @@ pub struct Claim {
     pub name: Name,
     /// The run of a task that owns the block, and has seen that it holds the value.
     pub user: AtomicU32,
-    /// Whether a committed transaction has made the block the newest.
+    /// Whether a committed transaction has made the block the newest, and its seal is checked since the boot.
     pub is_settled: AtomicBool,
 }
 
@@ -50,6 +52,7 @@ pub struct Claim {
 /// ```
 pub struct Migration<T> {
     schema: u32,
+    words: usize,
     convert: fn(),
     call: unsafe fn(fn(), Place, &Transaction) -> T,
 }
@@ -63,7 +66,7 @@ impl<T> Migration<T> {
         }
         // SAFETY: only `call` uses it.
         let convert = unsafe { transmute::<fn(&Old, &Transaction) -> T, fn()>(convert) };
-        Migration { schema: Old::SCHEMA, convert, call: call::<Old, T> }
+        Migration { schema: Old::SCHEMA, words: words_of::<Old>(), convert, call: call::<Old, T> }
     }
 }
 
@@ -85,7 +88,7 @@ impl<T: Persist> Var<T> {
         self
     }
 
-    /// Starts from its first value if it is stored with a type from which it has no migration.
+    /// Starts from its first value if it is damaged, or stored with a type from which it has no migration.
     pub const fn or_reset(mut self) -> Self {
         self.claim.name.resets = true;
         self
@@ -135,8 +138,8 @@ impl<T: Persist> Var<T> {
     pub fn borrow_mut<'a>(&'a self, tx: &'a Transaction) -> RefMut<'a, T> {
         let place = self.place(tx);
         let value = self.lend(place);
-        tx.log(place, words_of::<T>());
-        value
+        tx.log(place, words_of::<T>() + 1);
+        RefMut::whole(value, place, words_of::<T>())
     }
 
     /// The same for the part that `pick` gives, such as one item of an array. Only that part is copied.
@@ -150,37 +153,53 @@ impl<T: Persist> Var<T> {
         tx: &'a Transaction,
         pick: impl FnOnce(&T) -> &P,
     ) -> RefMut<'a, P> {
+        self.lend_part(tx, pick, true)
+    }
+
+    #[track_caller]
+    #[inline(always)]
+    pub(crate) fn lend_part<'a, P>(
+        &'a self,
+        tx: &'a Transaction,
+        pick: impl FnOnce(&T) -> &P,
+        is_logged: bool,
+    ) -> RefMut<'a, P> {
         let place = self.place(tx);
         let value = self.lend(place);
         let offset = ptr::from_ref(pick(&value)).addr().wrapping_sub(ptr::from_ref(&*value).addr());
         let is_inside =
             size_of::<P>() <= size_of::<T>() && offset <= size_of::<T>() - size_of::<P>();
         assert!(is_inside, "`borrow_part` needs a part of the value itself");
-        let first = place.plus(offset / 4);
-        tx.log(
-            first,
-            if align_of::<P>() >= 4 {
-                words_of::<P>()
-            } else {
-                (offset % 4 + size_of::<P>()).div_ceil(4)
-            },
-        );
+        let (first, seal) = (place.plus(offset / 4), place.plus(words_of::<T>()));
+        let words = if align_of::<P>() >= 4 || size_of::<P>() == align_of::<P>() {
+            words_of::<P>()
+        } else {
+            (offset % 4 + size_of::<P>()).div_ceil(4)
+        };
+        if is_logged {
+            tx.log(seal, 1);
+            tx.log(first, words);
+        }
         // SAFETY: a `P` lies there, inside the value that is borrowed.
-        RefMut::map(value, |value| unsafe { &mut *ptr::from_mut(value).byte_add(offset).cast() })
+        let part = cell::RefMut::map(value, |value| unsafe {
+            &mut *ptr::from_mut(value).byte_add(offset).cast()
+        });
+        RefMut::part(part, first, words, seal)
     }
 
     #[track_caller]
     #[inline(always)]
     pub(crate) fn borrow_unlogged<'a>(&'a self, tx: &'a Transaction) -> RefMut<'a, T> {
-        self.lend(self.place(tx))
+        let place = self.place(tx);
+        RefMut::whole(self.lend(place), place, words_of::<T>())
     }
 
     /// `value` is from [`Self::place`].
     #[track_caller]
     #[inline(always)]
-    fn lend(&self, value: Place) -> RefMut<'_, T> {
+    fn lend(&self, value: Place) -> cell::RefMut<'_, T> {
         // SAFETY: the task owns the value, and the cell counts its borrows.
-        RefMut::map(self.borrows.borrow_mut(), |()| unsafe { &mut *value.pointer() })
+        cell::RefMut::map(self.borrows.borrow_mut(), |()| unsafe { &mut *value.pointer() })
     }
 
     /// Where the value is. The task owns it from here on.
@@ -200,30 +219,46 @@ impl<T: Persist> Var<T> {
     #[track_caller]
     #[inline(never)]
     fn take(&self, tx: &Transaction) {
-        if let Some(found) = self.claim.take(tx, T::SCHEMA, words_of::<T>()) {
+        let name = &self.claim.name;
+        let (block, unsettled) = self.claim.take(tx, T::SCHEMA, words_of::<T>());
+        let is_settled = unsettled.is_none();
+        if let Some(found) = unsettled {
             let is_from =
                 |old: &Place, migration: &Migration<T>| old.plus(SCHEMA).get() == migration.schema;
             let migration = found
                 .newest
                 .and_then(|old| Some((old, self.migrations.iter().find(|it| is_from(&old, it))?)));
-            if migration.is_some() || self.claim.name.needs_first_value(&found) {
-                store::lock().set(found.own.plus(RANK), 0);
-                let value = match migration {
-                    // SAFETY: the migration is for that block's type.
-                    Some((old, migration)) => unsafe {
-                        (migration.call)(migration.convert, old.plus(VALUE), tx)
-                    },
-                    None => (self.first)(),
-                };
-                // SAFETY: the block is the task's, and holds no value.
-                unsafe { found.own.plus(VALUE).pointer::<T>().write(value) };
-                store::lock().mark(found.own.plus(VALUE), words_of::<T>());
-                migration.inspect(|_| port::report(Recovery::Migrated, 0, self.claim.name.text));
+            if migration.is_some() || name.needs_first_value(&found) {
+                let migration =
+                    migration.filter(|(old, migration)| name.is_usable(*old, migration.words));
+                store::lock().set(block.plus(RANK), NO_RANK);
+                self.fill(tx, block, migration);
+                migration.inspect(|_| port::report(Recovery::Migrated, 0, name.text));
             }
-            tx.log(found.own.plus(RANK), 1);
-            found.own.plus(RANK).publish(found.next_rank());
+            tx.log(block.plus(RANK), 1);
+            block.plus(RANK).publish(found.next_rank());
         }
+        if !name.is_usable(block, words_of::<T>()) {
+            self.fill(tx, block, None);
+        }
+        self.claim.is_settled.store(is_settled, Relaxed);
         self.claim.user.store(tx.id, Relaxed);
+    }
+
+    /// Gives a block that is the task's, and holds nothing that counts, its first value or a migrated one.
+    #[inline(never)]
+    fn fill(&self, tx: &Transaction, block: Place, migration: Option<(Place, &Migration<T>)>) {
+        let value = match migration {
+            // SAFETY: the migration is for that block's type.
+            Some((old, migration)) => unsafe {
+                (migration.call)(migration.convert, old.plus(VALUE), tx)
+            },
+            None => (self.first)(),
+        };
+        // SAFETY: see above.
+        unsafe { block.plus(VALUE).pointer::<T>().write(value) };
+        seal::close(block.plus(VALUE), words_of::<T>());
+        store::lock().mark(block.plus(VALUE), words_of::<T>() + 1);
     }
 }
 
@@ -232,7 +267,10 @@ impl Claim {
     #[cold]
     #[inline(never)]
     fn resume(&self, tx: &Transaction, schema: u32, words: usize) -> bool {
-        let is_own = |block: &Place| block.plus(OWNER).get() as usize == tx.slot.above(tx.base);
+        let is_own = |block: &Place| {
+            block.plus(OWNER).get() as usize == tx.slot.above(tx.base)
+                && seal::holds(block.plus(VALUE), words)
+        };
         let Some(block) = self.name.recall(tx.base, schema, words).filter(is_own) else {
             return false;
         };
@@ -242,10 +280,10 @@ impl Claim {
         true
     }
 
-    /// Makes the task the block's owner. It gives what it has found, unless that block holds the value.
+    /// Makes the task the block's owner. It gives that, and what it has found unless the block holds the value.
     #[track_caller]
     #[inline(never)]
-    fn take(&self, tx: &Transaction, schema: u32, words: usize) -> Option<Found> {
+    fn take(&self, tx: &Transaction, schema: u32, words: usize) -> (Place, Option<Found>) {
         let slot = tx.slot.above(tx.base) as u32;
         let mut store = store::lock();
         let found = self.name.find(&mut store, schema, words, slot);
@@ -254,6 +292,7 @@ impl Claim {
             store.set_flag(tx.slot, HAS_CLAIMS, true);
             store.set(owner, slot);
         } else if owner.get() != slot {
+            store.slot(owner.get()).or_fail();
             failure::named(
                 self.name.text,
                 "belongs to another task: share it through a `persist::Mutex`",
@@ -261,7 +300,6 @@ impl Claim {
         }
         self.name.bind(found.own);
         let is_settled = found.newest == Some(found.own);
-        self.is_settled.store(is_settled, Relaxed);
-        (!is_settled).then_some(found)
+        (found.own, (!is_settled).then_some(found))
     }
 }

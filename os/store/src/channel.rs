@@ -4,7 +4,7 @@
 //! the same again after a failure: a send is then not repeated, and a value is read once more.
 //!
 //! ```text
-//! sent │ released │ values …
+//! sent │ released │ values, each with a seal of it and its position …
 //! ```
 
 use embedded_storage::nor_flash::NorFlash;
@@ -73,7 +73,7 @@ impl<F: NorFlash, const IS_CACHED: bool> Area<F, IS_CACHED> {
             (channel.capacity.saturating_add(1), channel.bytes.div_ceil(4) as usize);
         // Positions wrap where the ring does.
         let wrap = ((1 << 30) / slots * slots).max(1);
-        let size = (VALUES + slots as usize * words, 1);
+        let size = (VALUES + slots as usize * (words + 1), 1);
         let (start, image) =
             (self.open(channel.id(), size, mix(&[seed]) % wrap, owners)?.start, self.image);
         let (sent, mut released) = (get(image, start + SENT), get(image, start + RELEASED));
@@ -82,7 +82,11 @@ impl<F: NorFlash, const IS_CACHED: bool> Area<F, IS_CACHED> {
             return Err(Refusal::Damaged);
         }
         let next = |position: u32| if position == wrap - 1 { 0 } else { position.wrapping_add(1) };
-        let slot = |position: u32| start + VALUES + (position % slots) as usize * words;
+        let slot = |position: u32| start + VALUES + (position % slots) as usize * (words + 1);
+        let seal = |position: u32| {
+            let first = slot(position);
+            !(first..first + words).fold(position, |sum, at| sum.wrapping_add(get(image, at)))
+        };
         let is_held = |released, position| {
             position < wrap && between(released, position) <= between(released, sent)
         };
@@ -90,7 +94,7 @@ impl<F: NorFlash, const IS_CACHED: bool> Area<F, IS_CACHED> {
             Exchange::Tell => Ok(sent),
             Exchange::Send { position, .. } if next(position) == sent => {
                 // The first try may not have reached the device.
-                self.commit(Changes::Runs([(start, VALUES), (slot(position), words)]))
+                self.commit(Changes::Runs([(start, VALUES), (slot(position), words + 1)]))
                     .map(|()| sent)
             }
             Exchange::Send { .. } if between(released, sent) == slots => Err(Refusal::WouldBlock),
@@ -102,9 +106,10 @@ impl<F: NorFlash, const IS_CACHED: bool> Area<F, IS_CACHED> {
                         bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte)),
                     );
                 }
+                set(image, slot(sent) + words, seal(sent));
                 set(image, start + SENT, next(sent));
                 *wakes = true;
-                self.commit(Changes::Runs([(start, VALUES), (slot(sent), words)]))
+                self.commit(Changes::Runs([(start, VALUES), (slot(sent), words + 1)]))
                     .map(|()| next(sent))
             }
             Exchange::Receive { position, committed, value } => {
@@ -117,6 +122,8 @@ impl<F: NorFlash, const IS_CACHED: bool> Area<F, IS_CACHED> {
                 if position == sent {
                     let is_stuck = between(released, sent) == slots;
                     return Err(if is_stuck { Refusal::Overdrawn } else { Refusal::WouldBlock });
+                } else if get(image, slot(position) + words) != seal(position) {
+                    return Err(Refusal::Damaged);
                 }
                 for (at, bytes) in (slot(position)..).zip(value.chunks_mut(4).take(words)) {
                     bytes

@@ -161,8 +161,8 @@ pub mod persist {
     /// Lets a type be stored. A struct needs `#[repr(C)]`, and an enum a `repr` such as `#[repr(u8)]`.
     pub use tussock_macros::Persist;
     pub use tussock_persist::{
-        Box, Builder, EventFlags, Migration, Mutex, Persist, Ptr, Queue, Receiver, Semaphore,
-        Sender, Task, Timer, Transaction, Var, reset, run,
+        Box, Builder, EventFlags, Migration, Mutex, Persist, Ptr, Queue, Receiver, RefMut,
+        Semaphore, Sender, Task, Timer, Transaction, Var, reset, run,
     };
     #[cfg(not(feature = "loaded"))]
     pub use tussock_persist::{DeviceError, JoinHandle, SpawnError, use_flash, use_storage};

@@ -26,9 +26,10 @@ impl Task {
     }
 }
 
-/// The ring of a persistent channel: two positions, and a value more than its capacity, each in whole words.
+/// The ring of a persistent channel: two positions, and a value more than its capacity, each in whole words
+/// and with a seal.
 fn ring_bytes(Port { words, .. }: &Port) -> u32 {
-    8 + (words.capacity + 1) * words.bytes.next_multiple_of(4)
+    8 + (words.capacity + 1) * (words.bytes.next_multiple_of(4) + 4)
 }
 
 /// The place of the first setting that asks for persistent memory.

@@ -88,7 +88,7 @@ fn what_a_board_cannot_keep_is_refused_with_its_place_cause_and_remedy() {
         ),
         (large, buffers.clone() + "tasks.b.persist = 256", &[], "4:19: `b` has 3 buffers and maps"),
         (large, buffers + &lasting, &[], "`b` has 3 buffers and maps"),
-        (small, lasting.replace("'u8'", "'[u8; 113]'"), &[], "1:10: this channel needs 1052 bytes"),
+        (small, lasting.replace("'u8'", "'[u8; 113]'"), &[], "1:10: this channel needs 1088 bytes"),
         (small, many, &[], "in 5 parts, and microbit-v1 has 1984 in at most 4"),
         (medium, "tasks.a.persist = 1025\ntasks.b.persist = 2048".into(), &[], "need 4096 bytes"),
         (

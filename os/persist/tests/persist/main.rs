@@ -13,6 +13,7 @@ mod keys;
 mod limits;
 mod replay;
 mod schema;
+mod seals;
 #[cfg(not(feature = "loaded"))]
 mod spawning;
 #[cfg(not(feature = "loaded"))]

@@ -64,7 +64,7 @@ fn a_pointer_is_logged_only_on_a_write_after_a_read() {
         let (mut memory, program) = (Memory::blank(Medium::InPlace), Program::new(1, main));
         memory.boot(program.with(1));
         assert_eq!(memory.boot(program.with(2)).trace, ["main: Replayed 1"]);
-        assert_eq!(memory.boot(program).trace[..2], ["main: Undone 4", "main: Replayed 2"]);
+        assert_eq!(memory.boot(program).trace[..2], ["main: Undone 8", "main: Replayed 2"]);
         survives_every_cut(main, &["[5, 3, 2, 2, 2, 2, 2, 2]"]);
     });
 }

@@ -73,10 +73,10 @@ fn each_task_is_recovered_only_when_its_priority_lets_it_run() {
         let mut memory = Memory::blank(Medium::InPlace);
         memory.boot(Program::new(1, main).with(1));
         let expected = [
-            ["high: Undone 4", "high: Replayed 3", "high: 2"].as_slice(),
-            &["middle: Undone 4", "middle: Replayed 1", "middle: 2"],
+            ["high: Undone 8", "high: Replayed 3", "high: 2"].as_slice(),
+            &["middle: Undone 8", "middle: Replayed 1", "middle: 2"],
             &["main: Replayed 1"],
-            &["low: Undone 4", "low: Replayed 2", "low: 2"],
+            &["low: Undone 8", "low: Replayed 2", "low: 2"],
         ];
         assert_eq!(memory.boot(Program::new(1, main)).trace, expected.concat());
     });

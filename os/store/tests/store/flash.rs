@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Mutex, MutexGuard};
 
 use embedded_storage::nor_flash::{
-    ErrorType, NorFlash, NorFlashErrorKind, ReadNorFlash, check_erase, check_read, check_write,
+    ErrorType, NorFlash, NorFlashErrorKind, ReadNorFlash, check_erase,
 };
 use embedded_storage::{ReadStorage, Storage};
 use fastrand::Rng;
@@ -32,8 +32,11 @@ impl Chip {
     /// Gives each of those bytes what `new` makes of its index among them and its value.
     fn change(&mut self, range: Range<usize>, is_nor: bool, new: impl Fn(usize, u8) -> u8) {
         let old = self.is_watched.then(|| self.bytes.clone());
-        for (index, at) in range.clone().enumerate().filter(|(_, at)| !self.worn.contains(at)) {
-            self.bytes[at] = new(index, self.bytes[at]);
+        let worn = self.worn.clone();
+        for (index, byte) in self.bytes[range.clone()].iter_mut().enumerate() {
+            if worn.is_empty() || !worn.contains(&(range.start + index)) {
+                *byte = new(index, *byte);
+            }
         }
         let Some(old) = old else { return };
         // Bytes change in order, up to a word that is torn. Flash may also change them all at once.
@@ -85,7 +88,7 @@ impl<const UNIT: usize> ReadNorFlash for Flash<UNIT> {
     const READ_SIZE: usize = 4;
 
     fn read(&mut self, offset: u32, bytes: &mut [u8]) -> Result<(), NorFlashErrorKind> {
-        check_read(self, offset, bytes.len()).unwrap();
+        assert!((offset as usize | bytes.len()).is_multiple_of(Self::READ_SIZE));
         ReadStorage::read(self, offset, bytes)
     }
 
@@ -106,7 +109,7 @@ impl<const UNIT: usize> NorFlash for Flash<UNIT> {
     }
 
     fn write(&mut self, offset: u32, bytes: &[u8]) -> Result<(), NorFlashErrorKind> {
-        check_write(self, offset, bytes.len()).unwrap();
+        assert!((offset as usize | bytes.len()).is_multiple_of(UNIT));
         self.change(offset, bytes.len(), true, |index, old| old & bytes[index]);
         Ok(())
     }

@@ -364,7 +364,7 @@ codes! {
         Adopted = 4,
         /// The static of that name has been made from a value of another type.
         Migrated = 5,
-        /// It has been given its first value, in place of one of another type.
+        /// It has been given its first value, in place of one that is damaged or of another type.
         Reset = 6,
         /// It has gone back to the value that it had before its type was changed.
         Restored = 7,

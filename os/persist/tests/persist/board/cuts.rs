@@ -6,13 +6,10 @@ use std::panic::{self, AssertUnwindSafe};
 
 use fastrand::Rng;
 
-use super::{MEDIA, Medium, Memory, Outcome, Program, Watch};
+use super::{MEDIA, Memory, Outcome, Program, Watch};
 
 /// Outside a soak, the recovery from one first cut in so many is cut again, at one place in so many.
 const SAMPLE: (u32, u32) = (24, 8);
-/// A soak cuts a recovery at every place. With a log it does so for one first cut in so many: each recovery there
-/// writes a snapshot, so the workloads have millions of pairs, which take most of an hour for each medium.
-const LOG_SOAK_SAMPLE: u32 = 16;
 
 pub fn is_soak() -> bool {
     std::env::var_os("TUSSOCK_SOAK").is_some_and(|value| value == "1")
@@ -72,12 +69,7 @@ pub fn cut_everywhere(start: &Memory, program: Program, check: impl Fn(&mut Memo
     let mut tried: HashSet<_> = whole.cuts.iter().map(fingerprint).collect();
     let mut counts = Counts { first: tried.len() as u32, second: 0, erases: whole.erases };
     for (first, cut) in whole.cuts.iter().enumerate() {
-        let one_in = match (is_soak, start.medium) {
-            (false, _) => SAMPLE.0,
-            (true, Medium::InPlace) => 1,
-            (true, _) => LOG_SOAK_SAMPLE,
-        };
-        let is_cut_again = random.u32(..one_in) == 0;
+        let is_cut_again = is_soak || random.u32(..SAMPLE.0) == 0;
         let recovery = recover(
             cut,
             (first, None),

@@ -127,6 +127,15 @@ fn most_urgent() -> Option<usize> {
     })
 }
 
+/// This is asked at every store, so it looks at a task's wait only if its priority could matter.
+fn is_outranked() -> bool {
+    TASKS.with_borrow(|tasks| {
+        let rank = |task: &Task| (task.priority, Reverse(task.turn));
+        let own = rank(&tasks[CURRENT.get()]);
+        tasks.iter().any(|task| rank(task) > own && task.is_ready())
+    })
+}
+
 pub fn wait(word: &AtomicUsize, seen: usize, until: u64) {
     STEPS.set(STEPS.get() + 1);
     current(|task| (task.wait, task.turn) = (Some((ptr::from_ref(word), seen, until)), now()));
@@ -138,11 +147,7 @@ pub fn work(ticks: u64) {
     NOW.set(NOW.get() + ticks);
     STEPS.set(STEPS.get() + 1);
     IS_SHUFFLED.set(is_disturbed(24));
-    if IS_SHUFFLED.get()
-        || NOW.get() >= END.get()
-        || STEPS.get() > MAX_STEPS
-        || most_urgent() != Some(CURRENT.get())
-    {
+    if IS_SHUFFLED.get() || NOW.get() >= END.get() || STEPS.get() > MAX_STEPS || is_outranked() {
         suspend();
     }
 }
