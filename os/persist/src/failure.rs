@@ -36,7 +36,7 @@ pub fn refused(refusal: Refusal) -> ! {
             "the persistent store is damaged, and has been left as it is: `persist::reset` empties it"
         }
         Refusal::Format => {
-            "the persistent store is in a newer format: go back to the program that wrote it, or empty it with `persist::reset`"
+            "the persistent store is in another format: go back to the program that wrote it, or empty it with `persist::reset`"
         }
         Refusal::Full if cfg!(feature = "loaded") => {
             "the persistent store is full: raise this task's `persist` in Tussock.toml if the board has the room, or else keep less"
@@ -87,6 +87,6 @@ pub fn diverged() -> ! {
 #[inline(never)]
 pub fn channel_is_damaged() -> ! {
     panic!(
-        "the persistent channel is damaged, and is left as it is: another name or `capacity` makes a new one"
+        "the persistent channel is damaged, and is left as it is: another name or `capacity` makes a new one, or else `persist::reset`"
     )
 }

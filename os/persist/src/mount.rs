@@ -11,7 +11,9 @@ use crate::port;
 use crate::store::{self, END, FIRST_BLOCK, GENERATION, Locked, PENDING, PROGRAM, SLOTS};
 
 /// Its last byte is the version of the format.
-const MAGIC: u32 = u32::from_le_bytes(*b"TSP1");
+const MAGIC: u32 = u32::from_le_bytes(*b"TSP2");
+/// In its place while the store is being emptied. A blank word would not tell that from damage.
+const EMPTYING: u32 = !MAGIC;
 
 /// Empties the program's store, once for each `generation` that is higher than the last. Call it before the
 /// program's first [`run`](crate::run).
@@ -85,7 +87,8 @@ impl Locked {
     fn recover(&mut self) -> Result<(), Refusal> {
         match self.base.get() {
             MAGIC => {}
-            0 => self.format(0)?,
+            EMPTYING => self.format(0)?,
+            0 if self.header(PROGRAM).get() == 0 => self.format(0)?,
             other if other << 8 == MAGIC << 8 => return Err(Refusal::Format),
             _ => return Err(Refusal::Damaged),
         }
@@ -110,7 +113,7 @@ impl Locked {
 
     #[cold]
     fn format(&mut self, generation: u32) -> Result<(), Refusal> {
-        self.set(self.base, 0);
+        self.set(self.base, EMPTYING);
         self.flush()?;
         self.resize(FIRST_BLOCK)?;
         (1..FIRST_BLOCK).for_each(|index| self.set(self.header(index), 0));

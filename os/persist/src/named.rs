@@ -278,7 +278,7 @@ impl Name {
         if !self.resets {
             failure::named(
                 self.text,
-                "is damaged in the store, and is left as it is: give it a new name, or `or_reset()`",
+                "is damaged in the store, and is left as it is: a new name starts it afresh",
             );
         }
         port::report(Recovery::Reset, 0, self.text);
@@ -315,6 +315,7 @@ impl Locked {
             let block = self.block(link.get() as usize)?;
             let words = heap::size(block);
             if words < VALUE
+                || !rank(block).is_multiple_of(3)
                 || block.plus(TAG).get()
                     != tag(block.plus(NAME).get(), block.plus(SCHEMA).get(), words)
             {

@@ -62,6 +62,9 @@ impl Place {
     }
 
     /// The wrapping sum of that many words from here, as they are after every write so far.
+    ///
+    /// That includes a value's padding. It relies on a volatile load giving whatever the memory holds, as it does on
+    /// every target, though Rust does not promise that of uninitialised bytes.
     #[inline(always)]
     pub fn sum(self, words: usize) -> u32 {
         /// Programs are compiled for size, so no loop is unrolled for them.

@@ -147,8 +147,8 @@ impl<F: NorFlash, const IS_CACHED: bool> Area<F, IS_CACHED> {
     fn format(&mut self) -> Result<(), Refusal> {
         let start = Self::firmware_start(self.image.len());
         set(self.image, start - 1, 0);
-        // The first word of the firmware's part says whether that is blank.
-        (0..if IS_CACHED { self.image.len() } else { start + 1 })
+        // The first two words of the firmware's part say whether that is blank.
+        (0..if IS_CACHED { self.image.len() } else { start + 2 })
             .for_each(|at| set(self.image, at, 0));
         set(self.image, VERSION, FORMAT);
         set(self.image, FIRMWARE_WORDS, length_word(2));
@@ -182,7 +182,7 @@ impl<F: NorFlash, const IS_CACHED: bool> Area<F, IS_CACHED> {
         self.partitions().find(|(_, other)| other.start < words.end && words.start < other.end)
     }
 
-    /// The firmware's words. The first is 0 if it has never been written.
+    /// The firmware's words. The first two are 0 if it has never been written.
     pub fn open_firmware(&mut self, owners: &impl Owners) -> Result<Range<usize>, Refusal> {
         self.mount(owners).map(|()| self.firmware())
     }

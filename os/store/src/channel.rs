@@ -14,6 +14,9 @@ use crate::{Area, Changes, Owners, Refusal, get, mix, set};
 /// The position of a receiver that has never received.
 pub const NO_POSITION: u32 = u32::MAX;
 
+/// The version of the layout. A channel of another is another channel.
+const LAYOUT: u32 = 2;
+
 const SENT: usize = 0;
 const RELEASED: usize = 1;
 const VALUES: usize = 2;
@@ -32,7 +35,7 @@ pub struct Channel {
 impl Channel {
     /// What its partition is known by.
     pub const fn id(&self) -> u32 {
-        mix(&[self.name, self.bytes, self.capacity]) | 1
+        mix(&[LAYOUT, self.name, self.bytes, self.capacity]) | 1
     }
 }
 

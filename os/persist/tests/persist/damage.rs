@@ -54,7 +54,7 @@ fn main() {
 
 const CLEAR_MESSAGES: [&str; 8] = [
     "is damaged",
-    "is in a newer format",
+    "is in another format",
     "is full",
     "took another path",
     "belongs to another task",
@@ -111,9 +111,9 @@ fn a_damaged_store_is_left_as_it_is_until_a_reset() {
         memory.boot(Program::new(1, main)).ok();
         for (mark, at, message) in [
             (b"TUSA", 0, "is damaged"),
-            (b"TUSA", 4, "newer format"),
-            (b"TSP1", 3, "newer format"),
-            (b"TSP1", 11, "is damaged"),
+            (b"TUSA", 4, "another format"),
+            (b"TSP2", 3, "another format"),
+            (b"TSP2", 11, "is damaged"),
         ] {
             let mut memory = memory.clone();
             let start = memory.bytes.windows(4).position(|bytes| bytes == mark).unwrap();

@@ -24,6 +24,7 @@ static TIMER: Timer = Timer::new("timer");
 fn main() {
     persist::run("all", |task| {
         let seed = task.transaction(|tx| {
+            say("first");
             storage::set("key", &[3_u32, 4]).unwrap();
             BOXED.set(tx, Some(Box::new(tx, [8, 9])));
             TIMER.start_periodic(tx, Duration::from_secs(1));
@@ -67,12 +68,13 @@ fn no_flipped_bit_and_no_blank_word_changes_a_result_without_a_message() {
     isolated(|| {
         let mut sound = Memory::blank(Medium::InPlace);
         let (blank, program) = (sound.bytes.clone(), Program::new(1, main));
-        let expected = sound.clone().boot(program).ok();
+        // A store that was emptied would give the same results, but would begin again.
+        let expected = sound.clone().boot(program).ok().split_off(1);
         sound.boot(program.with(1));
         assert_eq!(sound.clone().boot(program).ok(), expected);
         let (mut cases, mut noticed, mut unnoticed) = (0, 0, Vec::new());
         // The clock has no seal.
-        let header = sound.bytes.windows(4).position(|bytes| bytes == b"TSP1").unwrap();
+        let header = sound.bytes.windows(4).position(|bytes| bytes == b"TSP2").unwrap();
         let is_tried = |at: &usize| {
             blank[*at..][..4] != sound.bytes[*at..][..4] && !(header + 16..header + 24).contains(at)
         };
@@ -123,6 +125,15 @@ fn a_damaged_static_is_named_and_left_and_the_others_go_on() {
     isolated(|| {
         let mut memory = Memory::blank(Medium::InPlace);
         memory.boot(Program::new(1, old)).ok();
+
+        // The older value would pass for the newest.
+        let mut both = memory.clone();
+        both.boot(Program::new(3, migrating)).ok();
+        let rank =
+            both.bytes.windows(4).position(|bytes| bytes == (0x5555_5555_u32 ^ 6).to_le_bytes());
+        both.bytes[rank.unwrap()] ^= 4;
+        both.boot(Program::new(4, migrating)).fails_with("the persistent store is damaged");
+
         let at = memory.bytes.windows(8).position(|bytes| {
             bytes[..4] == MARK.to_le_bytes() && bytes[4..] == (!MARK).to_le_bytes()
         });
