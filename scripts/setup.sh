@@ -123,6 +123,7 @@ use_environment() {
     export CC_x86_64_unknown_linux_gnu=x86_64-conda-linux-gnu-gcc
     export AR_x86_64_unknown_linux_gnu=x86_64-conda-linux-gnu-ar
     export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=x86_64-conda-linux-gnu-gcc
+    export RUSTC_WORKSPACE_WRAPPER=$root/scripts/rustc.sh TUSSOCK_CHECKOUT=$root
     export TUSSOCK_CACHE=$cache TUSSOCK_WEB=${TUSSOCK_WEB:-$root/web/dist}
     unset CARGO_TARGET_DIR CARGO_BUILD_TARGET RUSTC
 }

@@ -1,11 +1,14 @@
 //! Serves the boards that are plugged into this computer to a Tussock server. It dials out, and opens no port.
+//! As a gateway it serves boards that call it instead, at one port of UDP.
 
 mod debug_probe;
 mod doctor;
+mod gateway;
 mod host;
 mod pairing;
 mod serial;
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -51,6 +54,12 @@ enum Command {
     },
     /// Serve boards until it is stopped
     Run(Choice),
+    /// Serve the boards that call over the network, until it is stopped
+    Gateway {
+        /// The address and the UDP port to listen at, such as [::]:8877 for every address
+        #[arg(long, value_name = "ADDRESS", default_value_t = ([127, 0, 0, 1], tussock_wire::GATEWAY_PORT).into())]
+        listen: SocketAddr,
+    },
     /// Check the pairing, the network and each probe, and say what to do about any that fails
     Doctor(Choice),
     /// Print the udev rules that let users open probes on Linux
@@ -111,7 +120,12 @@ async fn obey(Arguments { config, command }: Arguments, listers: Listers) -> Res
         Command::Pair { server, code, name } => {
             pairing::pair(&path()?, &server, &code.concat(), name).await?
         }
-        Command::Run(choice) => run(&Pairing::read(&path()?)?, choice, listers).await?,
+        Command::Run(choice) => {
+            run(&Pairing::read(&path()?)?, host::Boards::start(choice, listers)).await?
+        }
+        Command::Gateway { listen } => {
+            run(&Pairing::read(&path()?)?, gateway::Gateway::listen(listen).await?).await?
+        }
         Command::Doctor(choice) => doctor::examine(&path()?, &choice, listers).await?,
         Command::UdevRules => print!("{UDEV_RULES}"),
         Command::SystemdUnit => print!(
@@ -125,7 +139,7 @@ async fn obey(Arguments { config, command }: Arguments, listers: Listers) -> Res
     Ok(())
 }
 
-async fn run(pairing: &Pairing, choice: Choice, listers: Listers) -> Result<()> {
+async fn run(pairing: &Pairing, mut boards: impl tussock_uplink::Host) -> Result<()> {
     let (client, shutdown) = (pairing.client()?, CancellationToken::new());
     let signal = async {
         stopped().await;
@@ -133,7 +147,6 @@ async fn run(pairing: &Pairing, choice: Choice, listers: Listers) -> Result<()> 
         std::future::pending().await
     };
     tracing::info!("Serving boards to {}", pairing.server);
-    let mut boards = host::Boards::start(choice, listers);
     tokio::select! {
         never = signal => never,
         ended = tussock_uplink::serve(&client, &mut boards, &shutdown) => match ended {

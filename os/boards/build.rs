@@ -10,8 +10,11 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use tussock_board_spec::{
-    Board, Loader, Persist, Protection, WIRING_SECTION, WIRING_VARIABLE, Wiring,
+    BOOTLOADER_BYTES, Board, Loader, Persist, Protection, Slots, WIRING_SECTION, WIRING_VARIABLE,
+    Wiring,
 };
+
+use tussock_wire::kernel::HEADER_BYTES;
 
 /// The lines that the kernel and its drivers handle.
 const KERNEL_LINES: [&str; 6] = ["ALARM", "CONSOLE", "INPUT", "DOORBELL", "UART", "ETHERNET"];
@@ -21,6 +24,10 @@ const ENTRY_BYTES: u32 = 256;
 
 fn has_feature(name: &str) -> bool {
     env::var_os(format!("CARGO_FEATURE_{}", name.to_uppercase().replace('-', "_"))).is_some()
+}
+
+fn slots(board: &Board) -> Option<Slots> {
+    board.slots().filter(|_| has_feature("slots"))
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -47,6 +54,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     fs::write(out.join("board.rs"), constants(board, cores)?)?;
     let script = if has_feature("loaded") {
         format!("INCLUDE defmt.x\n{}", fs::read_to_string("task.x")?)
+    } else if has_feature("bootloader") {
+        bootloader_script(board)?
     } else {
         link_script(board, cores)? + &own_wiring.map(wiring_section).unwrap_or_default()
     };
@@ -54,7 +63,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rustc-link-search={}", out.display());
     println!("cargo::rerun-if-env-changed={WIRING_VARIABLE}");
     println!(
-        "cargo::rerun-if-changed=link.x\ncargo::rerun-if-changed=task.x\ncargo::rerun-if-changed={}",
+        "cargo::rerun-if-changed=link.x\ncargo::rerun-if-changed=task.x\ncargo::rerun-if-changed=boot.x\ncargo::rerun-if-changed={}",
         board.name
     );
     Ok(())
@@ -139,6 +148,8 @@ fn constants(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
     for (name, value) in numbers {
         writeln!(text, "pub const {name}: u32 = {value};")?;
     }
+    let spans = slots(board).map(|it| [it.active, it.spare, it.state].map(|it| (it.start, it.end)));
+    writeln!(text, "pub const SLOTS: Option<[(u32, u32); 3]> = {spans:?};")?;
     writeln!(text, "pub const PROTECTS_EIGHTHS: bool = {};\n}}", *protection == Protection::ArmV7)?;
 
     let Persist { origin, size, log, excludes_loader } = &board.persist;
@@ -178,7 +189,9 @@ fn constants(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
 fn link_script(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
     let (flash, ram, lines) = (&board.flash, &board.ram, &board.interrupts.lines);
     let (code, ram_bytes) = (
-        board.code(has_feature("loader")),
+        slots(board).map_or(board.code(has_feature("loader")), |slots| {
+            slots.active.start + HEADER_BYTES..slots.active.end
+        }),
         board.firmware_bytes(has_feature("loader"), has_feature("handlers")).1,
     );
     let mut text = format!(
@@ -187,7 +200,7 @@ fn link_script(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
         code.len(),
         ram.origin
     );
-    if code.start == flash.origin {
+    if code.start == flash.origin || slots(board).is_some() {
         text += "}\nREGION_ALIAS(\"VECTORS\", FLASH);\n";
     } else {
         writeln!(
@@ -240,6 +253,20 @@ fn link_script(board: &Board, cores: u8) -> Result<String, Box<dyn Error>> {
         .replace("@HANDLER_BYTES@", &levels.join(" + "))
         .replace("@OTHER_CORES@", &(cores - 1).to_string());
     Ok(text + &script)
+}
+
+fn bootloader_script(board: &Board) -> Result<String, Box<dyn Error>> {
+    let vectors = slots(board).ok_or("this board has no bootloader")?.active.start + HEADER_BYTES;
+    let numbers = [
+        ("@ORIGIN@", board.flash.origin),
+        ("@BYTES@", BOOTLOADER_BYTES),
+        ("@STACK@", board.ram.origin + board.ram.size),
+        // It lies behind the processor's 16 vectors and the interrupts'.
+        ("@NOTE@", vectors + 4 * (16 + u32::from(board.interrupts.count))),
+        ("@IDENTITY@", board.loader.identity),
+    ];
+    let fill = |text: String, (name, value): (_, u32)| text.replace(name, &format!("{value:#x}"));
+    Ok(numbers.into_iter().fold(fs::read_to_string("boot.x")?, fill))
 }
 
 fn input_lines(board: &Board) -> Vec<u8> {

@@ -79,7 +79,7 @@ pub async fn require_unused(db: &mut PgConnection, project: Uuid) -> Result<()> 
     );
     let flashed = sqlx::query_scalar!(
         r#"select name as "name!" from boards join builds on builds.id = build_id
-           where builds.project_id = $1 and desired is not null limit 1"#,
+           where builds.project_id = $1 and (desired is not null or probe::jsonb @> '{"is_remote": true}') limit 1"#,
         project
     );
     if let Some(board) = flashed.fetch_optional(&mut *db).await? {

@@ -79,6 +79,15 @@ pub enum FromAgent {
         sequence: u64,
         change: PanelChange,
     },
+    /// A board has called a gateway, and has proved that it has that key. The answer is a [`ToAgent::Admit`].
+    Called {
+        identity: Uuid,
+        key: [u8; 32],
+        /// That of the key which it trusts.
+        key_id: u32,
+        /// The hash of their handshake.
+        binding: [u8; 32],
+    },
 }
 
 /// What an agent knows of a run.
@@ -144,6 +153,7 @@ pub enum ToAgent {
         run: Uuid,
         counter: u32,
         order: Vec<u8>,
+        /// Any kernel is among them.
         packages: Vec<Vec<u8>>,
     },
     /// Start a run on a real board, in place of any other. Without a plan, the board has that firmware already.
@@ -182,6 +192,11 @@ pub enum ToAgent {
         workspace: Uuid,
         board: Uuid,
         name: String,
+    },
+    /// The signature that has a board take this agent for its gateway, or why there is none.
+    Admit {
+        binding: [u8; 32],
+        signature: Result<Vec<u8>, String>,
     },
 }
 

@@ -84,6 +84,9 @@ pub struct BuildReport {
     pub ram_capacity: u32,
     /// The GNU build ID, in lower-case hexadecimal.
     pub build_id: String,
+    /// Whether it comes with a bootloader, and so can replace a kernel, or be replaced, over the air.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_bootloader: bool,
     /// Its loaded tasks and handlers, which the totals include.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tasks: Vec<TaskSize>,

@@ -234,8 +234,8 @@ names! {
     /// What became of an order.
     Standing { Confirmed, OnTrial, RolledBack }
     /// Why a board went back: a task on trial failed, no confirmation came, it reset during the trial, its
-    /// kernel had no memory, or its verifier refused a handler.
-    Retreat { Fault, Unconfirmed, Reset, NoMemory, Unverified }
+    /// kernel had no memory, its verifier refused a handler, or a new kernel did not start.
+    Retreat { Fault, Unconfirmed, Reset, NoMemory, Unverified, Kernel }
     /// What a loaded task was written in. `tock` is any of Tock's apps, and `bpf` is a handler.
     Language { Rust, C, Tock, Bpf }
     /// Whether a loaded task runs, has ended by itself, or was ordered to stop.

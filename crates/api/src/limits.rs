@@ -54,6 +54,8 @@ pub const SIGNING_KEYS: usize = 100;
 pub const REAL_BOARDS: usize = 10_000;
 /// Probes and serial ports of one agent.
 pub const PROBES: usize = 128;
+/// The keys of a workspace's boards that have been flashed or downloaded, and have never called. The oldest go.
+pub const UNUSED_BOARD_KEYS: usize = 10_000;
 /// Paired agents of a workspace.
 pub const PAIRINGS: usize = 1000;
 /// How long a pairing code works.

@@ -10,16 +10,19 @@ use crate::Uuid;
 /// Why a run failed whose board or agent went away while it was being flashed.
 pub const INTERRUPTED: &str = "Flashing was interrupted, and the board may not start. Plug it in and flash again, which repairs it.";
 
-/// A debug probe or a serial port, and what is behind it.
+/// A debug probe, a serial port or a gateway's channel, and what is behind it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Probe {
-    /// The probe's serial number, or the port's name.
+    /// The probe's serial number, the port's name, or the board's identity.
     pub serial: String,
     /// What it calls itself.
     pub product: String,
-    /// A serial port cannot flash.
+    /// A serial port cannot flash, and a gateway can if the board has a bootloader.
     pub can_flash: bool,
+    /// Whether the board has called a gateway.
+    #[serde(default)]
+    pub is_remote: bool,
     /// The chip, as `board.toml` names it, if it is one that Tussock knows.
     pub chip: Option<String>,
     pub contents: Contents,

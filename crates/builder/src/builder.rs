@@ -132,8 +132,15 @@ impl Builder {
         report.ram_bytes += tasks.iter().map(|it| it.ram_bytes).sum::<u32>();
         transcript.report_stacks(&stacks)?;
         transcript.report_masking(&elf)?;
-        let elf =
-            package::bundle(&elf, &tasks, board).map_err(|problem| transcript.refuse(&problem))?;
+        let mut bootloader = Vec::new();
+        if staged.manifest.has_bootloader() {
+            bootloader = self.bootloader(board).await?;
+            transcript.log(&format!("Bootloader: {} bytes of flash", bootloader.len()))?;
+            report.flash_bytes += bootloader.len() as u32;
+            report.has_bootloader = true;
+        }
+        let elf = package::bundle(&elf, &bootloader, &tasks, board)
+            .map_err(|problem| transcript.refuse(&problem))?;
         Ok(Firmware { elf, board, report, stacks })
     }
 

@@ -4,6 +4,7 @@
 //! and staged. Cargo runs in the sandbox under a worker, and nothing that comes back is trusted.
 
 mod assertion;
+mod bootloader;
 mod builder;
 mod cache;
 mod cargo_manifest;

@@ -82,6 +82,7 @@ async fn compile(
                 if board.name == tussock_board_spec::DEFAULT {
                     requests.extend([
                         request("handlers network-ethernet")?,
+                        request("handlers network-ethernet gateway")?,
                         request("loaded network")?,
                     ]);
                 }

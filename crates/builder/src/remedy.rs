@@ -61,6 +61,8 @@ pub(crate) fn does_not_fit(linker: &str, manifest: &Manifest, main: &str) -> Opt
         .map(|task| u64::from(task.stack))
         .sum();
     let (flash, ram) = board.firmware_bytes(manifest.loads(), !manifest.handlers.is_empty());
+    let slot = board.boot.as_ref().filter(|_| manifest.has_bootloader());
+    let flash = slot.map_or(flash, |boot| boot.slot - tussock_wire::kernel::HEADER_BYTES);
     let (file, memory, size, remedy) = match region {
         "FLASH" => (main, "flash", flash, SHRINK_FLASH.to_owned()),
         _ if ram < board.ram.size && board.links_by_default() => (

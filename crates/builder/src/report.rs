@@ -50,6 +50,7 @@ fn measure(elf: &[u8], board: &Board) -> Result<BuildReport, &'static str> {
     Ok(BuildReport {
         board: board.name.clone(),
         own_board: None,
+        has_bootloader: false,
         tasks: Vec::new(),
         flash_bytes: flash_bytes as u32,
         flash_capacity: board.flash.size,

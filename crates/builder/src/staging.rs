@@ -148,10 +148,8 @@ impl Staged {
             Part::Firmware => format!("--features=tussock/network-{}", link.name()),
             Part::Tasks(_) => "--features=tussock/network".to_owned(),
         }));
-        if part == Part::Firmware && self.manifest.network.is_some() {
-            // They are part of the kernel, which is built for size. Behind `build`, these would displace the toolchain's settings.
-            let small = |name| format!("--config=profile.release.package.{name}.opt-level='s'");
-            arguments.splice(..0, ["embassy-net", "smoltcp"].map(small));
+        if part == Part::Firmware && self.manifest.gateway.is_some() {
+            arguments.push("--features=tussock/gateway".to_owned());
         }
         if let Part::Tasks(tasks) = part {
             arguments.push("--features=tussock/loaded".to_owned());
@@ -216,6 +214,9 @@ impl Staged {
             variables.chain(own_board).chain(has_hal.then(|| ("TUSSOCK_HAL", "1".to_owned())));
         let has_network = part == Part::Firmware && self.manifest.network.is_some();
         let variables = variables.chain(has_network.then(|| ("TUSSOCK_NETWORK", "1".to_owned())));
+        let gateway = self.manifest.gateway.as_ref().filter(|_| part == Part::Firmware);
+        let variables = variables
+            .chain(gateway.map(|it| ("TUSSOCK_GATEWAY", format!("{} {}", it.host, it.port))));
         variables.map(|(name, value)| (name.to_owned(), value)).collect()
     }
 }

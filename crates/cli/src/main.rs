@@ -4,6 +4,7 @@ mod bpf;
 mod build;
 mod cargo;
 mod failure;
+mod field;
 mod forward;
 mod new;
 mod output;
@@ -39,6 +40,8 @@ enum Command {
     Cargo(cargo::Arguments),
     /// Build a project and run it on a virtual board
     Sim(sim::Arguments),
+    /// Run a downloaded firmware on a virtual board that has no probe, and calls a gateway
+    Field(field::Arguments),
     /// Sign in to a server, and keep a token for the commands below. TUSSOCK_TOKEN does instead
     Login(login::Arguments),
     /// Forget that token, and revoke it
@@ -78,6 +81,7 @@ async fn main() -> ExitCode {
         Command::Build(arguments) => build::run(arguments).await,
         Command::Cargo(arguments) => cargo::run(arguments),
         Command::Sim(arguments) => sim::run(arguments).await,
+        Command::Field(arguments) => field::run(arguments).await,
         Command::Login(arguments) => login::login(arguments).await,
         Command::Logout => login::logout().await,
         Command::Deploy(arguments) => deploy::run(arguments).await,

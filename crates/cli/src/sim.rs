@@ -169,7 +169,7 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     if unmet.is_empty() { Ok(()) } else { Err(Failure::Input(unmet.join("\n"))) }
 }
 
-fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>, Failure> {
+pub fn read_at_most(path: &Path, limit: u64) -> Result<Vec<u8>, Failure> {
     let mut bytes = Vec::new();
     match std::fs::File::open(path).and_then(|file| file.take(limit + 1).read_to_end(&mut bytes)) {
         Err(error) => Err(Failure::Input(format!("Cannot read {}: {error}.", path.display()))),

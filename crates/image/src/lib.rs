@@ -3,13 +3,17 @@
 mod describe;
 mod files;
 
-use object::elf::PT_LOAD;
+use std::ops::Range;
+
+use object::elf::{PT_LOAD, ProgramHeader32};
 use object::read::elf::{ElfFile32, ProgramHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
 use tussock_api::Uuid;
 use tussock_api::probe::{Contents, Firmware, Sector};
-use tussock_board_spec::{Board, WIRING_SECTION, Wiring};
+use tussock_board_spec::{BOOTLOADER_BYTES, Board, WIRING_SECTION, Wiring};
 use tussock_update::host::{self, Bundle};
+use tussock_update::{SECRET_OFFSET, Secret};
+use tussock_wire::kernel::HEADER_BYTES;
 use tussock_wire::order::PublicKey;
 use tussock_wire::rtt;
 
@@ -40,6 +44,9 @@ pub struct Image {
     build_id: Vec<u8>,
     /// Only a firmware that loads tasks has one.
     identity: Option<Uuid>,
+    /// Where the firmware is in `flash`, if it lies behind a bootloader.
+    slot: Option<Range<usize>>,
+    calls_gateway: bool,
 }
 
 /// Whether a build has a network, which on a virtual board is Ethernet.
@@ -59,15 +66,18 @@ impl Image {
             rtt: None,
             build_id: Vec::new(),
             identity: None,
+            slot: None,
+            calls_gateway: false,
         }
     }
 
-    pub fn read(build: &[u8], board: &'static Board, identity: &Identity) -> Result<Self, Error> {
-        let bundle = Bundle::parse(build).map_err(|_| Error("its tasks are damaged".to_owned()))?;
+    /// Only what is in a build's ELF file.
+    pub fn of_elf(build: &[u8], board: &'static Board) -> Result<Self, Error> {
         let file = ElfFile32::<LittleEndian>::parse(build).map_err(|why| Error(why.to_string()))?;
         let mut image = Image {
             rtt: file.symbol_by_name(rtt::SYMBOL).map(|rtt| rtt.address() as u32),
             build_id: file.build_id().ok().flatten().unwrap_or_default().to_vec(),
+            calls_gateway: file.symbol_by_name("__tussock_gateway_task").is_some(),
             ..Image::empty(board)
         };
         if let Some(section) = file.section_by_name(WIRING_SECTION) {
@@ -77,9 +87,11 @@ impl Image {
             image.wiring = wiring.ok_or_else(|| Error("its board.toml is damaged".to_owned()))?;
         }
         let mut room = board.flash.size as usize;
-        for segment in
-            file.elf_program_headers().iter().filter(|it| it.p_type(LittleEndian) == PT_LOAD)
-        {
+        // The linker has the file's own headers loaded too, where there is room below the code.
+        let is_loaded = |it: &&ProgramHeader32<_>| {
+            it.p_type(LittleEndian) == PT_LOAD && it.p_offset(LittleEndian) != 0
+        };
+        for segment in file.elf_program_headers().iter().filter(is_loaded) {
             let bytes = segment
                 .data(LittleEndian, build)
                 .map_err(|()| Error("a segment lies outside the file".to_owned()))?;
@@ -93,10 +105,19 @@ impl Image {
         if image.flash.is_empty() {
             return Err(Error("it holds no code".to_owned()));
         }
-        let packages = bundle.packages();
+        Ok(image)
+    }
+
+    /// All of a build, for the board with that identity.
+    pub fn read(build: &[u8], board: &'static Board, identity: &Identity) -> Result<Self, Error> {
+        let bundle = Bundle::parse(build).map_err(|_| Error("its tasks are damaged".to_owned()))?;
+        let (mut image, packages) = (Image::of_elf(build, board)?, bundle.packages());
+        if !bundle.bootloader.is_empty() {
+            image.add_bootloader(bundle.bootloader)?;
+        }
         if !packages.is_empty() {
             let flash = host::provision(
-                host::layout(board, &packages),
+                host::layout(board, &packages, image.slot.is_some()),
                 identity.id.as_bytes(),
                 &identity.key,
                 &packages,
@@ -108,6 +129,42 @@ impl Image {
             image.identity = Some(identity.id);
         }
         Ok(image)
+    }
+
+    fn add_bootloader(&mut self, bootloader: &[u8]) -> Result<(), Error> {
+        let origin = self.board.flash.origin;
+        let room = self.board.slots().map(|slots| {
+            (slots.active.start + HEADER_BYTES - origin) as usize
+                ..(slots.active.end - origin) as usize
+        });
+        let fits = |room: &Range<usize>| {
+            (room.start + 1..=room.end).contains(&self.flash.len())
+                && self.flash[..room.start].iter().all(|byte| *byte == ERASED)
+                && bootloader.len() <= BOOTLOADER_BYTES as usize
+        };
+        let room = room.filter(fits).ok_or_else(|| Error("it lies outside its slot".to_owned()))?;
+        self.slot = Some(room.start..self.flash.len());
+        self.place(origin, bootloader)
+    }
+
+    /// The firmware's own flash, if it lies behind a bootloader.
+    pub fn kernel(&self) -> Option<&[u8]> {
+        self.flash.get(self.slot.clone()?)
+    }
+
+    /// Of flash that did not come from a build, nothing is known.
+    pub fn may_have_bootloader(&self) -> bool {
+        self.slot.is_some() || self.build_id.is_empty()
+    }
+
+    /// Whether its firmware calls a gateway, once it has been given a secret.
+    pub fn calls_gateway(&self) -> bool {
+        self.calls_gateway && self.identity.is_some()
+    }
+
+    /// Gives it that secret.
+    pub fn enrol(&mut self, secret: &Secret) -> Result<(), Error> {
+        self.place(self.board.loader.identity + SECRET_OFFSET, secret)
     }
 
     pub fn place(&mut self, address: u32, bytes: &[u8]) -> Result<(), Error> {

@@ -1,4 +1,5 @@
 //! Ports on the host's loopback that lead to a board. The board sees its peers at the gateway's address.
+//! [`outwards`] leads the other way, to one port of the loopback.
 
 use std::collections::VecDeque;
 use std::convert::Infallible;
@@ -43,6 +44,28 @@ impl Listener {
         match self {
             Listener::Udp(socket) => datagrams(Arc::new(socket), network, to).await,
             Listener::Tcp(listener) => streams(listener, network, to).await,
+        }
+    }
+}
+
+/// Passes what one board sends to that socket of the gateway's on to a UDP port of the host's loopback, and the
+/// answers back, until it is dropped.
+pub async fn outwards(inner: crate::UdpSocket, port: u16) -> io::Result<Infallible> {
+    let outer = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+    outer.connect((Ipv4Addr::LOCALHOST, port)).await?;
+    let (mut buffer, mut board) = ([0; 2048], None);
+    loop {
+        // Either fails while nothing listens there, and the board tries again.
+        tokio::select! {
+            (bytes, from) = inner.recv_from() => {
+                board = Some(from);
+                outer.send(&bytes).await.ok();
+            }
+            received = outer.recv(&mut buffer) => {
+                if let (Ok(length), Some(board)) = (received, board) {
+                    inner.send_to(&buffer[..length], board);
+                }
+            }
         }
     }
 }

@@ -17,8 +17,8 @@ pub use binary::{is_binary, to_text};
 pub use files::{Files, FilesError, MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES};
 pub use folder::{FolderError, PROJECT_MARKS, is_litter};
 pub use manifest::{
-    BOARD_FILE, CONSOLE_INPUT, Connection, Handler, Language, Link, MANIFEST, Manifest, Peripheral,
-    Port, Task, UnknownBoard, find_board, parts, task_name_like,
+    BOARD_FILE, CONSOLE_INPUT, Connection, Gateway, Handler, Language, Link, MANIFEST, Manifest,
+    Peripheral, Port, Task, UnknownBoard, find_board, parts, task_name_like,
 };
 pub use path::{PathError, ProjectPath};
 pub use problem::{Position, Problem, suggest};

@@ -205,6 +205,7 @@ impl Host for Runs {
             }
             ToAgent::Welcome
             | ToAgent::Follow { .. }
+            | ToAgent::Admit { .. }
             | ToAgent::Blink { .. }
             | ToAgent::Release { .. } => {}
         }

@@ -158,6 +158,21 @@ impl VirtualBoard {
         Self::start_at(start, sandbox, board, elf).await
     }
 
+    /// Starts a board that keeps to real time, has that flash, and has no probe. Only its network and its power
+    /// reach it. Its random numbers follow from `id`.
+    pub async fn start_in_field(
+        sandbox: &Sandbox,
+        board: &Board,
+        flash: Vec<u8>,
+        (id, port): ([u8; 16], Port),
+    ) -> Result<Self, Error> {
+        let (identity, data) =
+            (Some(Identity { id, key: Vec::new() }), vec![(board.flash.origin, flash)]);
+        let start =
+            Start { pace: Pace::RealTime, identity, data, early: Vec::new(), port: Some(port) };
+        Self::start_at(start, sandbox, board, &[]).await
+    }
+
     /// Starts a board that follows a script as fast as it can, loses nothing and takes no other input.
     pub async fn start_scripted(
         sandbox: &Sandbox,

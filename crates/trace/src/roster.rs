@@ -84,6 +84,7 @@ impl Roster {
             payload::Retreat::Reset => Retreat::Reset,
             payload::Retreat::NoMemory => Retreat::NoMemory,
             payload::Retreat::Unverified => Retreat::Unverified,
+            payload::Retreat::Kernel => Retreat::Kernel,
         });
         let installed = Installed {
             counter: head.counter,

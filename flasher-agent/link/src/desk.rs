@@ -96,11 +96,30 @@ impl Desk {
         product: &str,
         can_flash: bool,
     ) -> Option<UnboundedReceiver<Job>> {
+        self.seat(serial, product, (can_flash, false))
+    }
+
+    /// The same for a board that has called a gateway.
+    pub fn plug_remote(
+        &mut self,
+        serial: &str,
+        has_bootloader: bool,
+    ) -> Option<UnboundedReceiver<Job>> {
+        self.seat(serial, "Over the air", (has_bootloader, true))
+    }
+
+    fn seat(
+        &mut self,
+        serial: &str,
+        product: &str,
+        (can_flash, is_remote): (bool, bool),
+    ) -> Option<UnboundedReceiver<Job>> {
         let (jobs, receiver) = unbounded();
         let probe = Probe {
             serial: serial.to_owned(),
             product: product.to_owned(),
             can_flash,
+            is_remote,
             chip: None,
             contents: Contents::Unknown,
             trouble: None,
@@ -116,7 +135,8 @@ impl Desk {
         self.vacate(serial, "The board was unplugged. It is followed again when it is back.");
     }
 
-    fn vacate(&mut self, serial: &str, reason: &str) {
+    /// Its run ends for that reason.
+    pub fn vacate(&mut self, serial: &str, reason: &str) {
         if self.seats.remove(serial).is_none() {
             return;
         }
@@ -256,6 +276,7 @@ impl Desk {
             ToAgent::Release { serial } => self.vacate(&serial, "The board was handed over."),
             ToAgent::Welcome
             | ToAgent::Start { .. }
+            | ToAgent::Admit { .. }
             | ToAgent::Inherit { .. }
             | ToAgent::Network { .. }
             | ToAgent::Input { .. }

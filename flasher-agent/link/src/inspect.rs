@@ -34,6 +34,8 @@ const ERASE_MS: u64 = 15_000;
 
 /// Tussock has this in a reserved vector. The addresses of its build ID's note and of its identity page follow.
 const MARK: (u32, u32) = (0x20, u32::from_le_bytes(*b"TUSK"));
+/// The note follows the firmware's vectors, which may lie behind a bootloader.
+const VECTORS_BELOW: u32 = 64 << 10;
 const BUILD_ID: (u32, usize) = (16, 5);
 const BOARD_ID: (u32, usize) = (8, 4);
 
@@ -135,7 +137,7 @@ async fn contents(probe: &mut impl Probe, origin: u32) -> Result<Contents> {
         return Err(Error::Garbled);
     };
     // An interrupted write may have left the mark without what lies behind it.
-    if mark != MARK.1 || note % 4 != 0 || !(origin..origin + 1024).contains(&note) {
+    if mark != MARK.1 || note % 4 != 0 || !(origin..origin + VECTORS_BELOW).contains(&note) {
         let is_blank =
             mark == MARK.1 || mark == u32::MAX && probe.word(origin + 4).await? == u32::MAX;
         return Ok(if is_blank { Contents::Blank } else { Contents::Foreign });
@@ -147,8 +149,8 @@ async fn contents(probe: &mut impl Probe, origin: u32) -> Result<Contents> {
         }
         false => None,
     };
-    // Where the vectors stay the same, this is what is erased first and written last.
-    Ok(if identity == Some(Uuid::max()) {
+    // Where the first vectors stay the same, one of these is what is erased first and written last.
+    Ok(if identity == Some(Uuid::max()) || build_id.bytes().all(|digit| digit == b'f') {
         Contents::Blank
     } else {
         Contents::Tussock { build_id, identity }

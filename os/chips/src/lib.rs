@@ -63,6 +63,15 @@ pub trait Chip {
     #[inline(always)]
     fn open_persistent_memory() {}
 
+    /// Has the chip reset unless [`Self::feed_watchdog`] is called within that many seconds, each time. Only a chip
+    /// with a bootloader does. Nothing but a loss of power or its own reset stops it.
+    fn start_watchdog(_seconds: u32) {}
+
+    /// Says whether it runs, and was started with as many seconds. A program's own use of it is left alone.
+    fn feed_watchdog(_seconds: u32) -> bool {
+        false
+    }
+
     /// The calling core's number.
     #[inline(always)]
     fn core() -> usize {

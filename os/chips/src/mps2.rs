@@ -20,6 +20,9 @@ const MASKED_PINS: Register = DEVICES.plus(0x1_1400);
 // SAFETY: `input-edges` of `board.toml`, which only the host writes.
 const EDGES: Register = unsafe { Register::at(if IS_AN521 { 0x3820_0000 } else { 0x2100_0000 }) };
 
+/// The emulator keeps time with the machine's own watchdog, so the host models one, in the `panel` of `board.toml`.
+const WATCHDOG: Register = EDGES.plus(0x1000 + tussock_wire::panel::WATCHDOG as usize);
+
 /// The AN521's message unit, each core's number, and what holds the second core in reset.
 const DOORBELLS: Register = DEVICES.plus(0x3000);
 const CORE_NUMBER: Register = DEVICES.plus(0x1_f000);
@@ -103,6 +106,18 @@ impl Chip for Mps2 {
 
     fn reset() -> ! {
         Processor::reset_system()
+    }
+
+    fn start_watchdog(seconds: u32) {
+        WATCHDOG.write(1000 * seconds);
+    }
+
+    fn feed_watchdog(seconds: u32) -> bool {
+        let is_running = WATCHDOG.read() != 0;
+        if is_running {
+            Self::start_watchdog(seconds);
+        }
+        is_running
     }
 
     #[inline(always)]

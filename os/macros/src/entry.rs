@@ -110,7 +110,9 @@ fn firmware(options: &Options, call: &TokenStream, has_code: bool) -> Result<Tok
     let files: Vec<TokenStream> = listed()?.iter().map(declare).collect();
     let network =
         env::var_os("TUSSOCK_NETWORK").map(|_| quote!(::tussock::__private::NETWORK_TASK));
-    let files: Vec<TokenStream> = network.into_iter().chain(files).collect();
+    let gateway =
+        env::var_os("TUSSOCK_GATEWAY").map(|_| quote!(::tussock::__private::GATEWAY_TASK));
+    let files: Vec<TokenStream> = network.into_iter().chain(gateway).chain(files).collect();
     let indices = 0..files.len() + usize::from(has_code);
     Ok(quote! {
         // Has cargo compile this again when the list changes.
@@ -123,6 +125,9 @@ fn firmware(options: &Options, call: &TokenStream, has_code: bool) -> Result<Tok
 
         #[unsafe(no_mangle)]
         static __TUSSOCK_SHARES_CLOCKS: bool = option_env!("TUSSOCK_HAL").is_some();
+
+        #[unsafe(no_mangle)]
+        static __TUSSOCK_GATEWAY: Option<&str> = option_env!("TUSSOCK_GATEWAY");
 
         #[unsafe(no_mangle)]
         static __TUSSOCK_TASKS: &[::tussock::__private::Declared] = __TUSSOCK_PLAN;

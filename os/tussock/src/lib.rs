@@ -243,6 +243,8 @@ pub mod __private {
     ))]
     pub use tussock_net::stack::TASK as NETWORK_TASK;
     pub use tussock_persist::{hash, mix};
+    #[cfg(feature = "gateway")]
+    pub use tussock_remote::task::TASK as GATEWAY_TASK;
 
     tussock_kernel::in_firmware! {
         pub use tussock_boards::lines;

@@ -10,17 +10,31 @@ use tussock_wire::order::{BoardId, PublicKey, SIGNATURE_BYTES};
 use tussock_wire::package::Hash;
 use tussock_wire::words::split_words;
 
-use crate::{Flash, Layout};
+use crate::Flash;
 
 /// The page starts with these words, and then has the ID and the key.
 pub(crate) const HEADER: [u32; 2] = [u32::from_le_bytes(*b"TUSK"), 1];
 pub(crate) const BYTES: u32 = 8 + (size_of::<BoardId>() + size_of::<PublicKey>()) as u32;
 
-pub(crate) fn read<'a>(
-    flash: &'a impl Flash,
-    layout: &Layout,
-) -> Option<(&'a BoardId, &'a PublicKey)> {
-    let (header, rest) = split_words(flash.read(layout.identity, BYTES))?;
+/// What a board that calls a gateway makes its own key from.
+pub type Secret = [u8; 32];
+
+/// Where that is in the page. In any other board it is erased.
+pub const SECRET_OFFSET: u32 = BYTES;
+
+/// The board's ID and its secret, if it was flashed with one.
+pub fn enrolment(flash: &impl Flash, page: u32) -> Option<(&BoardId, &Secret)> {
+    let secret = flash.read(page + SECRET_OFFSET, size_of::<Secret>() as u32);
+    Some((read(flash, page)?.0, secret.first_chunk().filter(|it| **it != [0xff; _])?))
+}
+
+/// Whether that key has signed the message.
+pub fn is_signature(key: &PublicKey, message: &[u8], signature: &[u8; SIGNATURE_BYTES]) -> bool {
+    is_signed(key, &hash(message), signature)
+}
+
+pub(crate) fn read(flash: &impl Flash, page: u32) -> Option<(&BoardId, &PublicKey)> {
+    let (header, rest) = split_words(flash.read(page, BYTES))?;
     let (id, key) = rest.split_first_chunk().filter(|_| header == HEADER)?;
     Some((id, key.first_chunk()?))
 }

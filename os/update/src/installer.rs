@@ -1,11 +1,13 @@
 //! The board's end of an update: verify, install beside the old set, try, and keep or go back.
 
+use tussock_wire::kernel::TRIAL_SECONDS;
 use tussock_wire::link::{Refusal, Refused, Reply, Request, Status};
 use tussock_wire::order::{self, Order, PublicKey};
 use tussock_wire::package::{ABI, HEADER_BYTES, Hash, Header, Kind, MAX_BYTES, Package};
 use tussock_wire::trace::payload::{Retreat, Standing};
 
 use crate::journal::Journal;
+use crate::kernel::{self, Download, Fate};
 use crate::plan::{Plan, Source, footprint, largest_free_run};
 use crate::state::{Placed, Set, State};
 use crate::transfer::Transfer;
@@ -48,6 +50,8 @@ pub struct Installer<F, const N: usize> {
     journal: Journal,
     accepted: Option<Accepted>,
     transfer: Transfer<N>,
+    download: Download,
+    must_restart: bool,
     trial_ends_ms: u64,
     max_body: u32,
 }
@@ -62,6 +66,8 @@ impl<F: Flash, const N: usize> Installer<F, N> {
             journal: Journal::NONE,
             accepted: None,
             transfer: Transfer::new(),
+            download: Download::NONE,
+            must_restart: false,
             trial_ends_ms: 0,
             max_body,
         }
@@ -70,7 +76,34 @@ impl<F: Flash, const N: usize> Installer<F, N> {
     /// Reads what the flash holds. A set that was on trial has failed it, and then this gives true.
     pub fn boot(&mut self) -> bool {
         self.journal = Journal::open(&self.flash, &self.layout, &mut self.state);
-        self.retreat(Retreat::Reset)
+        if !self.has_kernel_on_trial() {
+            return self.go_back(Retreat::Reset);
+        }
+        match kernel::fate(&mut self.flash, &self.layout, self.state.kernel) {
+            Fate::Gone => return self.go_back(self.state.retreat),
+            Fate::OnTrial => self.trial_ends_ms = 1000 * u64::from(TRIAL_SECONDS),
+            // Without this record the next boot comes to the same.
+            Fate::Kept => _ = self.confirm(self.state.counter),
+        }
+        false
+    }
+
+    /// Whether the last order has a kernel, and has been neither confirmed nor given up.
+    pub fn has_kernel_on_trial(&self) -> bool {
+        cfg!(feature = "slots")
+            && self.state.standing == Standing::OnTrial
+            && self.state.kernel != 0
+    }
+
+    /// Whether the bootloader has kernels to swap. The board must then be reset, before anything else is done.
+    pub fn must_restart(&self) -> bool {
+        cfg!(feature = "slots") && self.must_restart
+    }
+
+    /// A number that it has never given before, even if the power has failed since.
+    pub fn next_epoch(&mut self) -> Result<u32, FlashFailed> {
+        self.state.epoch = self.state.epoch.checked_add(1).ok_or(FlashFailed)?;
+        self.save().map(|()| self.state.epoch)
     }
 
     /// The flash that it was given.
@@ -92,14 +125,15 @@ impl<F: Flash, const N: usize> Installer<F, N> {
         })
     }
 
-    /// Whether a failure of the task with that hash should end the trial: it is new in it.
+    /// Whether a failure of the task with that hash should end the trial: it is new in it, or its kernel is.
     pub fn is_on_trial(&self, hash: &Hash) -> bool {
         let confirmed = &self.state.confirmed;
         let mut proven = confirmed.places().iter().enumerate();
-        self.state.standing == Standing::OnTrial
-            && !proven.any(|(index, placed)| {
-                placed.hash(&self.flash) == hash && confirmed.stopped & 1 << index == 0
-            })
+        self.has_kernel_on_trial()
+            || self.state.standing == Standing::OnTrial
+                && !proven.any(|(index, placed)| {
+                    placed.hash(&self.flash) == hash && confirmed.stopped & 1 << index == 0
+                })
     }
 
     /// The counter of the last order that it carried out, and what became of that.
@@ -126,7 +160,10 @@ impl<F: Flash, const N: usize> Installer<F, N> {
             Request::Confirm(counter) => self.confirm(counter),
             Request::Order(bytes) => self.accept(bytes),
             Request::Chunk(at, bytes) if self.accepted.is_some() => {
-                let received = self.transfer.receive(&mut self.flash, &self.layout, at, bytes);
+                let (flash, layout) = (&mut self.flash, &self.layout);
+                let received = self.transfer.receive(flash, layout, at, bytes);
+                let received =
+                    received.and_then(|()| self.download.receive(flash, layout, at, bytes));
                 received.inspect_err(|_| self.accepted = None)
             }
             Request::Chunk(..) => Ok(()),
@@ -148,8 +185,18 @@ impl<F: Flash, const N: usize> Installer<F, N> {
         (self.state.standing == Standing::OnTrial).then_some(self.trial_ends_ms)
     }
 
-    /// Goes back to the confirmed set, and says whether there was a trial to give up.
+    /// Goes back to the confirmed set, and says whether there was a trial to give up. A new kernel only leaves
+    /// the reason for the old one, which does that after the restart.
     pub fn retreat(&mut self, why: Retreat) -> bool {
+        if !self.has_kernel_on_trial() {
+            return self.go_back(why);
+        }
+        (self.state.retreat, self.must_restart) = (why, true);
+        let _best_effort = self.save();
+        true
+    }
+
+    fn go_back(&mut self, why: Retreat) -> bool {
         if self.state.standing != Standing::OnTrial {
             return false;
         }
@@ -179,8 +226,12 @@ impl<F: Flash, const N: usize> Installer<F, N> {
         Ok(())
     }
 
-    fn key(&self) -> Option<&PublicKey> {
-        self.state.key.as_ref().or_else(|| Some(identity::read(&self.flash, &self.layout)?.1))
+    /// The key whose orders it obeys.
+    pub fn key(&self) -> Option<&PublicKey> {
+        self.state
+            .key
+            .as_ref()
+            .or_else(|| Some(identity::read(&self.flash, self.layout.identity)?.1))
     }
 
     /// After a failure, the state is again the one in flash.
@@ -191,8 +242,11 @@ impl<F: Flash, const N: usize> Installer<F, N> {
     }
 
     fn confirm(&mut self, counter: u32) -> Result<(), Refused> {
-        let state = &mut self.state;
-        if state.standing == Standing::OnTrial && state.counter == counter {
+        if self.state.standing == Standing::OnTrial && self.state.counter == counter {
+            if self.has_kernel_on_trial() {
+                kernel::keep(&mut self.flash, &self.layout)?;
+            }
+            let state = &mut self.state;
             (state.previous, state.confirmed) = (state.confirmed, state.trial);
             (state.standing, state.trial) = (Standing::Confirmed, Set::EMPTY);
             self.save()?;
@@ -207,7 +261,7 @@ impl<F: Flash, const N: usize> Installer<F, N> {
         if self.accepted.as_ref().is_some_and(|accepted| accepted.digest == digest) {
             return Ok(());
         }
-        let (id, _) = identity::read(&self.flash, &self.layout).ok_or(Refusal::NoKey)?;
+        let (id, _) = identity::read(&self.flash, self.layout.identity).ok_or(Refusal::NoKey)?;
         if order.board != id {
             return Err(Refusal::OtherBoard.into());
         } else if fields.counter <= self.state.counter {
@@ -222,13 +276,19 @@ impl<F: Flash, const N: usize> Installer<F, N> {
     #[inline(never)]
     pub(crate) fn accept_signed(&mut self, order: &Order, digest: Hash) -> Result<(), Refused> {
         let (fields, most) = (order.fields, self.layout.max_tasks.min(N) as u32);
-        if fields.abi > ABI {
+        let download = Download::of(order, &self.layout)?;
+        let tasks = fields.entries - u32::from(download.is_wanted());
+        // The tasks that come with a kernel are that one's to judge.
+        let abi = if download.is_wanted() { u32::MAX } else { ABI };
+        if self.has_kernel_on_trial() {
+            return Err(Refusal::KernelOnTrial.into());
+        } else if fields.abi > abi {
             return Err(Refusal::Abi.with(fields.abi, ABI));
-        } else if fields.entries > most {
-            return Err(Refusal::TooManyTasks.with(fields.entries, most));
+        } else if tasks > most {
+            return Err(Refusal::TooManyTasks.with(tasks, most));
         }
-        self.accepted = None;
-        self.look_up(order)?;
+        (self.accepted, self.download, self.transfer.abi) = (None, download, abi);
+        self.look_up(order, tasks as usize)?;
         let plan = &mut self.transfer.plan;
         plan.place_in_ram(&self.layout)?;
         let room = plan.place_in_flash(&self.layout, &self.state)?;
@@ -250,12 +310,12 @@ impl<F: Flash, const N: usize> Installer<F, N> {
     }
 
     /// Starts the plan with the packages that the store has.
-    fn look_up(&mut self, order: &Order) -> Result<(), Refused> {
+    fn look_up(&mut self, order: &Order, tasks: usize) -> Result<(), Refused> {
         let (state, Transfer { plan, hashes, .. }) = (&self.state, &mut self.transfer);
         *plan = Plan::EMPTY;
         plan.set.stopped = order.fields.stopped;
         for ((sizes, hash), (source, kept_hash)) in
-            order.entries().zip(plan.sources.iter_mut().zip(hashes))
+            order.entries().take(tasks).zip(plan.sources.iter_mut().zip(hashes))
         {
             if sizes.bytes > MAX_BYTES {
                 return Err(Refusal::NoFlash.with(sizes.bytes, self.layout.store.bytes()));
@@ -296,7 +356,7 @@ impl<F: Flash, const N: usize> Installer<F, N> {
     fn go_on(&mut self, now_ms: impl Fn() -> u64) -> Result<Reply, Refused> {
         if self.accepted.is_some() {
             let advanced = self.transfer.advance(&mut self.flash, &self.layout);
-            match advanced.inspect_err(|_| self.accepted = None)? {
+            match advanced.inspect_err(|_| self.accepted = None)?.or(self.download.need()) {
                 Some(need) => return Ok(Reply::Need(need)),
                 None => self.switch(now_ms())?,
             }
@@ -316,12 +376,20 @@ impl<F: Flash, const N: usize> Installer<F, N> {
             }
         }
         (state.counter, state.key) = (fields.counter, next_key.or(state.key));
-        (state.standing, state.trial) = match set.is_same_as(&state.confirmed) {
+        (state.kernel, state.retreat) = (self.download.mark(), Retreat::Kernel);
+        (state.standing, state.trial) = match state.kernel == 0 && set.is_same_as(&state.confirmed)
+        {
             true => (Standing::Confirmed, Set::EMPTY),
             false => (Standing::OnTrial, *set),
         };
         self.trial_ends_ms = now_ms + u64::from(fields.trial_ms);
-        Ok(self.save()?)
+        self.save()?;
+        if self.has_kernel_on_trial() {
+            // If this fails, the next boot finds the old kernel, and goes back.
+            let _asked = kernel::ask_for_swap(&mut self.flash, &self.layout);
+            self.must_restart = true;
+        }
+        Ok(())
     }
 
     /// For a flash that is known to be blank.

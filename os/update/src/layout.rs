@@ -68,6 +68,31 @@ impl Span {
     }
 }
 
+/// Where a board with a bootloader keeps its kernels. Each is whole sectors of [`Self::SECTOR`] bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Slots {
+    /// The kernel that runs.
+    pub active: Span,
+    /// The next kernel, or the last.
+    pub spare: Span,
+    /// What the bootloader is to do, and how far it has come.
+    pub state: Span,
+}
+
+impl Slots {
+    /// The bytes of a sector.
+    pub const SECTOR: u32 = 4096;
+
+    /// From the start and the end of each, in order.
+    pub const fn new([active, spare, state]: [(u32, u32); 3]) -> Self {
+        Slots {
+            active: Span { start: active.0, end: active.1 },
+            spare: Span { start: spare.0, end: spare.1 },
+            state: Span { start: state.0, end: state.1 },
+        }
+    }
+}
+
 /// The `[loader]` table of a `board.toml`.
 #[derive(Clone, Copy, Debug)]
 pub struct Layout {
@@ -91,9 +116,16 @@ pub struct Layout {
     pub granule: u32,
     /// Whether it protects only eighths of a power of two, as ARMv7-M does.
     pub protects_eighths: bool,
+    /// Its kernels, if it has a bootloader.
+    pub slots: Option<Slots>,
 }
 
 impl Layout {
+    /// The same with a bootloader, whose slots take the end of the store.
+    pub const fn with_slots(self, slots: Slots) -> Self {
+        Layout { store: Span { end: slots.spare.start, ..self.store }, slots: Some(slots), ..self }
+    }
+
     /// What the start and the length of a task's flash or RAM of that size are multiples of.
     pub const fn granule_of(&self, bytes: u32) -> u32 {
         let eighth = if self.protects_eighths { bytes.next_power_of_two() / 8 } else { 0 };

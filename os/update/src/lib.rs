@@ -11,14 +11,18 @@ pub mod host;
 mod identity;
 mod installer;
 mod journal;
+#[cfg_attr(not(feature = "slots"), path = "no_kernel.rs")]
+mod kernel;
 mod layout;
 mod plan;
 mod state;
+#[cfg(feature = "slots")]
+pub mod swap;
 mod transfer;
 
-pub use self::identity::key_id;
+pub use self::identity::{SECRET_OFFSET, Secret, enrolment, is_signature, key_id};
 pub use self::installer::{Installer, Task};
-pub use self::layout::{Flash, FlashFailed, Layout, Span, WRITE_BYTES};
+pub use self::layout::{Flash, FlashFailed, Layout, Slots, Span, WRITE_BYTES};
 
 /// The most tasks that any board loads.
 pub const MAX_TASKS: usize = 16;

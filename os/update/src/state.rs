@@ -91,8 +91,12 @@ impl<const N: usize> Set<N> {
 pub(crate) struct State<const N: usize> {
     pub counter: u32,
     pub standing: Standing,
-    /// Why, if it has rolled back.
+    /// Why, if it has rolled back, or if a kernel that is on trial has to.
     pub retreat: Retreat,
+    /// What tells the last order's kernel from the one before, or 0 if it had none.
+    pub kernel: u32,
+    /// Counts the boots in which it has called a gateway.
+    pub epoch: u32,
     /// Part of the store that is known to be erased, and that nothing has begun to write.
     pub erased: Span,
     /// The key that has replaced the one that the board was flashed with.
@@ -110,6 +114,8 @@ impl<const N: usize> State<N> {
         counter: 0,
         standing: Standing::Confirmed,
         retreat: Retreat::Fault,
+        kernel: 0,
+        epoch: 0,
         erased: Span { start: 0, end: 0 },
         key: None,
         confirmed: Set::EMPTY,
@@ -124,7 +130,8 @@ impl<const N: usize> State<N> {
     pub fn write(&self, put: &mut impl FnMut(u32)) {
         let (standing, retreat) = (self.standing as u32, self.retreat as u32);
         let has_key = self.key.is_some().into();
-        let words = [self.counter, standing, retreat, self.erased.start, self.erased.end, has_key];
+        let Span { start, end } = self.erased;
+        let words = [self.counter, standing, retreat, self.kernel, self.epoch, start, end, has_key];
         words.into_iter().for_each(&mut *put);
         for word in self.key.iter().flat_map(|key| key.as_chunks().0) {
             put(u32::from_le_bytes(*word));
@@ -136,6 +143,7 @@ impl<const N: usize> State<N> {
         self.counter = take()?;
         self.standing = Standing::from_code(take()?)?;
         self.retreat = Retreat::from_code(take()?)?;
+        (self.kernel, self.epoch) = (take()?, take()?);
         self.erased = Span { start: take()?, end: take()? };
         self.key = (take()? != 0).then_some([0; _]);
         for word in self.key.iter_mut().flat_map(|key| key.as_chunks_mut().0) {

@@ -16,6 +16,8 @@ const BLOCK: usize = ALIGNMENT as usize;
 pub(crate) struct Transfer<const N: usize> {
     pub plan: Plan<N>,
     pub hashes: [Hash; N],
+    /// The newest that its packages may need.
+    pub abi: u32,
     need: Need,
     /// The header of the package that is being written.
     fields: Fields,
@@ -29,6 +31,7 @@ impl<const N: usize> Transfer<N> {
         Transfer {
             plan: Plan::EMPTY,
             hashes: [[0; _]; N],
+            abi: ABI,
             need: Need::default(),
             fields: Fields::default(),
             relocation: 0,
@@ -111,7 +114,7 @@ impl<const N: usize> Transfer<N> {
     fn begin(&mut self, layout: &Layout, placed: &Placed, start: &[u8]) -> Result<(), Refused> {
         let Header { fields, board, .. } = Header::parse(start)?;
         let Fields { ram_bytes, grant_bytes, .. } = fields;
-        if fields.abi > ABI {
+        if fields.abi > self.abi {
             return Err(Refusal::Abi.with(fields.abi, ABI));
         } else if board != layout.board.as_bytes() {
             return Err(Refusal::OtherBoardType.into());

@@ -4,6 +4,7 @@
 
 pub mod handler;
 pub mod histogram;
+pub mod kernel;
 #[cfg(feature = "update")]
 pub mod link;
 #[cfg(feature = "update")]
@@ -14,3 +15,6 @@ pub mod rtt;
 pub mod settings;
 pub mod trace;
 pub mod words;
+
+/// The UDP port at which boards call their gateway, unless they are given another.
+pub const GATEWAY_PORT: u16 = 8877;

@@ -122,6 +122,12 @@ codes! {
         FlashFailed = 13,
         /// The board was flashed without a key.
         NoKey = 14,
+        /// The order has a kernel, and the board has no bootloader.
+        NoBootloader = 15,
+        /// The kernel does not fit its slot. The numbers are bytes.
+        KernelTooLarge = 16,
+        /// A new kernel is on trial.
+        KernelOnTrial = 17,
     }
 }
 

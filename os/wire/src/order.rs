@@ -25,6 +25,11 @@ pub type PublicKey = [u8; 64];
 /// The bytes of a signature.
 pub const SIGNATURE_BYTES: usize = 64;
 
+/// In the flags: it has a key, which the board trusts from then on in place of its own.
+pub const HAS_NEXT_KEY: u32 = 1;
+/// In the flags: its last entry is no task but a [kernel](crate::kernel), which starts together with the tasks.
+pub const HAS_KERNEL: u32 = 2;
+
 /// The bytes of an entry.
 pub const ENTRY_BYTES: usize = 4 * Sizes::WORDS + size_of::<Hash>();
 
@@ -50,8 +55,8 @@ payloads! {
         abi,
         /// How long the board waits for a confirmation before it goes back.
         trial_ms,
-        /// 1 if it has a key, which the board trusts from then on in place of its own.
-        has_next_key,
+        /// [`HAS_NEXT_KEY`] and [`HAS_KERNEL`].
+        flags,
         /// How many entries it has.
         entries,
         /// The entries that are to be installed and not run, a bit each.
@@ -92,9 +97,9 @@ impl<'a> Order<'a> {
         let (signed, signature) = bytes.split_last_chunk().ok_or(Flaw::Truncated)?;
         let (fields, rest) = Fields::parse(signed).ok_or(Flaw::Truncated)?;
         let (board, rest) = rest.split_first_chunk().ok_or(Flaw::Truncated)?;
-        let (next_key, entries) = match fields.has_next_key {
+        let (next_key, entries) = match fields.flags & !HAS_KERNEL {
             0 => (None, rest),
-            1 => rest
+            HAS_NEXT_KEY => rest
                 .split_first_chunk()
                 .map(|(key, rest)| (Some(key), rest))
                 .ok_or(Flaw::Truncated)?,
@@ -107,7 +112,12 @@ impl<'a> Order<'a> {
         }
     }
 
-    /// The packages that it names.
+    /// Whether it replaces the kernel.
+    pub fn has_kernel(&self) -> bool {
+        self.fields.flags & HAS_KERNEL != 0
+    }
+
+    /// The packages that it names, and then any kernel.
     pub fn entries(&self) -> impl Iterator<Item = (Sizes, &'a Hash)> + Clone + use<'a> {
         self.entries.chunks_exact(ENTRY_BYTES).filter_map(|entry| {
             let (sizes, hash) = Sizes::parse(entry)?;

@@ -18,8 +18,10 @@ pub const DUTIES: u32 = PIXELS + PIXEL_BYTES;
 pub const SEED: u32 = DUTIES + 4 * PWM_OUTPUTS;
 /// The host's: three words, which are the device's ID.
 pub const ID: u32 = SEED + 8;
+/// Both's: the milliseconds until the host resets the board, which it counts down, or 0 while the watchdog is off.
+pub const WATCHDOG: u32 = ID + 12;
 /// The length of the block.
-pub const BYTES: u32 = ID + 12;
+pub const BYTES: u32 = WATCHDOG + 4;
 
 /// The display's width in pixels.
 pub const WIDTH: u32 = 128;

@@ -3,6 +3,7 @@
 //! Whatever goes wrong, the connection is closed with the reason. The agent dials again and repeats
 //! what was not acknowledged, so that is also how a database outage loses nothing.
 
+pub mod admission;
 mod allowance;
 mod decoding;
 mod ingest;
@@ -94,7 +95,7 @@ async fn converse<Writing: Future<Output = Result<Infallible>>>(
                 allowance
                     .spend(match &message {
                         FromAgent::Probes(all) => 1 + all.len() / 16,
-                        FromAgent::Progress { .. } => 1,
+                        FromAgent::Progress { .. } | FromAgent::Called { .. } => 1,
                         _ => 0,
                     })
                     .await;

@@ -1,5 +1,6 @@
 //! What a run's orders mean for its agent and for its decoder.
 
+use tussock_api::ProblemCode;
 use tussock_api::agent::ToAgent;
 use tussock_api::event::{Installed, Standing};
 use tussock_update::host::Bundle;
@@ -7,13 +8,14 @@ use uuid::Uuid;
 
 use crate::app::App;
 use crate::boards::parse;
+use crate::deploys::kernels;
 use crate::error::Result;
 
 /// The run's newest order, unless the board is done with it or it has been given up.
 pub async fn newest(app: &App, run: Uuid) -> Result<Option<ToAgent>> {
     let found = sqlx::query!(
         r#"select counter, signed_order, message, installed, deploys.settings, firmware as "firmware!",
-                  components is not null as "is_fleets!",
+                  has_kernel, deploys.build_id, boards.workspace_id, identity, components is not null as "is_fleets!",
                   array(select (select bytes from workspace_packages
                                 where workspace_id = boards.workspace_id and hash = value limit 1)
                         from jsonb_each_text(components)) as "packages!: Vec<Option<Vec<u8>>>"
@@ -35,6 +37,13 @@ pub async fn newest(app: &App, run: Uuid) -> Result<Option<ToAgent>> {
     if !row.is_fleets {
         let build = app.artifacts.get(&row.firmware).await.unwrap_or_default();
         packages.extend(Bundle::parse(&build).iter().flat_map(Bundle::packages).map(Vec::from));
+    }
+    if let Some(identity) = row.identity.filter(|_| row.has_kernel) {
+        let board = (row.workspace_id, identity);
+        match kernels::signed(app, &mut *app.db.acquire().await?, board, row.build_id).await {
+            Err(error) if error.code() == ProblemCode::Unavailable => return Err(error),
+            kernel => packages.extend(kernel),
+        }
     }
     Ok(Some(ToAgent::Deploy { run, counter, order, packages }))
 }

@@ -6,7 +6,7 @@ use sqlx::PgConnection;
 use tussock_api::agent::ToAgent;
 use tussock_api::board::BoardState;
 use tussock_api::build::BuildStatus;
-use tussock_api::event::Installed;
+use tussock_api::event::{Installed, Standing};
 use tussock_api::probe::{Contents, Firmware, Probe, Progress};
 use tussock_api::{ProblemCode, limits};
 use tussock_board_spec::Board;
@@ -40,7 +40,7 @@ pub async fn report(app: &App, agent: Uuid, probes: &[Probe]) -> Result<bool> {
         .ok_or_else(|| Error::invalid("Only a paired agent has probes."))?;
     // Every computer has ports of the same names.
     let serial = |probe: &Probe| {
-        if probe.can_flash {
+        if probe.can_flash || probe.is_remote {
             probe.serial.clone()
         } else {
             format!("{} on {}", probe.serial, holder.name)
@@ -48,6 +48,7 @@ pub async fn report(app: &App, agent: Uuid, probes: &[Probe]) -> Result<bool> {
     };
     let mut probes: BTreeMap<_, _> =
         probes.iter().cloned().filter_map(fit_to_store).map(|it| (serial(&it), it)).collect();
+    super::admission::dismiss_forgotten(&app.db, (holder.workspace, agent), &mut probes).await?;
 
     // An agent that connects again has mostly what it had, and that takes no lock.
     let held = sqlx::query!(
@@ -132,7 +133,7 @@ async fn store(
     let borrower = classes::loans::lock_borrower(db, workspace, serial).await?;
     let workspace = borrower.unwrap_or(workspace);
     let found = sqlx::query!(
-        r#"select id, agent_id, probe, contents, replaces, is_live(boards) as "is_live!",
+        r#"select id, agent_id, probe, contents, replaces, is_live(boards) as "is_live!", state = 'failed' as "has_failed!",
                   exists (select from agents where id = agent_id and connection is not null
                             and agents.workspace_id <> boards.workspace_id) as "is_with_lender!"
            from boards where workspace_id = $1 and serial = $2 for no key update"#,
@@ -154,7 +155,9 @@ async fn store(
     } else if is_anothers && (board.is_live || is_on_hub) {
         return Ok(true);
     }
-    let is_news = board.replaces.is_none() && board.contents.as_ref() != Some(&seen);
+    // Nothing but a new call can begin a failed run again, since Flash needs one that goes on.
+    let is_news = board.replaces.is_none()
+        && (board.contents.as_ref() != Some(&seen) || probe.is_remote && board.has_failed);
     if is_news && is_impostor(db, workspace, agent, &probe.contents).await? {
         let probe = Probe {
             contents: Contents::Foreign,
@@ -174,11 +177,25 @@ async fn store(
     )
     .execute(&mut *db)
     .await?;
-    if is_news {
+    let may_go_on = probe.is_remote && !board.has_failed;
+    if is_news && !(may_go_on && take_kernel(db, board.id, &probe.contents).await?) {
         adopt(db, workspace, board.id, &probe.contents).await?;
     }
     runs::announce(db, board.id).await?;
     Ok(false)
+}
+
+/// Says whether the board has only changed to a kernel that its run has ordered, or gone back from one. That run goes on.
+async fn take_kernel(db: &mut PgConnection, board: Uuid, contents: &Contents) -> Result<bool> {
+    let Contents::Tussock { build_id, identity } = contents else { return Ok(false) };
+    let changed = sqlx::query!(
+        "update boards set contents = seen where id = $1 and identity = $2 and exists (
+             select from deploys join builds on builds.id = deploys.build_id where board_id = $1 and strpos(result, $3) > 0)",
+        board,
+        *identity,
+        build_id
+    );
+    Ok(changed.execute(db).await?.rows_affected() > 0)
 }
 
 /// Boards that were flashed from one download share its build's ID as their identity, and are no impostors.
@@ -245,8 +262,11 @@ pub async fn take_back(app: &App, agent: Uuid, held: &[Uuid]) -> Result<()> {
 /// Lets the runs go on whose firmware the agent sees, apart from those that it holds.
 pub async fn resume(app: &App, agent: Uuid, held: &[Uuid]) -> Result<()> {
     let seen = sqlx::query_scalar!(
-        "select id from boards where agent_id = $1 and serial is not null and state = 'stopped' and follows and seen = contents
-           and build_id is not null and run_id <> all($2)",
+        r#"select id from boards where agent_id = $1 and serial is not null and state = 'stopped' and follows and seen = contents
+             and build_id is not null and run_id <> all($2)
+             -- A probe and a gateway can both reach one board.
+             and not exists (select from board_keys join boards as other using (identity)
+                             where identity = boards.identity and other.id <> boards.id and is_live(other))"#,
         agent,
         held
     );
@@ -298,7 +318,8 @@ pub async fn follow(
         run
     );
     let Some(row) = found.fetch_optional(&app.db).await? else { return Ok(None) };
-    let (Some(Probe { serial, .. }), Some(contents)) = (parse(row.probe)?, parse(row.contents)?)
+    let (Some(Probe { serial, is_remote, .. }), Some(contents)) =
+        (parse(row.probe)?, parse(row.contents)?)
     else {
         return Ok(None);
     };
@@ -306,9 +327,9 @@ pub async fn follow(
         let firmware = Firmware { contents, ..stock.firmware(app, board).await?.clone() };
         let Some(replace) = row.replaces else { return Ok((firmware, None)) };
         let mut tx = app.begin_in(row.workspace_id).await?;
-        let image =
-            images::read(app, &mut tx, row.workspace_id, row.build, row.identity.unwrap_or(run))
-                .await?;
+        let (workspace, identity) = (row.workspace_id, row.identity.unwrap_or(run));
+        let mut image = images::read(app, &mut tx, workspace, row.build, identity).await?;
+        super::admission::enrol(&mut tx, workspace, identity, None, &mut image).await?;
         tx.commit().await?;
         let plan = tokio::task::spawn_blocking(move || tussock_plan::plan(&image, replace)).await?;
         let plan = plan.ok_or_else(|| Error::internal("a real board has no flash algorithm"))?;
@@ -322,7 +343,10 @@ pub async fn follow(
         }
         prepared => prepared?,
     };
-    let installed = parse(row.installed)?.map_or(1, |installed: Installed| installed.counter);
+    // A kernel's trial outlasts a gateway's restart, and is confirmed once its order is sent again.
+    let is_open = |it: &Installed| is_remote && it.standing == Standing::OnTrial;
+    let installed = parse(row.installed)?
+        .map_or(1, |it: Installed| it.counter.saturating_sub(is_open(&it).into()));
     let counter = installed.max(row.failed.unwrap_or(0) as u32);
     Ok(Some(ToAgent::Follow { run, serial, firmware, plan, sequence: row.batch as u64, counter }))
 }

@@ -18,7 +18,7 @@ use uuid::Uuid;
 use super::decoding::{Batch, Wishes};
 use super::ingest::{Ingest, Report};
 use super::pairings::Holder;
-use super::probes;
+use super::{admission, probes};
 use crate::app::App;
 use crate::boards::sweep;
 use crate::debugging::{self, Briefing};
@@ -145,6 +145,21 @@ impl Session {
             FromAgent::Probes(all) => return self.report(Some(all)).await,
             FromAgent::Progress { run, progress } => {
                 return probes::progress(&self.app, self.agent, run, progress).await;
+            }
+            FromAgent::Called { identity, key, key_id, binding } => {
+                let holder = self
+                    .holder
+                    .as_ref()
+                    .ok_or_else(|| Error::invalid("Only a paired agent is a gateway."))?;
+                let signature = admission::admit(
+                    &self.app.db,
+                    holder.workspace,
+                    (identity, key, key_id),
+                    &binding,
+                )
+                .await?;
+                self.send(ToAgent::Admit { binding, signature }).await;
+                return Ok(());
             }
             FromAgent::Debug { .. } if self.holder.is_some() => return Ok(()),
             FromAgent::Debug { run, state } => {

@@ -131,7 +131,9 @@ async fn load_all(db: impl PgExecutor<'_>, ids: &[Uuid]) -> Result<Vec<Snapshot>
         };
         let progress = parse(row.progress)?;
         let hardware = parse(row.probe)?.map(|probe: Probe| {
-            let board_type = real::type_of(&probe).map(|board| board.name.clone());
+            // A gateway does not see the chip.
+            let built_for = run.as_ref().filter(|_| probe.is_remote).map(|run| &run.board_type);
+            let board_type = real::type_of(&probe).map(|board| &board.name).or(built_for).cloned();
             Hardware { probe, board_type, holder: row.holder, progress }
         });
         let state = from_word(row.state)?;
@@ -196,6 +198,10 @@ async fn stop_board(
 ) -> Result<StatusCode> {
     let mut tx = app.begin_in(caller.workspace).await?;
     let board = find(&mut *tx, &caller, id).await?.board;
+    if board.hardware.as_ref().is_some_and(|hardware| hardware.probe.is_remote) {
+        let message = "A board that calls a gateway is followed for as long as it does. Stop one of its tasks, or forget the board.";
+        return Err(Error::new(ProblemCode::WrongState, message));
+    }
     sqlx::query!(
         "with unfollowed as (update boards set follows = false where id = $1 returning project_id)
          update builds set run = false where project_id = (select project_id from unfollowed) and result is null",
@@ -223,7 +229,7 @@ async fn reset_board(
 
 pub async fn reset(db: &mut PgConnection, caller: &Caller, id: Uuid) -> Result<()> {
     let (run, probe) = running_on(&mut *db, caller, id).await?;
-    if probe.is_some_and(|probe| !probe.can_flash) {
+    if probe.is_some_and(|probe| !probe.can_flash && !probe.is_remote) {
         return Err(Error::new(
             ProblemCode::WrongState,
             "A serial port cannot reset a board. Press its own reset button.",
@@ -287,9 +293,8 @@ async fn send_to_console(
     Payload(ConsoleInput { text }): Payload<ConsoleInput>,
 ) -> Result<StatusCode> {
     let (run, probe) = running_on(&app.db, &caller, id).await?;
-    if probe.is_some_and(|probe| probe.can_flash) {
-        let message =
-            "A probe does not carry the console's input. Type into the board's serial port.";
+    if probe.is_some_and(|probe| probe.can_flash || probe.is_remote) {
+        let message = "A probe or a gateway does not carry the console's input. Type into the board's serial port.";
         return Err(Error::new(ProblemCode::WrongState, message));
     }
     let limit = limits::CONSOLE_INPUT_BYTES;

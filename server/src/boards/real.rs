@@ -13,7 +13,9 @@ use uuid::Uuid;
 use super::images;
 use super::runs::{self, Real};
 use crate::accounts::Caller;
+use crate::agents::admission;
 use crate::app::App;
+use crate::deploys::{self, order::needs_probe};
 use crate::error::{Error, Result};
 use crate::fleet::{self, desired};
 use crate::http::{Path, Payload};
@@ -59,6 +61,8 @@ pub async fn list_boards(State(app): State<App>, caller: Caller) -> Result<Json<
 }
 
 /// Flashes a build to a real board, and then follows it
+///
+/// A board that has called a gateway gets the kernel and the tasks in one order, and its run goes on.
 #[utoipa::path(post, path = "/boards/{board}/flash", request_body = Flash, responses((status = 204)))]
 pub async fn flash_board(
     State(app): State<App>,
@@ -89,6 +93,11 @@ pub async fn flash(
     .fetch_optional(&mut *db)
     .await?;
     let (_, probe, _) = find_plugged(&mut *db, caller, id).await?;
+    match (probe.is_remote, probe.can_flash) {
+        (true, true) => return deploys::flash(app, db, caller, id, build).await,
+        (true, false) => return Err(needs_probe("This board has no flash for a bootloader")),
+        (false, _) => {}
+    }
     let identity = Uuid::new_v4();
     let image = images::read(app, db, caller.workspace, build, identity).await?;
     let name = &image.board.name;
@@ -189,6 +198,8 @@ pub async fn hand_over_board(
 }
 
 /// Forgets a real board that is not connected, or removes a fleet's virtual one, with its trace
+///
+/// One that calls a gateway can be forgotten at any time, and is then admitted no more.
 #[utoipa::path(delete, path = "/boards/{board}", responses((status = 204)))]
 pub async fn forget_board(
     State(app): State<App>,
@@ -196,10 +207,20 @@ pub async fn forget_board(
     Path(id): Path<Uuid>,
 ) -> Result<StatusCode> {
     let mut tx = app.begin_in(caller.workspace).await?;
-    if let Some(holder) =
-        super::find(&mut *tx, &caller, id).await?.board.hardware.and_then(|it| it.holder)
-    {
-        return refuse(format!("The board is connected to {holder}. Unplug it first."));
+    let found = super::find(&mut *tx, &caller, id).await?;
+    match found.board.hardware {
+        Some(Hardware { probe: Probe { is_remote: true, serial, .. }, .. }) => {
+            admission::forget(&mut tx, caller.workspace, serial.parse().unwrap_or_default())
+                .await?;
+            if let Some(agent) = found.agent {
+                let order = ToAgent::Release { serial };
+                hub::deliver(&mut *tx, Delivery { to: Recipient::Agent(agent), order }).await?;
+            }
+        }
+        Some(Hardware { holder: Some(holder), .. }) => {
+            return refuse(format!("The board is connected to {holder}. Unplug it first."));
+        }
+        _ => {}
     }
     let loan = sqlx::query!(
         "select id from boards where lent_from = $1 or id = $1 and lent_from is not null",

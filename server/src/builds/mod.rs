@@ -16,6 +16,7 @@ use axum::response::IntoResponse;
 use serde::Deserialize;
 use sqlx::{PgConnection, PgExecutor};
 use tussock_api::build::{Build, BuildReport, BuildStatus};
+use tussock_api::workspace::Role;
 use tussock_api::{ProblemCode, limits};
 use utoipa_axum::routes;
 use uuid::Uuid;
@@ -188,6 +189,8 @@ struct Download {
 }
 
 /// Downloads a build's firmware
+///
+/// If it calls a gateway, each HEX or BIN file has an identity and a key of its own, and is for one board.
 #[utoipa::path(get, path = "/builds/{build}/firmware", params(Download),
     responses((status = 200, content_type = "application/octet-stream")))]
 async fn download_firmware(
@@ -200,7 +203,23 @@ async fn download_firmware(
         download.map_err(|_| Error::invalid("The format is one of: elf, hex, bin."))?.format;
     let image = async || {
         let mut tx = app.begin_in(caller.workspace).await?;
-        let image = boards::images::read(&app, &mut tx, caller.workspace, id, id).await?;
+        let mut image = boards::images::read(&app, &mut tx, caller.workspace, id, id).await?;
+        if image.calls_gateway() {
+            if caller.role.min(caller.most) < Role::Developer {
+                let message = "This file would enrol a board in the workspace, which takes a developer. Download the ELF file.";
+                return Err(Error::new(ProblemCode::Forbidden, message));
+            }
+            let identity = Uuid::new_v4();
+            image = boards::images::read(&app, &mut tx, caller.workspace, id, identity).await?;
+            crate::agents::admission::enrol(
+                &mut tx,
+                caller.workspace,
+                identity,
+                Some(id),
+                &mut image,
+            )
+            .await?;
+        }
         Ok::<_, Error>(tx.commit().await.map(|()| image)?)
     };
     let (extension, bytes) = match format {

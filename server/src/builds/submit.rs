@@ -89,7 +89,8 @@ async fn trim(db: &mut PgConnection, project: Uuid) -> Result<()> {
         "delete from builds
          where id in (select id from builds where project_id = $1 order by created_at desc offset $2)
            and check_run_id is null and not is_kept and not exists (select from boards where build_id = builds.id)
-           and not exists (select from deploys where build_id = builds.id)",
+           and not exists (select from deploys where build_id = builds.id)
+           and not exists (select from board_keys where download = builds.id)",
         project,
         limits::BUILDS as i64
     )

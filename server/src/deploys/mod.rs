@@ -1,9 +1,10 @@
-//! Orders that change a running board's loaded tasks.
+//! Orders that change a running board's loaded tasks, and the kernel of one that has called a gateway.
 //!
 //! A request only signs and stores an order. The replica that holds the board's agent sends it, and what
 //! became of it is read from the board's trace.
 
 pub mod contents;
+pub mod kernels;
 pub mod keys;
 pub mod order;
 pub mod reports;
@@ -14,7 +15,8 @@ use sqlx::PgConnection;
 use tussock_api::ProblemCode;
 use tussock_api::board::Run;
 use tussock_api::deploy::{NewDeploy, Ordered};
-use tussock_api::event::LoadedTask;
+use tussock_api::event::{LoadedTask, Standing};
+use tussock_api::probe::Probe;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
@@ -48,7 +50,7 @@ async fn create_deploy(
 ) -> Result<Json<Ordered>> {
     let mut tx = app.begin_in(caller.workspace).await?;
     let target = Target::find(&mut tx, &caller, board).await?;
-    let ordered = target.order(&app, &mut tx, &caller, new, None).await?;
+    let ordered = target.order(&app, &mut tx, &caller, new, Purpose::Deploy).await?;
     tx.commit().await?;
     Ok(Json(ordered))
 }
@@ -72,9 +74,35 @@ async fn roll_back(
         Error::new(ProblemCode::WrongState, message)
     })?;
     let new = NewDeploy { build: Some(earlier.build_id), stopped: Some(earlier.stopped) };
-    let ordered = target.order(&app, &mut tx, &caller, new, Some(earlier.previous)).await?;
+    let ordered =
+        target.order(&app, &mut tx, &caller, new, Purpose::RollBack(earlier.previous)).await?;
     tx.commit().await?;
     Ok(Json(ordered))
+}
+
+/// What flashing is for a board that has called a gateway: an order for a build's kernel and tasks together. The
+/// workspace must be locked.
+pub async fn flash(
+    app: &App,
+    db: &mut PgConnection,
+    caller: &Caller,
+    board: Uuid,
+    build: Uuid,
+) -> Result<()> {
+    let (target, new) = (
+        Target::find(db, caller, board).await?,
+        NewDeploy { build: Some(build), stopped: Some(Vec::new()) },
+    );
+    target.order(app, db, caller, new, Purpose::Flash).await.map(drop)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    /// It never replaces the kernel, which would restart every task.
+    Deploy,
+    Flash,
+    /// With the deploy that the next rollback leads to.
+    RollBack(Option<i64>),
 }
 
 /// A running board, whose row is locked so that no report changes it meanwhile.
@@ -84,19 +112,25 @@ struct Target {
     project: Option<Uuid>,
     /// What its orders must name.
     identity: Uuid,
+    /// Whether an order can replace its kernel.
+    takes_kernels: bool,
     run: Run,
     /// The counters of the deploy that it runs, and of the one before that. An order of the fleet's is no deploy
     /// to go back to, since its tasks may be of several builds.
     running: Option<i64>,
     previous: Option<i64>,
+    /// That of its last order, if that has a kernel and has not failed.
+    last_kernel: Option<i64>,
 }
 
 impl Target {
     async fn find(db: &mut PgConnection, caller: &Caller, board: Uuid) -> Result<Self> {
         let locked = sqlx::query!(
-            r#"select identity, project_id,
+            r#"select identity, project_id, probe,
                       (select counter from deploys where board_id = $1 and counter = running_counter and components is null) as running,
-                      (select previous from deploys where board_id = $1 and counter = running_counter)
+                      (select previous from deploys where board_id = $1 and counter = running_counter),
+                      (select case when has_kernel and message is null then counter end from deploys
+                       where board_id = $1 order by counter desc limit 1) as last_kernel
                from boards where id = $1 and workspace_id = $2 for no key update"#,
             board,
             caller.workspace
@@ -109,20 +143,22 @@ impl Target {
             board,
             project: row.project_id,
             identity,
+            takes_kernels: boards::parse(row.probe)?
+                .is_some_and(|it: Probe| it.is_remote && it.can_flash),
             run,
             running: row.running,
             previous: row.previous,
+            last_kernel: row.last_kernel,
         })
     }
 
-    /// A rollback gives `previous`, so that the next one goes further back.
     async fn order(
         &self,
         app: &App,
         db: &mut PgConnection,
         caller: &Caller,
         new: NewDeploy,
-        previous: Option<Option<i64>>,
+        purpose: Purpose,
     ) -> Result<Ordered> {
         let (build, workspace) = (new.build.unwrap_or(self.run.build), caller.workspace);
         if let Some(project) = self.project {
@@ -137,19 +173,35 @@ impl Target {
         }
         let made = builds::succeeded(&mut *db, workspace, build).await?;
         let tasks = contents::tasks(&app.artifacts.get(&made.digest).await?)?;
-        if tasks.is_empty() {
+        let own = builds::succeeded(&mut *db, workspace, self.run.build).await?.report;
+        let may_flash = self.takes_kernels && purpose != Purpose::Deploy;
+        let kernel = if made.report.build_id == own.build_id && !tasks.is_empty() {
+            None
+        } else if may_flash && made.report.board != own.board {
+            let (wrong, right) = (made.report.board, own.board);
+            let message =
+                format!("The build is for {wrong}. Set `board = \"{right}\"` in Tussock.toml.");
+            return Err(Error::new(ProblemCode::WrongState, message));
+        } else if may_flash {
+            Some(kernels::signed(app, db, (workspace, self.identity), build).await?)
+        } else if tasks.is_empty() {
             return Err(needs_flash("The project has no loaded task or handler"));
-        } else if made.report.build_id
-            != builds::succeeded(&mut *db, workspace, self.run.build).await?.report.build_id
-        {
+        } else {
             return Err(needs_flash(
                 "More than loaded tasks and handlers has changed, such as src/, a linked task or the board's type",
             ));
-        }
+        };
         let installed = self.run.installed.as_ref().ok_or_else(|| {
             let message = "The board has not reported its tasks yet. Try again in a moment.";
             Error::new(ProblemCode::WrongState, message)
         })?;
+        // Another order would take the place of a kernel's, and nothing would confirm that.
+        let (last, reported) = (self.last_kernel, Some(i64::from(installed.counter)));
+        let is_on_trial = installed.standing == Standing::OnTrial;
+        if last > reported || is_on_trial && (kernel.is_some() || last == reported) {
+            let message = "The board's last update is still under way. Try again when it is done.";
+            return Err(Error::new(ProblemCode::WrongState, message));
+        }
         let is_of_build = |old: &LoadedTask| tasks.iter().any(|task| task.hash == old.hash);
         if new.build.is_none() && self.running.is_none() && !installed.tasks.iter().all(is_of_build)
         {
@@ -167,11 +219,15 @@ impl Target {
             )));
         }
         let changes = contents::changes(&tasks, &stopped, &installed.tasks);
-        let previous =
-            previous.unwrap_or(if changes.is_empty() { self.previous } else { self.running });
+        let previous = match purpose {
+            Purpose::RollBack(previous) => previous,
+            _ if changes.is_empty() && kernel.is_none() => self.previous,
+            _ => self.running,
+        };
         let (board, identity) = (self.board, self.identity);
         desired::forsake(db, board, "The board was deployed to by hand.").await?;
-        fleet::audit_board(db, caller, board, "board.deploy", &format!("build {build}")).await?;
+        let action = if kernel.is_some() { "board.flash" } else { "board.deploy" };
+        fleet::audit_board(db, caller, board, action, &format!("build {build}")).await?;
         let order = Order {
             board,
             workspace,
@@ -180,6 +236,7 @@ impl Target {
             build,
             tasks: &tasks,
             stopped,
+            kernel,
             is_fleets: false,
             previous,
         };

@@ -6,7 +6,7 @@ use sqlx::PgConnection;
 use sqlx::types::Json;
 use tussock_api::event::Installed;
 use tussock_api::{ProblemCode, limits};
-use tussock_update::host::{Draft, explain};
+use tussock_update::host::{Draft, explain, hash};
 use uuid::Uuid;
 
 use super::contents::Task;
@@ -22,6 +22,11 @@ pub fn needs_flash(cause: &str) -> Error {
     )
 }
 
+/// For a board that only a gateway reaches.
+pub fn needs_probe(cause: &str) -> Error {
+    Error::new(ProblemCode::WrongState, format!("{cause}, so only a probe can replace its kernel."))
+}
+
 pub struct Order<'a> {
     pub board: Uuid,
     pub workspace: Uuid,
@@ -32,6 +37,8 @@ pub struct Order<'a> {
     pub build: Uuid,
     pub tasks: &'a [Task],
     pub stopped: Vec<String>,
+    /// That of the build, if the board has another.
+    pub kernel: Option<Vec<u8>>,
     pub is_fleets: bool,
     /// The deploy that a rollback from this one leads to.
     pub previous: Option<i64>,
@@ -62,6 +69,7 @@ impl Order<'_> {
         let draft = Draft {
             stopped: stops.enumerate().map(|(bit, stops)| stops << bit).sum(),
             next_key: (newest.about != trusted.about).then(|| newest.secret.public()),
+            kernel: self.kernel.as_ref().map(|kernel| (kernel.len() as u32, hash(kernel))),
             ..Draft::new(self.identity.into_bytes(), counter, &packages)
                 .map_err(|refused| Error::invalid(explain(refused)))?
         };
@@ -76,8 +84,8 @@ impl Order<'_> {
             "with trimmed as (
                  delete from deploys where board_id = $1 and counter <> (select running_counter from boards where id = $1)
                      and counter in (select counter from deploys where board_id = $1 order by counter desc offset $10))
-             insert into deploys (board_id, counter, build_id, hashes, stopped, previous, signed_order, components, settings)
-             values ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
+             insert into deploys (board_id, counter, build_id, hashes, stopped, previous, signed_order, components, settings, has_kernel)
+             values ($1, $2, $3, $4, $5, $6, $7, $8, $9, $11)",
             self.board,
             i64::from(counter),
             self.build,
@@ -87,7 +95,8 @@ impl Order<'_> {
             draft.sign(&trusted.secret),
             self.is_fleets.then_some(Json(&set)) as _,
             settings,
-            limits::DEPLOYS as i64 - 1
+            limits::DEPLOYS as i64 - 1,
+            self.kernel.is_some()
         )
         .execute(&mut *db)
         .await?;

@@ -86,6 +86,16 @@ async fn store_installed(
     hashes.sort();
     let stopped = installed.tasks.iter().filter(|task| task.activity == Activity::Stopped);
     let stopped: Vec<_> = stopped.map(|task| task.name.clone()).collect();
+    if installed.standing == Standing::Confirmed {
+        // A gateway that restarts may have its order refused as a replay, after the board has kept the kernel.
+        sqlx::query!(
+            "update deploys set message = null where board_id = $1 and counter = $2 and has_kernel",
+            board,
+            i64::from(installed.counter)
+        )
+        .execute(&mut *db)
+        .await?;
+    }
     // After a rollback, the hashes say how far back the board went.
     let newest =
         i64::from(installed.counter) - i64::from(installed.standing == Standing::RolledBack);
@@ -93,6 +103,8 @@ async fn store_installed(
         "with running as (
              select counter, build_id from deploys
              where board_id = $1 and counter <= $3 and (hashes is null or (hashes, stopped) = ($4, $5))
+               -- A kernel that was given up may have had the same tasks.
+               and (not has_kernel or message is null or counter = $7)
              order by counter desc limit 1)
          update boards set installed = $2, reported = coalesce($6, reported),
              running_counter = coalesce((select counter from running), running_counter),
@@ -101,7 +113,8 @@ async fn store_installed(
         board,
         serde_json::to_string(&installed)?,
         newest,
-        &hashes, &stopped, (installed.standing != Standing::OnTrial).then(|| Json(desired::set_of(&installed))) as _)
+        &hashes, &stopped, (installed.standing != Standing::OnTrial).then(|| Json(desired::set_of(&installed))) as _,
+        i64::from(installed.counter))
     .execute(db)
     .await?;
     Ok(())

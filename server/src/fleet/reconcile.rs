@@ -47,6 +47,8 @@ struct Board {
     counter: Option<i64>,
     age: Option<f64>,
     setback: Option<String>,
+    /// That order has a kernel, and no other may take its place.
+    has_kernel: Option<bool>,
 }
 
 enum Verdict {
@@ -72,8 +74,9 @@ pub async fn step(app: &App, db: &mut PgConnection, workspace: Uuid) -> Result<b
                   reported as "reported: StoredSet", desired as "desired: StoredSet",
                   boards.settings as "settings: _", sync = 'failed' as "has_failed!",
                   is_online(state, heard_at) as "is_online!", is_held(id) as "is_held!",
-                  counter as "counter?", extract(epoch from now() - last.created_at)::float8 as age, message as setback
-           from boards left join lateral (select counter, created_at, message from deploys
+                  counter as "counter?", extract(epoch from now() - last.created_at)::float8 as age, message as setback,
+                  has_kernel as "has_kernel?"
+           from boards left join lateral (select counter, created_at, message, has_kernel from deploys
                                           where board_id = id order by counter desc limit 1) as last on true
            where id = any($1)"#,
         &ids
@@ -109,7 +112,7 @@ impl Board {
         let is_unanswered = |installed: &Installed| {
             self.counter > Some(installed.counter.into())
                 && self.setback.is_none()
-                && age < PATIENCE_SECONDS
+                && (age < PATIENCE_SECONDS || self.has_kernel == Some(true))
         };
         let settings = self
             .settings_package()
@@ -238,6 +241,7 @@ impl Board {
             build,
             stopped: contents::still_stopped(&tasks, &installed.tasks),
             tasks: &tasks,
+            kernel: None,
             is_fleets: true,
             previous: None,
         };

@@ -146,6 +146,7 @@ impl<'a> Checker<'a> {
         let layout = host::layout(
             board_type,
             &Vec::from_iter(own.tasks.iter().map(|task| &task.package[..])),
+            own.report.has_bootloader,
         );
         let packages =
             Vec::from_iter(tasks.iter().map(|task| &task.package).chain(&board.settings));

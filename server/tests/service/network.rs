@@ -41,6 +41,7 @@ fn greeting(runs: &[Uuid]) -> Vec<u8> {
         serial: "probe".into(),
         product: "A probe".into(),
         can_flash: true,
+        is_remote: false,
         chip: None,
         contents: Contents::Blank,
         trouble: None,

@@ -19,6 +19,8 @@ const KEEP_VARIABLE: &str = "TUSSOCK_LINK_FILES";
 
 /// Only a loaded task has this function.
 const LOADED_ENTRY: &str = " @__tussock_start_task(";
+/// And only the bootloader has this one.
+const BOOTLOADER_ENTRY: &str = "__tussock_bootloader_reset";
 
 /// Links a program. `arguments` are those that rustc would give to `ld.lld`.
 pub fn run(arguments: impl Iterator<Item = String>) -> Result<()> {
@@ -34,6 +36,14 @@ pub fn run(arguments: impl Iterator<Item = String>) -> Result<()> {
     }
     let module = Module::parse(&text)?;
     let arch = Arch::of(module.triple)?;
+    if module.assembly.iter().any(|line| line.contains(BOOTLOADER_ENTRY)) {
+        // It has no run time, and so no checks.
+        fs::write(folder.join("program.ll"), &text)?;
+        let flags = ["-O2", "-function-sections", "-filetype=obj", "program.ll", "-o", "program.o"];
+        run_tool(llc(&module, arch, &folder)?.args(flags))?;
+        let mut lld = lld(&inputs)?;
+        return run_tool(lld.arg(folder.join("program.o")).args(["-o", &inputs.output])).map(drop);
+    }
     fs::write(folder.join("edited.ll"), ir::edit(&module, arch)?)?;
 
     run_tool(

@@ -22,8 +22,22 @@ pub const KEEP_UNWINDING: &str = "-disable-nounwind-inference";
 pub const CORTEX_M0: &str = "thumbv6m-none-eabi";
 
 /// The kernel's own dependencies that have much code.
-const KERNEL_LIBRARIES: [&str; 5] =
-    ["rlsf", "p256", "primeorder", "crypto_bigint", "elliptic_curve"];
+const KERNEL_LIBRARIES: [&str; 14] = [
+    "rlsf",
+    "p256",
+    "primeorder",
+    "crypto_bigint",
+    "elliptic_curve",
+    "smoltcp",
+    "embassy_net",
+    "coap_lite",
+    "embassy_boot",
+    "snow",
+    "curve25519_dalek",
+    "chacha20",
+    "poly1305",
+    "chacha20poly1305",
+];
 
 /// Where that description is.
 pub fn specification(sysroot: &Path) -> PathBuf {

@@ -15,6 +15,7 @@ use super::{Handle, Ide, Store};
 use crate::browser::api;
 use crate::browser::stream::{Signal, Stream};
 use crate::state::dashboard::Dashboard;
+use crate::state::dashboard::clock_note;
 use crate::state::dashboard::viewport::Viewport;
 
 /// The least time between two values of a control that is dragged.
@@ -72,6 +73,14 @@ impl Monitor {
 
     pub fn is_real(&self) -> bool {
         self.board.read().as_ref().is_some_and(|board| board.hardware.is_some())
+    }
+
+    /// What its times are measured by.
+    pub fn clock_note(&self) -> &'static str {
+        let board = self.board.read();
+        let board_type =
+            board.as_ref().and_then(|board| Some(board.run.as_ref()?.board_type.as_str()));
+        clock_note(self.is_real(), board_type)
     }
 
     /// Tells the user why a command failed, if it did.

@@ -13,6 +13,10 @@ use crate::control::{TabAgent, use_watch};
 use crate::state::membership::Membership;
 use crate::state::usb::Refusal;
 
+/// What forgetting does to a board that calls a gateway.
+pub const REVOCATION: &str =
+    "A board that calls a gateway loses its key at once. Only flashing it by hand brings it back.";
+
 const REFRESH_MS: u32 = 1000;
 /// How often, a quarter of a second apart, a board that was just connected is looked for.
 const LOOKS: u32 = 60;

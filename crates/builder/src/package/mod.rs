@@ -123,14 +123,15 @@ fn finish(
 /// The whole build, once the board's own installer has found room for its tasks.
 pub(crate) fn bundle(
     firmware: &[u8],
+    bootloader: &[u8],
     tasks: &[Packaged],
     board: &'static Board,
 ) -> Result<Vec<u8>, Problem> {
     let tasks = tasks.iter().map(|task| BundledTask { package: &task.package, elf: &task.elf });
-    let bundle = Bundle { firmware, tasks: tasks.collect() };
+    let bundle = Bundle { firmware, bootloader, tasks: tasks.collect() };
     if !bundle.tasks.is_empty() {
         host::provision(
-            host::layout(board, &bundle.packages()),
+            host::layout(board, &bundle.packages(), !bootloader.is_empty()),
             &Default::default(),
             &[0; _],
             &bundle.packages(),

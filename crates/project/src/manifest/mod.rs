@@ -1,5 +1,6 @@
 //! `Tussock.toml`, and the tasks and handlers that it describes.
 
+mod gateway;
 mod handler;
 mod network;
 mod own_board;
@@ -14,6 +15,7 @@ use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 use tussock_board_spec::{Board, Wiring};
 
+pub use self::gateway::Gateway;
 pub use self::handler::{Handler, parts};
 pub use self::network::{Link, NETWORK};
 pub use self::own_board::BOARD_FILE;
@@ -49,6 +51,8 @@ pub struct Manifest {
     pub main_ports: Vec<Port>,
     /// What carries its network, if it has one.
     pub network: Option<Link>,
+    /// Whom it calls for its updates, if anyone.
+    pub gateway: Option<Gateway>,
 }
 
 /// A board's name that is not known.
@@ -120,11 +124,12 @@ impl Manifest {
             tasks,
             handlers,
             network: None,
+            gateway: None,
             peripherals: Vec::new(),
             main_ports: Vec::new(),
         };
         for (key, value) in &table {
-            const KEYS: [&str; 9] = [
+            const KEYS: [&str; 10] = [
                 "board",
                 "tasks",
                 "handlers",
@@ -134,10 +139,11 @@ impl Manifest {
                 "peripherals",
                 "format",
                 NETWORK,
+                gateway::KEY,
             ];
             let section = key.get_ref().as_ref();
             match section {
-                "format" | "board" | "peripherals" | NETWORK => continue,
+                "format" | "board" | "peripherals" | NETWORK | gateway::KEY => continue,
                 _ if KEYS.contains(&section) => {}
                 _ => return Err(reader.unknown_key(key, &KEYS)),
             }
@@ -154,8 +160,14 @@ impl Manifest {
         manifest.handlers.iter().try_for_each(Handler::check_attached)?;
         request.map_or(Ok(()), |request| reader.check_persistence(request, &table, &manifest))?;
         manifest.network = reader.network(&table, &manifest)?;
+        manifest.gateway = reader.gateway(&table, &manifest)?;
         manifest.peripherals = reader.peripherals(&table, &manifest)?;
         Ok(manifest)
+    }
+
+    /// Whether the firmware lies behind a bootloader.
+    pub fn has_bootloader(&self) -> bool {
+        self.gateway.is_some() && self.board.boot.is_some()
     }
 
     /// Whether the firmware has the loader, for a task or for a handler.

@@ -135,7 +135,7 @@ impl Reader<'_> {
                 "stack" => task.stack = self.number("stack", value, STACKS)?,
                 "persist" => task.persist = Some(self.persist(value, task, board)?),
                 "loaded" => {}
-                misplaced @ ("board" | NETWORK) => {
+                misplaced @ ("board" | NETWORK | super::gateway::KEY) => {
                     let cause = format!("`{misplaced}` is inside a task's section");
                     return Err(self.0.problem(key.span(), cause, "Move it to the first line."));
                 }

@@ -1,5 +1,6 @@
 mod files;
 mod folder;
+mod gateway;
 mod handlers;
 mod manifest;
 mod network;

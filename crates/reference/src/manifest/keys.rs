@@ -43,6 +43,8 @@ pub static KEYS: &[Key] = &[
         "The version of the manifest's format."),
     key("network", Words(&[r#""ethernet""#, r#""ppp""#, r#""w5500""#]), "",
         "Turns on `tussock::net`, over a virtual board's Ethernet, PPP on `uart0`, or a W5500 on `spi0` with its select on `pin0` and its interrupt on `pin1`. It goes before the first table. A loaded task also needs `network` in its `uses`."),
+    key("gateway", Words(&[r#""service""#]), "",
+        "Has the board call `tussock-agent gateway` at that name or address, with any port behind a colon, and take its tasks, handlers and kernels from there. It needs a `network`, and goes before the first table."),
 
     key("tasks.NAME", Table, "",
         "The settings of the task in `tasks/NAME.rs`, `tasks/NAME.c` or `tasks/NAME.tab`. A file without a table takes the defaults."),

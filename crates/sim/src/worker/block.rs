@@ -1,7 +1,7 @@
 //! The host's end of the RAM through which a virtual board has its sensors and its display.
 
 use tussock_api::panel::{HEIGHT, Pixels, Sensor, SensorInput, WIDTH};
-use tussock_wire::panel::{self as layout, CHANGES, DUTIES, FLAGS, PIXELS, SEED};
+use tussock_wire::panel::{self as layout, CHANGES, DUTIES, FLAGS, PIXELS, SEED, WATCHDOG};
 
 use super::Result;
 use super::panel::Glance;
@@ -63,7 +63,17 @@ impl Block {
     }
 
     pub fn lose_power(&self, qemu: &mut Qemu) -> Result<()> {
+        qemu.qtest.write_words(&[(self.address + WATCHDOG, 0)])?;
         qemu.qtest.fill(self.address + CHANGES, BOARD_BYTES, 0)
+    }
+
+    /// Counts the watchdog down, if it runs, and says whether it has run out. That stops it.
+    pub fn count_watchdog(&self, qemu: &mut Qemu, ms: u32) -> Result<bool> {
+        let left = qemu.qtest.read_word(self.address + WATCHDOG)?;
+        if left != 0 {
+            qemu.qtest.write_words(&[(self.address + WATCHDOG, left.saturating_sub(ms))])?;
+        }
+        Ok((1..=ms).contains(&left))
     }
 
     pub fn set_sensor(&self, qemu: &mut Qemu, input: SensorInput) -> Result<()> {

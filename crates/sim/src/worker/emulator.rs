@@ -27,6 +27,8 @@ use crate::protocol::{Error, Poll};
 const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 /// Stops in a row with no board time between them, past which the clock is taken to be broken.
 const MAX_TIMELESS_STOPS: u32 = 1000;
+/// How often the watchdog is counted down.
+const WATCHDOG_MS: u32 = 1000;
 /// Wider than a record's padding, which the kernel need not write.
 const GUARD_BYTES: u32 = 16;
 
@@ -49,6 +51,8 @@ pub struct Emulator {
     /// Board time in nanoseconds.
     now: u64,
     booted: u64,
+    /// When the watchdog is next counted down, if the flash may hold a bootloader, which alone starts it.
+    watchdog_due: Option<u64>,
 
     guards: [Option<Watch>; 3],
     /// The guard that stopped the last slice.
@@ -83,6 +87,7 @@ impl Emulator {
             has_persistent: spares_persistent(image),
             now: 0,
             booted: 0,
+            watchdog_due: image.may_have_bootloader().then_some(0),
 
             guards: [None; 3],
             tripped: None,
@@ -126,6 +131,17 @@ impl Emulator {
         }
         self.run_slice(nanos.min(self.longest_slice()), last_words)?;
         self.ethernet.as_mut().map_or(Ok(()), |ethernet| ethernet.collect(self.now))
+    }
+
+    fn mind_watchdog(&mut self) -> Result<()> {
+        let Some(due) = self.watchdog_due.as_mut().filter(|due| **due <= self.now) else {
+            return Ok(());
+        };
+        *due = self.now + u64::from(WATCHDOG_MS) * 1_000_000;
+        if self.with_block(|block, qemu| block.count_watchdog(qemu, WATCHDOG_MS))? {
+            self.reset()?;
+        }
+        Ok(())
     }
 
     fn run_slice(&mut self, nanos: u64, last_words: &mut Sink) -> Result<()> {
@@ -369,7 +385,8 @@ impl Engine for Emulator {
     /// It runs for twice as long if a core sleeps: QEMU may then skip to the alarm's next period before it
     /// rings. A core that masks its alarm runs for longer.
     fn run(&mut self, nanos: u64, last_words: &mut Sink) -> Result<()> {
-        self.run_with_ethernet(nanos, last_words).map_err(|error| self.qemu.explain(error))
+        let ran = self.mind_watchdog().and_then(|()| self.run_with_ethernet(nanos, last_words));
+        ran.map_err(|error| self.qemu.explain(error))
     }
 
     fn longest_slice(&self) -> u64 {

@@ -67,11 +67,16 @@ fn run() -> Result<()> {
     let unloadable = |error: tussock_image::Error| Error::Firmware(error.to_string());
     let build = read_frame()?;
     let id = identity.as_ref().map(|identity| identity.id);
-    let mut image = Image::read(&build, board, &link::identity(identity)?).map_err(unloadable)?;
+    // A board in the field has only its `data`.
+    let mut image = match build.is_empty() {
+        true => Image::empty(board),
+        false => Image::read(&build, board, &link::identity(identity)?).map_err(unloadable)?,
+    };
     let debugger = Debugger::new(&build);
     let (arrivals, frames) = mpsc::sync_channel(ethernet::FRAMES);
     let began = matches!(pace, Pace::Exact { .. }).then(Instant::now);
-    let ethernet = tussock_image::has_ethernet(board, &build).then(|| match address {
+    let has_ethernet = address.is_some() || tussock_image::has_ethernet(board, &build);
+    let ethernet = has_ethernet.then(|| match address {
         Some(address) => Ethernet::new(address, FarEnd::Host { frames, began }),
         None => Ethernet::alone(),
     });

@@ -46,7 +46,7 @@ fn one_parse_of_a_build_serves_decoders_on_any_thread() {
 fn a_firmware_that_cannot_be_read_still_leaves_its_tasks_explained() {
     let (file, task) = (elf(b"task", FORMATS), Origin::new(1, 0, 3));
     let tasks = vec![BundledTask { package: b"", elf: &file }];
-    let build = Bundle { firmware: b"not ELF.", tasks }.to_bytes();
+    let build = Bundle { firmware: b"not ELF.", bootloader: b"", tasks }.to_bytes();
     let mut decoder = Decoder::new(board());
     let symbols = decoder.read_build(&build).unwrap();
     assert!(matches!(symbols.problem(), Some(SymbolsError::NotElf(_))));

@@ -1,5 +1,6 @@
 //! The `board.toml` format. One such file feeds the linker, the emulator and the IDE.
 
+mod boot;
 mod hardware;
 mod peripherals;
 mod wiring;
@@ -10,6 +11,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+pub use self::boot::{BOOTLOADER_BYTES, Boot, Slots};
 pub use self::hardware::{Family, Hardware, Serial};
 pub use self::peripherals::{I2c, Kind, Part, Route, Spi};
 pub use self::wiring::{Button, Color, Console, Flaw, Led, Pin, PinNumber, Wiring};
@@ -98,6 +100,8 @@ pub struct Board {
     pub ram: Ram,
     /// Where a firmware that loads tasks keeps them.
     pub loader: Loader,
+    /// Whether its flash has room for a bootloader and two kernels.
+    pub boot: Option<Boot>,
     /// Where persistent data is kept.
     pub persist: Persist,
     /// The sizes of the trace rings.

@@ -13,6 +13,7 @@ mod spi;
 mod timer;
 mod uart;
 mod uarte;
+mod watchdog;
 
 use core::marker::PhantomData;
 
@@ -98,6 +99,14 @@ impl<W: Wiring> Chip for Nrf<W> {
 
     fn reset() -> ! {
         Processor::reset_system()
+    }
+
+    fn start_watchdog(seconds: u32) {
+        watchdog::start(seconds);
+    }
+
+    fn feed_watchdog(seconds: u32) -> bool {
+        watchdog::feed(seconds)
     }
 }
 

@@ -5,7 +5,7 @@ use tussock_chips::Chip;
 use tussock_update::{Flash, FlashFailed, Span};
 use tussock_wire::trace::payload::Step;
 
-use super::LAYOUT;
+use super::{LAYOUT, WITHOUT_SLOTS};
 use crate::port::SCHEDULER;
 use crate::store;
 use crate::trace::loading;
@@ -20,9 +20,16 @@ fn is_within(area: Span, address: u32, length: usize) -> bool {
     area.start <= address && Span::new(address, length as u32).end <= area.end
 }
 
+/// It has any spare slot at its end.
+const STORE: Span = WITHOUT_SLOTS.store;
+const READABLE: Span = match LAYOUT.slots {
+    Some(slots) => Span { start: slots.active.start, ..STORE },
+    None => Span { start: LAYOUT.identity, ..STORE },
+};
+
 /// The firmware may lie between these two.
 fn is_writable(address: u32, length: usize) -> bool {
-    is_within(LAYOUT.journal, address, length) || is_within(LAYOUT.store, address, length)
+    is_within(LAYOUT.journal, address, length) || is_within(STORE, address, length)
 }
 
 /// Where commits go to the same flash, one must not come between the steps of a write or an erase.
@@ -55,7 +62,7 @@ unsafe fn erase_sector(address: usize, bytes: usize) {
 
 impl Flash for Store {
     fn read(&self, address: u32, length: u32) -> &[u8] {
-        if !is_within(Span { start: LAYOUT.identity, ..LAYOUT.store }, address, length as usize) {
+        if !is_within(READABLE, address, length as usize) {
             return &[];
         }
         // SAFETY: it is flash, which changes only through a mutable borrow of this.

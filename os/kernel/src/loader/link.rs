@@ -1,7 +1,7 @@
 //! The link's transports: a pair of RTT rings, and the console's serial port.
 //!
-//! The console's interrupt puts frames into the same ring that a probe does, and a reply goes back the way
-//! that the last request came.
+//! The console's interrupt, and the task that calls a gateway, put frames into the same ring that a probe does. A
+//! reply goes back the way that the last request came.
 
 use core::cell::UnsafeCell;
 use core::time::Duration;
@@ -65,19 +65,42 @@ fn put(ring: usize, byte: u8) {
 }
 
 #[inline(always)]
+fn has_bytes(ring: usize) -> bool {
+    let descriptor = &link()[ring];
+    after(ring, descriptor.write_offset.load()).0 != after(ring, descriptor.read_offset.load()).0
+}
+
+#[inline(always)]
+fn take(ring: usize) -> Option<u8> {
+    let read_offset = &link()[ring].read_offset;
+    let (offset, next) = after(ring, has_bytes(ring).then(|| read_offset.load())?);
+    // SAFETY: the offset is inside the ring.
+    let byte = unsafe { buffer(ring).add(offset).read_volatile() };
+    read_offset.store(next);
+    Some(byte)
+}
+
+#[inline(always)]
 pub(super) fn has_request() -> bool {
-    let descriptor = &link()[REQUESTS];
-    after(REQUESTS, descriptor.write_offset.load()).0
-        != after(REQUESTS, descriptor.read_offset.load()).0
+    has_bytes(REQUESTS)
 }
 
 pub(super) fn receive() -> Option<u8> {
-    let read_offset = &link()[REQUESTS].read_offset;
-    let (offset, next) = after(REQUESTS, has_request().then(|| read_offset.load())?);
-    // SAFETY: the offset is inside the ring.
-    let byte = unsafe { buffer(REQUESTS).add(offset).read_volatile() };
-    read_offset.store(next);
-    Some(byte)
+    take(REQUESTS)
+}
+
+/// Gives the loader a frame, as a probe would.
+#[cfg(feature = "remote")]
+pub fn request(frame: &[u8]) {
+    SERIAL_OFFSET.store(usize::MAX);
+    frame.iter().for_each(|&byte| put(REQUESTS, byte));
+    super::wake();
+}
+
+/// The next byte of the loader's replies.
+#[cfg(feature = "remote")]
+pub fn reply() -> Option<u8> {
+    take(REPLIES)
 }
 
 pub(super) fn send(frame: &[u8]) {

@@ -8,18 +8,21 @@ mod flash;
 mod handlers;
 mod link;
 mod news;
+#[cfg(feature = "remote")]
+pub mod remote;
 mod roster;
 pub(crate) mod settings;
 mod window;
 
 use tussock_abi::check::fixed_slack_bytes;
 use tussock_boards::loader as board;
-use tussock_boards::{CORES, NAME, RAM_BYTES, TICK_HZ};
+use tussock_boards::{CORES, Hardware, NAME, RAM_BYTES, TICK_HZ};
+use tussock_chips::Chip;
 use tussock_runtime::RESERVE_BYTES;
 use tussock_sched::{LockCell, NEVER, ThreadRef, WaitQueue, Want};
-use tussock_update::{Layout, Span};
-use tussock_wire::link::{Deframer, REPLY_BYTES, Reply, Request, frame_bytes};
-use tussock_wire::trace::payload::{Retreat, Step};
+use tussock_update::{Layout, Slots, Span};
+use tussock_wire::link::{Deframer, REPLY_BYTES, Reply, Request, Status, frame_bytes};
+use tussock_wire::trace::payload::Step;
 
 use self::flash::Store;
 pub(crate) use self::link::describe_rings;
@@ -35,7 +38,12 @@ use crate::task::{self, Instance};
 use crate::time::millis;
 use crate::trace::loading;
 
-pub(crate) const LAYOUT: Layout = Layout {
+pub(crate) const LAYOUT: Layout = match board::SLOTS {
+    Some(slots) => WITHOUT_SLOTS.with_slots(Slots::new(slots)),
+    None => WITHOUT_SLOTS,
+};
+
+const WITHOUT_SLOTS: Layout = Layout {
     board: NAME,
     max_tasks: TASKS,
     identity: board::IDENTITY,
@@ -46,13 +54,17 @@ pub(crate) const LAYOUT: Layout = Layout {
     ram: Span::new(board::RAM_ORIGIN, board::RAM_SIZE),
     granule: board::GRANULE,
     protects_eighths: board::PROTECTS_EIGHTHS,
+    slots: None,
 };
 
 pub(crate) const TASKS: usize = board::TASKS as usize;
 
 /// A chunk with its place, or the longest order.
 const MAX_BODY: usize = {
-    let (chunk, order) = (board::CHUNK as usize + 8, tussock_wire::order::max_bytes(TASKS));
+    let (chunk, order) = (
+        board::CHUNK as usize + 8,
+        tussock_wire::order::max_bytes(TASKS + LAYOUT.slots.is_some() as usize),
+    );
     if chunk > order { chunk } else { order }
 };
 const FRAME_BYTES: usize = frame_bytes(MAX_BODY);
@@ -64,7 +76,8 @@ const DEEPEST_BYTES: usize = size_of::<Installer>()
     + FRAME_BYTES
     + 2264
     + 120 * TASKS
-    + if cfg!(feature = "handlers") { 480 } else { 0 };
+    + if cfg!(feature = "handlers") { 480 } else { 0 }
+    + if cfg!(feature = "remote") { 256 } else { 0 };
 
 /// So it cannot overflow, and has no use for a reserve, or for more of the slack than an exception takes. Where RAM
 /// is scarce, those are part of its stack.
@@ -111,11 +124,9 @@ pub(crate) fn watch(kernel: &mut Kernel, now: u64) {
     if now < next {
         return kernel.wake_by(next);
     }
-    let busy_ticks = Instance::of(thread).context.recorder.busy_ticks();
-    let gained = BUSY_TICKS.get(&kernel.key).map(|before| busy_ticks.wrapping_sub(before));
-    if kernel.is_ready(thread) && gained.is_some_and(|ticks| ticks < PATIENCE as u32 / 8) {
-        climb(kernel, thread);
-    }
+    let busy_ticks = help(kernel, thread, &BUSY_TICKS);
+    #[cfg(feature = "remote")]
+    remote::watch(kernel);
     if link::has_request() {
         WORK.word.add(1);
         kernel.poll(&WORK, 1);
@@ -125,6 +136,17 @@ pub(crate) fn watch(kernel: &mut Kernel, now: u64) {
     let next = now + if is_waiting { PATIENCE } else { IDLE_POLL };
     NEXT_LOOK.set(&kernel.key, next);
     kernel.wake_by(next);
+}
+
+/// Has a task climb that has waited for most of the time since the last look, and gives how long it has run for.
+#[inline(always)]
+fn help(kernel: &mut Kernel, thread: ThreadRef, before: &LockCell<Option<u32>>) -> u32 {
+    let busy_ticks = Instance::of(thread).context.recorder.busy_ticks();
+    let gained = before.get(&kernel.key).map(|before| busy_ticks.wrapping_sub(before));
+    if kernel.is_ready(thread) && gained.is_some_and(|ticks| ticks < PATIENCE as u32 / 8) {
+        climb(kernel, thread);
+    }
+    busy_ticks
 }
 
 /// Goes up to the next priority that any task has, unless it is only waiting for its turn.
@@ -140,9 +162,9 @@ fn climb(kernel: &mut Kernel, thread: ThreadRef) {
 
 #[inline(never)]
 #[unsafe(link_section = ".tussock.blocking")]
-fn introduce() {
+fn introduce(place: &LockCell<Option<ThreadRef>>) {
     let mut kernel = SCHEDULER.lock();
-    THREAD.set(&kernel.key, Some(kernel.current()));
+    place.set(&kernel.key, Some(kernel.current()));
     kernel.wake_by(0);
     kernel.unlock();
 }
@@ -153,7 +175,7 @@ fn now_ms() -> u64 {
 
 unsafe extern "C-unwind" fn run(_: *const ()) {
     task::note_stack(TASK.name, DEEPEST_BYTES, run);
-    introduce();
+    introduce(&THREAD);
     if BORROWS { without_checks(serve) } else { serve() }
 }
 
@@ -164,12 +186,8 @@ fn serve() {
     // SAFETY: only this task has one, and its last run has ended.
     let roster = unsafe { Roster::take() };
     if installer.boot() {
-        loading::deploy(
-            Step::RolledBack,
-            installer.status().counter,
-            [Retreat::Reset as u32, 0, 0],
-            &[],
-        );
+        let Status { counter, retreat, .. } = installer.status();
+        loading::deploy(Step::RolledBack, counter, [retreat, 0, 0], &[]);
     }
     roster.follow(&mut installer, true);
 
@@ -208,6 +226,8 @@ fn serve() {
             task::set_priority(0);
             installer.trial_ends_ms().map_or(NEVER, |ms| ms * u64::from(TICK_HZ / 1000))
         };
+        #[cfg(feature = "remote")]
+        let deadline = deadline.min(remote::serve(&mut installer));
         let _timed_out = sync::wait(&WORK, Want::Change(seen), deadline);
     }
 }
@@ -218,6 +238,7 @@ fn answer(request: Request, installer: &mut Installer, roster: &mut Roster) -> R
     roster.judge_trial(installer, now_ms());
     let before = installer.standing();
     let reply = installer.handle(request, now_ms);
+    restart_if_due(installer);
     let (counter, _) = installer.standing();
     if let Reply::Refused(refused) = reply {
         loading::deploy(Step::Refused, counter, refused.to_words(), &[]);
@@ -228,4 +249,12 @@ fn answer(request: Request, installer: &mut Installer, roster: &mut Roster) -> R
         }
     }
     reply
+}
+
+/// The host gets no reply, and asks again. So the first that it hears of the trial is from the new kernel.
+#[inline(always)]
+fn restart_if_due(installer: &Installer) {
+    if installer.must_restart() {
+        Hardware::reset();
+    }
 }

@@ -89,6 +89,7 @@ impl Roster {
 
     fn retreat(&mut self, installer: &mut Installer, why: Retreat, culprit: &[u8]) {
         installer.retreat(why);
+        super::restart_if_due(installer);
         loading::deploy(Step::RolledBack, installer.standing().0, [why as u32, 0, 0], culprit);
         let _best_effort = self.switch(installer, false);
         self.report(installer);

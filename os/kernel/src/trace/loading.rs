@@ -10,6 +10,8 @@ use tussock_wire::trace::{HEADER_BYTES, Kind, Origin};
 use super::Meter;
 pub(crate) use super::ring::{Descriptor, addresses, link, release};
 use super::ring::{Ring, ticks};
+#[cfg(feature = "remote")]
+pub use super::unread::Unread;
 use crate::context::Context;
 use crate::port::SCHEDULER;
 use crate::process::Isolated;

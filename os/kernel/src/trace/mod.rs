@@ -10,6 +10,8 @@ mod log;
 mod meter;
 mod ring;
 mod summary;
+#[cfg(feature = "remote")]
+mod unread;
 
 use tussock_boards::{CORES, Hardware};
 use tussock_chips::Chip;

@@ -159,12 +159,12 @@ pub struct Ring(pub Channel);
 
 impl Ring {
     #[inline(always)]
-    fn mask(self) -> usize {
+    pub fn mask(self) -> usize {
         TRACE_BYTES[self.0 as usize] / 4 - 1
     }
 
     #[inline(always)]
-    fn buffer(self) -> *mut u32 {
+    pub fn buffer(self) -> *mut u32 {
         // The timeline is first, where a short offset reaches it.
         let before = [TRACE_BYTES[2] + TRACE_BYTES[1], TRACE_BYTES[2], 0][self.0 as usize];
         // SAFETY: the rings lie one behind the other in `words`.
@@ -172,7 +172,7 @@ impl Ring {
     }
 
     #[inline(always)]
-    fn descriptor(self) -> &'static Descriptor {
+    pub fn descriptor(self) -> &'static Descriptor {
         // SAFETY: after `start` only its atomic words change.
         unsafe { &(*block()).up[self.0 as usize] }
     }

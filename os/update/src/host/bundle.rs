@@ -1,7 +1,7 @@
 //! What a build makes: a firmware's ELF file, with its loaded tasks behind it.
 //!
 //! ```text
-//! firmware │ package, ELF │ package, ELF │ … │ the length of each of those │ tasks │ format │ "TUSB"
+//! firmware │ bootloader │ package, ELF │ package, ELF │ … │ the length of each but the first │ tasks │ format │ "TUSB"
 //! ```
 //!
 //! Tools that read ELF files ignore the rest. A firmware that loads no tasks has nothing behind it.
@@ -16,6 +16,8 @@ const FORMAT: u32 = 1;
 pub struct Bundle<'a> {
     /// The firmware's ELF file.
     pub firmware: &'a [u8],
+    /// The flash from its origin that starts that firmware. Most have none, and start by themselves.
+    pub bootloader: &'a [u8],
     /// Its loaded tasks.
     pub tasks: Vec<BundledTask<'a>>,
 }
@@ -40,22 +42,25 @@ impl<'a> Bundle<'a> {
         match (word(), word()) {
             (Some(MAGIC), Some(FORMAT)) => {}
             (Some(MAGIC), Some(format)) => return Err(Flaw::Format(format)),
-            _ => return Ok(Bundle { firmware: bytes, tasks: Vec::new() }),
+            _ => return Ok(Bundle { firmware: bytes, bootloader: &[], tasks: Vec::new() }),
         }
         let count =
             word().filter(|&count| count as usize <= crate::MAX_TASKS).ok_or(Flaw::Malformed)?;
         let lengths: Option<Vec<_>> = (0..count).map(|_| word().zip(word())).collect();
+        let bootloader = word().ok_or(Flaw::Truncated)?;
         let task = |(elf, package)| Some(BundledTask { elf: take(elf)?, package: take(package)? });
         let tasks =
             lengths.and_then(|lengths| lengths.into_iter().map(task).collect::<Option<Vec<_>>>());
         let mut tasks = tasks.ok_or(Flaw::Truncated)?;
         tasks.reverse();
-        Ok(Bundle { firmware: rest, tasks })
+        let bootloader = take(bootloader).ok_or(Flaw::Truncated)?;
+        Ok(Bundle { firmware: rest, bootloader, tasks })
     }
 
     /// Puts it together.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let parts = || self.tasks.iter().flat_map(|task| [task.package, task.elf]);
+        let tasks = self.tasks.iter().flat_map(|task| [task.package, task.elf]);
+        let parts = || [self.bootloader].into_iter().chain(tasks.clone());
         let mut bytes = self.firmware.to_vec();
         // A build script can leave any bytes at the end of a firmware, and those must not pass for tasks.
         if !self.tasks.is_empty() || Bundle::parse(self.firmware).as_ref() != Ok(self) {
@@ -80,10 +85,13 @@ mod tests {
 
     #[test]
     fn a_firmware_cannot_bring_tasks_of_its_own() {
-        let forged =
-            Bundle { firmware: b"elf", tasks: vec![BundledTask { package: b"code", elf: b"" }] }
-                .to_bytes();
-        let build = Bundle { firmware: &forged, tasks: Vec::new() };
+        let forged = Bundle {
+            firmware: b"elf",
+            bootloader: b"",
+            tasks: vec![BundledTask { package: b"code", elf: b"" }],
+        }
+        .to_bytes();
+        let build = Bundle { firmware: &forged, bootloader: b"", tasks: Vec::new() };
         assert_eq!(Bundle::parse(&build.to_bytes()), Ok(build));
     }
 }

@@ -10,15 +10,15 @@ mod words;
 use tussock_board_spec::Board;
 use tussock_wire::link::{Refused, Reply, Request};
 use tussock_wire::order::{BoardId, Order, PublicKey};
-use tussock_wire::package::{Hash, Header, Kind, Port, Relocation};
+use tussock_wire::package::{ALIGNMENT, Hash, Header, Kind, Port, Relocation};
 
 pub use self::bundle::{Bundle, BundledTask};
 pub use self::memory::MemoryFlash;
 pub use self::orders::{Draft, SigningKey};
-pub use self::sender::{Outcome, Sender, Update};
+pub use self::sender::{Outcome, Path, Sender, Update};
 pub use self::settings::settings;
 pub use self::words::{explain, explain_retreat};
-use crate::{Installer, Layout, MAX_TASKS, Span, identity};
+use crate::{Installer, Layout, MAX_TASKS, Slots, Span, identity};
 
 /// The hash that a package is known by.
 pub fn hash(package: &[u8]) -> Hash {
@@ -59,17 +59,37 @@ impl From<&'static Board> for Layout {
             ram: Span::new(board.ram.origin + board.ram.size - loader.ram, loader.ram),
             granule: loader.granule,
             protects_eighths: loader.protection == tussock_board_spec::Protection::ArmV7,
+            slots: None,
         }
     }
 }
 
 /// The layout of the firmware that is built for those packages.
-pub fn layout(board: &'static Board, packages: &[&[u8]]) -> Layout {
+pub fn layout(board: &'static Board, packages: &[&[u8]], has_bootloader: bool) -> Layout {
     let is_handler = |package: &&[u8]| {
         Header::parse(package).is_ok_and(|it| it.fields.kind == Kind::Handler as u32)
     };
     let bytes = board.loaded_ram(packages.iter().any(is_handler));
-    Layout { ram: Span::new(board.ram.origin + board.ram.size - bytes, bytes), ..board.into() }
+    let ram = Span::new(board.ram.origin + board.ram.size - bytes, bytes);
+    let layout = Layout { ram, ..board.into() };
+    board.slots().filter(|_| has_bootloader).map_or(layout, |slots| {
+        let spans = [slots.active, slots.spare, slots.state].map(|it| (it.start, it.end));
+        layout.with_slots(Slots::new(spans))
+    })
+}
+
+/// A firmware's flash from its vectors on, as a bootloader takes it that was flashed with that key.
+pub fn kernel(firmware: &[u8], key: &SigningKey) -> Vec<u8> {
+    use tussock_wire::kernel::{FORMAT, Fields, MAGIC, SIGNED_FROM};
+
+    let fields = Fields { magic: MAGIC, format: FORMAT, bytes: firmware.len() as u32 };
+    let mut signed = Vec::from_iter(fields.to_words().into_iter().flat_map(u32::to_le_bytes));
+    signed.extend(firmware);
+    let mut bytes = key.sign(&signed).to_vec();
+    bytes.resize(SIGNED_FROM as usize, 0xff);
+    bytes.extend(signed);
+    bytes.resize(bytes.len().next_multiple_of(ALIGNMENT as usize), 0xff);
+    bytes
 }
 
 /// What flashing writes besides the firmware: the board's identity, and its first tasks, confirmed

@@ -50,6 +50,8 @@ pub struct Draft {
     pub entries: Vec<(Sizes, Hash)>,
     /// Those that are not to run, a bit each.
     pub stopped: u32,
+    /// The length and the hash of a kernel that is to start with them.
+    pub kernel: Option<(u32, Hash)>,
 }
 
 impl Draft {
@@ -81,6 +83,7 @@ impl Draft {
             next_key: None,
             entries,
             stopped: 0,
+            kernel: None,
         })
     }
 
@@ -92,19 +95,21 @@ impl Draft {
     }
 
     pub(super) fn unsigned(&self) -> Vec<u8> {
+        let kernel = self.kernel.map(|(bytes, hash)| (Sizes { bytes, ..Sizes::default() }, hash));
         let fields = order::Fields {
             magic: order::MAGIC,
             format: order::FORMAT,
             counter: self.counter,
             abi: self.abi,
             trial_ms: self.trial_ms,
-            has_next_key: self.next_key.is_some().into(),
-            entries: self.entries.len() as u32,
+            flags: self.next_key.map_or(0, |_| order::HAS_NEXT_KEY)
+                | kernel.map_or(0, |_| order::HAS_KERNEL),
+            entries: self.entries.iter().chain(&kernel).count() as u32,
             stopped: self.stopped,
         };
         let mut bytes: Vec<u8> = fields.to_words().into_iter().flat_map(u32::to_le_bytes).collect();
         bytes.extend(self.board.iter().chain(self.next_key.iter().flatten()));
-        for (sizes, hash) in &self.entries {
+        for (sizes, hash) in self.entries.iter().chain(&kernel) {
             bytes.extend(sizes.to_words().into_iter().flat_map(u32::to_le_bytes).chain(*hash));
         }
         bytes

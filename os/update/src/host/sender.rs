@@ -7,14 +7,26 @@ use tussock_wire::order::Order;
 use tussock_wire::package::{ALIGNMENT, Hash};
 use tussock_wire::trace::payload::{Retreat, Standing};
 
-/// A request is repeated after this long.
-const RETRY_MS: u64 = 500;
-/// Checking a signature takes a Cortex-M0 seconds, and so may an erase.
-const SILENCE_MS: u64 = 60_000;
 /// How often a board on trial is asked how it does.
 const WATCH_MS: u64 = 250;
 /// No request is longer, whatever a board says that it can take.
 const MAX_BODY: u32 = 4096;
+
+/// What lies between a sender and its board.
+#[derive(Clone, Copy, Debug)]
+pub struct Path {
+    /// A request is repeated after this long.
+    pub retry_ms: u64,
+    /// The update is given up after the board has been silent for this long.
+    pub silence_ms: u64,
+    /// The longest body of a request that it carries.
+    pub max_body: u32,
+}
+
+impl Path {
+    /// A probe or a serial port. Checking a signature takes a Cortex-M0 seconds, and so may an erase.
+    pub const WIRE: Path = Path { retry_ms: 500, silence_ms: 60_000, max_body: MAX_BODY };
+}
 
 /// What to send.
 #[derive(Clone, Debug)]
@@ -73,6 +85,8 @@ enum Asking {
 
 /// The host's end of the link.
 pub struct Sender {
+    /// It is [`Path::WIRE`] unless it is set.
+    pub path: Path,
     order: Vec<u8>,
     counter: u32,
     abi: u32,
@@ -100,8 +114,10 @@ impl Sender {
             (*hash, hashed.iter().find(|(own, _)| own == hash).map(|(_, bytes)| bytes.to_vec()))
         };
         Sender {
+            path: Path::WIRE,
             counter: order.map_or(0, |order| order.fields.counter),
-            abi: order.map_or(0, |order| order.fields.abi),
+            // The tasks that come with a kernel ask nothing of the old one.
+            abi: order.map_or(0, |order| if order.has_kernel() { 0 } else { order.fields.abi }),
             entries: order.iter().flat_map(Order::entries).map(|(_, hash)| entry(hash)).collect(),
             outcome: order.err().map(|flaw| Outcome::Refused(flaw.into())),
             order: update.order,
@@ -130,13 +146,13 @@ impl Sender {
 
     /// The bytes to send now, if there are any.
     pub fn poll(&mut self, now_ms: u64) -> Option<Vec<u8>> {
-        if now_ms.saturating_sub(self.heard_ms) > SILENCE_MS {
+        if now_ms.saturating_sub(self.heard_ms) > self.path.silence_ms {
             self.outcome.get_or_insert(Outcome::Silent);
         }
         if self.outcome.is_some() || now_ms < self.due_ms {
             return None;
         }
-        self.due_ms = now_ms + RETRY_MS;
+        self.due_ms = now_ms + self.path.retry_ms;
         let request = match self.asking {
             Asking::Status => Request::Status,
             Asking::Order => Request::Order(&self.order),
@@ -189,7 +205,7 @@ impl Sender {
     }
 
     fn after_status(&mut self, status: Status, now_ms: u64) -> Result<Asking, Outcome> {
-        self.max_body = status.max_body.min(MAX_BODY);
+        self.max_body = status.max_body.min(self.path.max_body).min(MAX_BODY);
         let standing = Standing::from_code(status.standing);
         let is_mine = self.has_ordered || standing == Some(Standing::OnTrial);
         let refusal = match status.counter {

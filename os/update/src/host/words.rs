@@ -46,6 +46,15 @@ pub fn explain(refused: Refused) -> String {
             "The board's flash did not take a write. It may be worn out. Try again, or replace the board.".into()
         }
         Refusal::NoKey => "The board was flashed without a key. Flash it from Tussock.".into(),
+        Refusal::NoBootloader => {
+            "The board has no bootloader, so only a probe can replace its kernel. Flash it with one.".into()
+        }
+        Refusal::KernelTooLarge => format!(
+            "The kernel takes {asked} bytes of flash, and the board's slot has {offered}. Load some of its linked tasks."
+        ),
+        Refusal::KernelOnTrial => {
+            "The board has a new kernel on trial. Deploy again once it has kept that or gone back.".into()
+        }
     }
 }
 
@@ -55,6 +64,7 @@ pub fn explain_retreat(retreat: Retreat) -> &'static str {
         Retreat::Fault => "a new task or handler failed during its trial",
         Retreat::Unverified => "its verifier refused a handler",
         Retreat::Unconfirmed => "the new tasks were not confirmed in time",
+        Retreat::Kernel => "the new kernel did not start, or was reset before it was confirmed",
         Retreat::Reset => "it was reset during the trial",
         Retreat::NoMemory => {
             "the kernel's heap had no room for the new tasks' channels and records"

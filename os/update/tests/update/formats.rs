@@ -23,7 +23,7 @@ fn the_first_formats_do_not_change() {
     let order = Draft::new(ID, 2, &packages).unwrap().sign(&key());
     assert_eq!(
         [&packages[0], &order, &flash].map(|bytes| hex(&host::hash(bytes)[..6])),
-        ["f5f4b208e6f9", "66e64ca1955a", "dded0b0ab78e"]
+        ["f5f4b208e6f9", "66e64ca1955a", "e5bac9392e80"]
     );
     assert_eq!(
         hex(Request::Confirm(2).frame(1, &mut [0; 32]).unwrap()),
@@ -63,7 +63,7 @@ proptest! {
     #[test]
     fn a_bundle_comes_apart_as_it_was_put_together(firmware: Vec<u8>, parts in vec(any::<(Vec<u8>, Vec<u8>)>(), 1..4), at: prop::sample::Index, byte: u8) {
         let tasks = parts.iter().map(|(package, elf)| host::BundledTask { package, elf }).collect();
-        let bundle = host::Bundle { firmware: &firmware, tasks };
+        let bundle = host::Bundle { firmware: &firmware, bootloader: &firmware[..firmware.len() / 2], tasks };
         let mut bytes = bundle.to_bytes();
         prop_assert_eq!(host::Bundle::parse(&bytes), Ok(bundle));
         // A wrong length among the last words gives other parts or a flaw, and loses no byte.

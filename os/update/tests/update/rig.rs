@@ -36,6 +36,7 @@ pub fn layouts() -> Vec<Layout> {
         ram: Span::new(0x2001_0000, 64 << 10),
         granule: 32,
         protects_eighths: true,
+        slots: None,
     };
     tussock_board_spec::all().iter().map(Layout::from).chain([stm32]).collect()
 }
@@ -95,6 +96,18 @@ pub enum Tear {
     Whole,
 }
 
+impl Tear {
+    /// Those that change in one byte of an operation of that length.
+    pub fn bits(self, index: usize, length: usize, seed: u32) -> u8 {
+        match self {
+            Tear::Whole => 0xff,
+            Tear::Half if index < length / 2 => 0xff,
+            Tear::Unseen | Tear::Half => 0,
+            Tear::Noise => (index as u32 + seed).wrapping_mul(0x9e37_79b9).to_be_bytes()[0],
+        }
+    }
+}
+
 #[derive(Clone)]
 pub struct Nor {
     memory: MemoryFlash,
@@ -125,16 +138,9 @@ impl Nor {
         self.operations += 1;
         let tear = self.cut.filter(|_| self.is_dead()).map(|(_, tear)| tear);
         let bytes = self.memory.bytes_mut(span.start, span.bytes()).expect("it is in the layout");
-        let half = bytes.len() / 2;
         for (index, byte) in bytes.iter_mut().enumerate() {
-            let changing = match tear {
-                None | Some(Tear::Whole) => 0xff,
-                Some(Tear::Half) if index < half => 0xff,
-                Some(Tear::Unseen | Tear::Half) => 0,
-                Some(Tear::Noise) => {
-                    (index as u32 + self.operations).wrapping_mul(0x9e37_79b9).to_be_bytes()[0]
-                }
-            };
+            let changing =
+                tear.map_or(0xff, |tear| tear.bits(index, span.bytes() as usize, self.operations));
             *byte = *byte & !changing | new(index, *byte) & changing;
         }
         self.weak.extend(tear.map(|_| (span, data.to_vec())));

@@ -334,6 +334,8 @@ codes! {
         NoMemory = 3,
         /// The board's verifier refused a handler.
         Unverified = 4,
+        /// The new kernel did not start, or the board reset before that was confirmed.
+        Kernel = 5,
     }
 }
 

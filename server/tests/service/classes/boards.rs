@@ -17,6 +17,7 @@ async fn plug(hub: &mut Agent, serials: &[&str]) {
         serial: (*serial).into(),
         product: "probe".into(),
         can_flash: true,
+        is_remote: false,
         chip: tussock_board_spec::find("microbit-v2").map(|board| board.wiring.chip.clone()),
         contents: Contents::Blank,
         trouble: None,

@@ -26,6 +26,7 @@ async fn plug(service: &Service, user: &Client, name: &str, serial: &str, identi
         serial: serial.into(),
         product: "probe".into(),
         can_flash: true,
+        is_remote: false,
         chip: None,
         contents,
         trouble: None,

@@ -1,5 +1,6 @@
 //! Fleets, on boards that have the real installer and no processor.
 
+mod admission;
 mod alerts;
 mod boards;
 mod claims;

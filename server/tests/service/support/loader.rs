@@ -25,7 +25,7 @@ pub fn bundle(tasks: &[(&str, &str)]) -> Vec<u8> {
     };
     let packages: Vec<_> = tasks.iter().map(package).collect();
     let tasks = packages.iter().map(|package| BundledTask { package, elf: &[] }).collect();
-    Bundle { firmware: b"firmware", tasks }.to_bytes()
+    Bundle { firmware: b"firmware", bootloader: b"", tasks }.to_bytes()
 }
 
 pub struct LoadingBoard {

@@ -15,6 +15,7 @@ pub struct Runner {
 
 pub fn report() -> BuildReport {
     BuildReport {
+        has_bootloader: false,
         own_board: None,
         tasks: Vec::new(),
         board: "virtual-m4".into(),

@@ -36,7 +36,7 @@ impl Firmware {
         let (elf, bin) = (file("elf").await?, file("bin").await?);
         let board = tussock_project::find_board(&report.board)?;
         let bundle = Bundle::parse(&elf).ok().context("the build is damaged")?;
-        let layout = host::layout(board, &bundle.packages());
+        let layout = host::layout(board, &bundle.packages(), report.has_bootloader);
 
         let mut memory = MemoryFlash::erased(&layout);
         for (address, bytes) in &mut memory.regions {

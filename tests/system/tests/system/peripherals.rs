@@ -5,11 +5,7 @@ use std::fs;
 use tussock_api::event::{Detail, Event};
 use tussock_system::repository;
 
-use crate::project::{Project, message, messages};
-
-fn is_soak() -> bool {
-    std::env::var_os("TUSSOCK_SOAK").is_some()
-}
+use crate::project::{Project, is_soak, message, messages};
 
 fn sim(project: &Project, board: &str, time: &str, scenario: &str) -> Vec<Event> {
     project.write("scenario.toml", scenario);

@@ -84,7 +84,7 @@ fn data_and_a_channel_outlast_outages_growth_a_migration_and_rollbacks() {
         cuts(&[9000]),
         deploy("9200ms", &second),
     ];
-    let soaks = std::env::var_os("TUSSOCK_SOAK").is_some();
+    let soaks = crate::project::is_soak();
     for board in ["virtual-m4"].into_iter().chain(soaks.then_some("microbit-v2")) {
         let options = ["--board", board, "--for", "10700ms"];
         let events = follow(&version(1, TALLY), &scenario.concat(), &options).expect(0).events();

@@ -7,6 +7,7 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 use tussock_api::event::{Detail, Event};
+pub use tussock_kernel_tests::is_soak;
 use tussock_system::{repository, tussock};
 
 /// The text of `programs/NAME.rs`.

@@ -56,8 +56,7 @@ async fn damaged_debug_information_costs_only_the_source_lines() -> anyhow::Resu
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (state >> 33) % bound
     };
-    let (rounds, mut noticed) =
-        (if std::env::var_os("TUSSOCK_SOAK").is_some() { 5000 } else { 60 }, 0);
+    let (rounds, mut noticed) = (if crate::project::is_soak() { 5000 } else { 60 }, 0);
     for round in 0..rounds {
         let mut damaged = elf.clone();
         let (start, size) = ranges[round % ranges.len()];

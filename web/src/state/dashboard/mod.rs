@@ -192,6 +192,14 @@ pub(crate) fn event(t_us: u64, name: &str, detail: Detail) -> Event {
     Event { t_us, name: name.into(), detail }
 }
 
+/// What a board's times are measured by. A virtual board that calls a gateway has an agent, as a real one does.
+pub fn clock_note(has_agent: bool, board_type: Option<&str>) -> &'static str {
+    match has_agent && !board_type.is_some_and(|name| name.starts_with("virtual-")) {
+        true => "By the board's own clock",
+        false => "Emulated time, not hardware latency",
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use tussock_api::event::Reset;

@@ -55,7 +55,7 @@ fn Health(MonitorProps { monitor }: &MonitorProps) -> Html {
                 <TabList label="Faults, latency and power" tabs={vec![faults, Tab::new("Latency"), power]}
                     selected={*selected} on_select={move |index| select.set(index)} />
                 <span class="note" title={monitor.ide().and_then(|ide| ide.board_type()).map(|board| board.tested)}>
-                    {if monitor.is_real() { "By the board's own clock" } else { "Emulated time, not hardware latency" }}
+                    {monitor.clock_note()}
                 </span>
             </div>
             if *selected == 0 {

@@ -85,10 +85,8 @@ fn overview(board: &FleetBoard) -> Html {
         }
         false => table(&["Name", "Value"], board.settings.iter().map(setting)),
     };
-    let note = match board.serial {
-        Some(_) => "By the board's own clock",
-        None => "Emulated time, not hardware latency",
-    };
+    let note =
+        crate::state::dashboard::clock_note(board.serial.is_some(), board.board_type.as_deref());
     html! {
         <>
             <div class="columns">
@@ -142,6 +140,9 @@ fn Tools(ToolsProps { board }: &ToolsProps) -> Html {
             <EditOne board={board.clone()} />
             <FormButton label="Remove" {disabled} title="Remove board" action="Remove" destructive=true on_submit={remove}>
                 <p>{format!("“{}” {fate}.", board.name)}</p>
+                if board.serial.is_some() {
+                    <p>{crate::view::agents::REVOCATION}</p>
+                }
             </FormButton>
         </>
     }

@@ -8,8 +8,8 @@ use yew::prelude::*;
 use crate::browser::api;
 use crate::control::{Handle, Ide, use_watch};
 use crate::state::membership::Membership;
-use crate::view::agents::{Agents, OverUsb};
-use crate::view::widgets::{Dialog, alert, slot, use_poll};
+use crate::view::agents::{Agents, OverUsb, REVOCATION};
+use crate::view::widgets::{Dialog, FormButton, alert, slot, submit, use_poll};
 
 const REFRESH_MS: u32 = 1000;
 
@@ -36,12 +36,16 @@ pub fn Boards(BoardsProps { ide, on_close }: &BoardsProps) -> Html {
     };
     let row = |board: &Board| {
         let hardware = board.hardware.as_ref()?;
-        let (path, is_held, error) =
-            (format!("/boards/{}", board.id), hardware.holder.is_some(), error.setter());
+        let can_blink = hardware.holder.is_some();
+        let (path, error) = (format!("/boards/{}", board.id), error.setter());
+        let revoke = {
+            let path = path.clone();
+            submit(async move |_| api::delete(&path).await.map_err(|problem| problem.message))
+        };
         let command = ide.action(move |ide| {
             let (path, error) = (path.clone(), error.clone());
             ide.spawn(async move |_| {
-                let answer = if is_held {
+                let answer = if can_blink {
                     api::command(&format!("{path}/blink")).await
                 } else {
                     api::delete(&path).await
@@ -57,7 +61,13 @@ pub fn Boards(BoardsProps { ide, on_close }: &BoardsProps) -> Html {
                     {board_type.map_or("Unknown board", |known| &known.title)}
                     <small title={hardware.probe.serial.clone()}>{describe(hardware)}</small>
                 </span>
-                <button class="button" onclick={command}>{if is_held { "Blink" } else { "Forget" }}</button>
+                if hardware.probe.is_remote {
+                    <FormButton label="Forget" title="Forget board" action="Forget" destructive=true on_submit={revoke}>
+                        <p>{REVOCATION}</p>
+                    </FormButton>
+                } else {
+                    <button class="button" onclick={command}>{if can_blink { "Blink" } else { "Forget" }}</button>
+                }
                 {use_button(ide.monitor.id.get() == board.id, Some(board))}
             </li>
         })

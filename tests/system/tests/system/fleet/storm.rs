@@ -39,7 +39,7 @@ struct Storm {
 /// `TUSSOCK_SEED` chooses other cuts and outages. Where they fall among the server's steps is up to the machine.
 #[tokio::test(flavor = "multi_thread")]
 async fn every_board_converges_and_none_installs_twice_whatever_fails() {
-    let strength = if std::env::var_os("TUSSOCK_SOAK").is_some() { FULL } else { SAMPLE };
+    let strength = if crate::project::is_soak() { FULL } else { SAMPLE };
     let Strength { boards, waves, .. } = strength;
     let seed = std::env::var("TUSSOCK_SEED").map_or(1, |seed| seed.parse().unwrap());
     let mut service = Service::start(&[]).await.unwrap();

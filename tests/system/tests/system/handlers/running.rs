@@ -17,9 +17,14 @@ fn run(project: &Project, scenario: &str, board: &str, time: &str) -> Vec<Event>
 }
 
 fn boards() -> impl Iterator<Item = &'static str> {
-    // One twin stands for each family that has the flash for handlers.
+    // A soak has a twin of each family that has the flash for handlers.
+    let twins = ["microbit-v2", "nucleo-f411re"].into_iter().take(if crate::project::is_soak() {
+        2
+    } else {
+        1
+    });
     let emulated = tussock_board_spec::all().iter().filter(|board| board.emulator.is_some());
-    emulated.map(|board| board.name.as_str()).chain(["microbit-v2", "nucleo-f411re"])
+    emulated.map(|board| board.name.as_str()).chain(twins)
 }
 
 /// Counts edges in the element for its version, and any edge that has the level or the count of the one before.

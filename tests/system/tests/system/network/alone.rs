@@ -52,7 +52,7 @@ fn check(events: &[Event]) {
 #[tokio::test]
 async fn sockets_are_limited_and_end_with_their_task() {
     check(&run(built().await).await);
-    if std::env::var_os("TUSSOCK_SOAK").is_some() {
+    if crate::project::is_soak() {
         check(&run(&build("virtual-m33-dual").await).await);
     }
 }

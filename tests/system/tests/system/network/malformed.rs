@@ -170,7 +170,7 @@ async fn malformed_frames_stop_no_task_and_the_board_still_answers() {
     timeout(PATIENCE, ask(&port, board.address, 1)).await.unwrap();
 
     let mut answers = 0;
-    for _ in 0..if std::env::var_os("TUSSOCK_SOAK").is_some() { 12_000 } else { 400 } {
+    for _ in 0..if crate::project::is_soak() { 12_000 } else { 400 } {
         (0..8).for_each(|_| port.send(&malformed(&mut random, port.address(), board.address)));
         sleep(Duration::from_millis(10)).await;
         while timeout(Duration::ZERO, port.recv()).await.is_ok() {

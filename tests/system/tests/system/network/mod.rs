@@ -2,8 +2,10 @@
 
 mod alone;
 mod coap;
+mod field;
 mod malformed;
 mod pair;
+mod relay;
 mod workspaces;
 
 use tokio::sync::OnceCell;

@@ -59,7 +59,7 @@ async fn talk(loss_percent: u8) {
 #[tokio::test]
 async fn linked_and_loaded_tasks_use_udp_tcp_and_coap_over_both_versions_of_ip() {
     talk(0).await;
-    if std::env::var_os("TUSSOCK_SOAK").is_some() {
+    if crate::project::is_soak() {
         talk(20).await;
     }
 }

@@ -43,7 +43,7 @@ fn assert_holds(probe: &VirtualProbe, image: &Image) {
 
 /// Evenly spread, or in a soak all of the first and the last and many between.
 fn moments(packets: u64) -> Vec<u64> {
-    let soaks = std::env::var_os("TUSSOCK_SOAK").is_some();
+    let soaks = crate::project::is_soak();
     let (edge, count) = if soaks { (40, 60) } else { (0, 6) };
     (0..edge)
         .chain((1..=count).map(|index| index * packets / (count + 1)))

@@ -17,13 +17,6 @@ use crate::project::Project;
 /// Longer than a chip stays restless, and than it then measures its slow clock.
 const SETTLE_MS: u32 = 2600;
 
-/// One of each family, or in a soak all.
-fn boards() -> impl Iterator<Item = &'static Board> {
-    let sample = ["microbit-v1", "microbit-v2", "stm32f407-disco", "stm32f072-disco"];
-    let soaks = std::env::var_os("TUSSOCK_SOAK").is_some();
-    super::boards().filter(move |board| soaks || sample.contains(&board.name.as_str()))
-}
-
 /// A board with no probe.
 struct Alone {
     twin: Twin,
@@ -108,7 +101,7 @@ impl Alone {
 #[test]
 fn the_clocks_stop_unless_a_driver_needs_them_and_time_is_kept() {
     let project = Project::of("sleeper");
-    for board in boards() {
+    for board in super::sample(true) {
         let (mut alone, name) = (Alone::of(&project, &board.name), &board.name);
         // That is past a new measurement of the slow clock, which is some percent off its nominal rate.
         alone.until_change();
@@ -158,9 +151,9 @@ fn the_clocks_stop_between_transactions_and_run_for_pwm() {
     });
     project.write("Tussock.toml", &tables.concat());
     project.write("Cargo.toml", "package = { name = 'sleepy', edition = '2024' }\ndependencies = { tussock = '0.1', embedded-hal = '1' }");
-    let soaks = std::env::var_os("TUSSOCK_SOAK").is_some();
-    for board in
-        boards().filter(|it| !it.wiring.pwm.is_empty() && (soaks || it.name == "stm32f407-disco"))
+    let soaks = crate::project::is_soak();
+    for board in super::sample(true)
+        .filter(|it| !it.wiring.pwm.is_empty() && (soaks || it.name == "stm32f407-disco"))
     {
         let mut alone = Alone::of(&project, &board.name);
         for (index, is_deep) in [true, false, true].into_iter().enumerate() {
@@ -211,7 +204,7 @@ fn a_hal_or_the_lack_of_the_feature_keeps_the_clocks_running() {
 
 #[test]
 fn a_byte_wakes_a_firmware_that_loads_tasks_for_a_while() {
-    for board in boards() {
+    for board in super::sample(true) {
         let mut alone = Alone::start(&live_update(&board.name, 1).unwrap());
         assert!(alone.deep_percent() >= 70, "{}", board.name);
         alone.run_until_deep();

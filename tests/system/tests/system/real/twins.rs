@@ -6,7 +6,7 @@ use crate::project::{Project, message, messages};
 
 #[test]
 fn the_self_test_passes_on_every_board() {
-    for board in super::boards() {
+    for board in super::sample(true) {
         let project = Project::new("self-test");
         let (mut scenario, buttons) = (String::new(), board.wiring.buttons.len());
         for index in 0..buttons {

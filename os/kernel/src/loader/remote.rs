@@ -1,0 +1,107 @@
+//! What the task that calls a gateway needs of the kernel, and the loader's part in that.
+
+use core::time::Duration;
+
+use tussock_boards::Hardware;
+use tussock_chips::Chip;
+use tussock_sched::{LockCell, NEVER, ThreadRef, Word};
+use tussock_update::Secret;
+use tussock_wire::kernel::WATCHDOG_SECONDS;
+use tussock_wire::order::{BoardId, PublicKey};
+use tussock_wire::package::BUILD_ID_BYTES;
+
+pub use super::link::{reply, request};
+use super::{Installer, LAYOUT, Store};
+use crate::clock::ticks;
+use crate::port::{Kernel, SCHEDULER};
+use crate::sync::Mutex;
+use crate::time::{millis, sleep};
+pub use crate::trace::loading::Unread;
+
+/// Whether the firmware lies behind a bootloader.
+pub const HAS_BOOTLOADER: bool = LAYOUT.slots.is_some();
+
+const FEED_EVERY: u64 = millis(10_000);
+
+static THREAD: LockCell<Option<ThreadRef>> = LockCell::new(None);
+static BUSY_TICKS: LockCell<Option<u32>> = LockCell::new(None);
+
+static IS_ASKED: Word = Word::new(0);
+static STANDING: Mutex<Option<Standing>> = Mutex::new(None);
+
+/// What only the loader knows.
+#[derive(Clone, Copy)]
+pub struct Standing {
+    /// No other boot of this board has had it.
+    pub epoch: u32,
+    /// The key that the board trusts.
+    pub key: PublicKey,
+}
+
+/// The board's ID and its secret, if it was flashed with one.
+pub fn enrolment() -> Option<(BoardId, Secret)> {
+    tussock_update::enrolment(&Store::default(), LAYOUT.identity).map(|(id, secret)| (*id, *secret))
+}
+
+/// That of the firmware.
+pub fn build_id() -> [u8; BUILD_ID_BYTES] {
+    *crate::build_id::build_id()
+}
+
+/// Blocks until the loader has said. It is `None` if flash did not take the epoch.
+pub fn standing() -> Option<Standing> {
+    IS_ASKED.store(1);
+    super::wake();
+    while IS_ASKED.load() != 0 {
+        sleep(Duration::from_millis(5));
+    }
+    *STANDING.lock()
+}
+
+/// Until this is dropped, its task climbs as the loader does when others leave it no time.
+pub struct Climber(());
+
+/// Makes the caller that task.
+pub fn keep_from_starving() -> Climber {
+    super::introduce(&THREAD);
+    Climber(())
+}
+
+impl Drop for Climber {
+    #[inline(never)]
+    #[unsafe(link_section = ".tussock.blocking")]
+    fn drop(&mut self) {
+        let kernel = SCHEDULER.lock();
+        THREAD.set(&kernel.key, None);
+        kernel.unlock();
+    }
+}
+
+/// Resets the board.
+pub fn reset() -> ! {
+    Hardware::reset()
+}
+
+#[inline(always)]
+pub(super) fn watch(kernel: &mut Kernel) {
+    if let Some(thread) = THREAD.get(&kernel.key) {
+        let busy_ticks = super::help(kernel, thread, &BUSY_TICKS);
+        BUSY_TICKS.set(&kernel.key, kernel.is_ready(thread).then_some(busy_ticks));
+    }
+}
+
+/// Gives the tick by which it must be called again.
+#[inline(never)]
+pub(super) fn serve(installer: &mut Installer) -> u64 {
+    if IS_ASKED.load() != 0 {
+        let mut standing = STANDING.lock();
+        let epoch = standing.map(|it| it.epoch).or_else(|| installer.next_epoch().ok());
+        *standing = epoch.zip(installer.key()).map(|(epoch, &key)| Standing { epoch, key });
+        IS_ASKED.store(0);
+    }
+    // The bootloader has started it for a trial, and it cannot be stopped.
+    let is_fed = HAS_BOOTLOADER
+        && !installer.has_kernel_on_trial()
+        && Hardware::feed_watchdog(WATCHDOG_SECONDS);
+    if is_fed { ticks() + FEED_EVERY } else { NEVER }
+}

@@ -1,0 +1,265 @@
+//! A board that only its network reaches, through the service and a gateway, with a fifth of its packets lost.
+
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::Result;
+use reqwest::Method;
+use tokio_util::task::AbortOnDropHandle;
+use tussock_api::Uuid;
+use tussock_api::agent::{Input, Power};
+use tussock_api::board::{Board, BoardState, Flash};
+use tussock_api::deploy::{Deploy, DeployState, NewDeploy};
+use tussock_api::event::{DeployStep, Detail};
+use tussock_api::project::{NewProject, Project};
+use tussock_api::release::Release;
+use tussock_api::rollout::Rollout;
+use tussock_network::Network;
+use tussock_sim::{Controls, VirtualBoard};
+use tussock_system::operator::{await_rollout, eventually};
+use tussock_system::{Client, terminate, tussock};
+
+use super::relay::Relay;
+use super::said_by;
+use crate::project::is_soak;
+use crate::real::lab::{Lab, Watch};
+
+const MANIFEST: &str =
+    "network = 'ethernet'\ngateway = 'service'\n[handlers.tally]\non = 'button0'\n";
+const HANDLER: &str =
+    "pub fn handle(_: &tussock::Event) {\n    tussock::trace!(\"first handler\");\n}\n";
+
+fn program(body: &str) -> String {
+    format!("#![no_std]\n#![no_main]\n\n#[tussock::main]\nfn main() {{\n{body}\n}}\n")
+}
+
+/// It logs that word with a count, five times a second.
+fn counter(word: &str) -> String {
+    program(&format!(
+        "for count in 1_u32.. {{
+            tussock::info!(\"{{=str}} {{}}\", \"{word}\", count);
+            tussock::time::sleep(tussock::time::Duration::from_millis(200));
+        }}"
+    ))
+}
+
+fn lines(watch: &Watch, task: &str, word: &str) -> Vec<u32> {
+    let count = |line: &str| line.strip_prefix(word)?.trim().parse().ok();
+    said_by(&watch.events, task).into_iter().filter_map(count).collect()
+}
+
+async fn hear_more(watch: &mut Watch, task: &str, word: &str) {
+    let before = lines(watch, task, word).len();
+    watch.until(|watch| lines(watch, task, word).len() > before + 2).await;
+}
+
+/// Waits for the end of the order with that counter.
+async fn outcome(watch: &mut Watch, counter: u32) -> (Deploy, Uuid) {
+    let is_over = |deploy: &Deploy| {
+        let is_explained = deploy.state == DeployState::Confirmed || deploy.message.is_some();
+        deploy.counter == counter && is_explained && deploy.state != DeployState::OnTrial
+    };
+    let board = watch.status(|board| {
+        board.run.as_ref().and_then(|run| run.deploy.as_ref()).is_some_and(is_over)
+    });
+    let run = board.await.run.unwrap();
+    (run.deploy.unwrap(), run.build)
+}
+
+fn count_events(watch: &Watch, is_it: fn(&Detail) -> bool) -> usize {
+    watch.events.iter().filter(|event| is_it(&event.detail)).count()
+}
+
+struct Field {
+    lab: Lab,
+    project: Project,
+    port: u16,
+}
+
+impl Field {
+    async fn new() -> Result<Self> {
+        let mut lab = Lab::new().await;
+        lab.pair(&lab.service.url).await;
+        let mut agent =
+            lab.command(&["gateway", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).spawn()?;
+        let line = BufReader::new(agent.stdout.take().unwrap()).lines().next().unwrap()?;
+        lab.agent = Some(agent);
+        let files = [
+            ("Tussock.toml", MANIFEST),
+            ("handlers/tally.rs", HANDLER),
+            ("tasks/count.rs", &counter("first")),
+        ];
+        let files = Some(files.map(|(path, text)| (path.to_owned(), text.to_owned())).into());
+        let new = NewProject { name: Some("Field".into()), files, template: None };
+        let project = lab.client.post("/projects", &new).await?.json().await?;
+        Ok(Field { lab, project, port: line.rsplit(':').next().unwrap().parse()? })
+    }
+
+    async fn build(&mut self, changes: &[(&str, &str)]) -> Result<Uuid> {
+        for (path, text) in changes {
+            self.lab.client.save(&mut self.project, path, text).await?;
+        }
+        let build = self.lab.client.build(&self.project, false).await?;
+        self.lab.client.succeeded(&build).await.map(|()| build.id)
+    }
+
+    async fn download(&self, build: Uuid) -> Result<Vec<u8>> {
+        let request =
+            self.lab.client.request(Method::GET, &format!("/builds/{build}/firmware?format=bin"));
+        Ok(Client::send(request).await?.bytes().await?.into())
+    }
+
+    /// Waits until a board has said what it runs, and gives the only one.
+    async fn only_board(&self) -> Result<Board> {
+        let look = async || {
+            let all: Vec<Board> = self.lab.client.get("/boards").await?;
+            assert!(all.len() < 2, "{all:#?}");
+            Ok(all
+                .into_iter()
+                .find(|board| board.run.as_ref().is_some_and(|run| run.installed.is_some())))
+        };
+        eventually(Duration::from_millis(250), look).await
+    }
+
+    async fn post(&self, route: &str, body: &impl serde::Serialize) -> Result<()> {
+        self.lab
+            .client
+            .post(&format!("/boards/{}/{route}", self.project.board), body)
+            .await
+            .map(drop)
+    }
+
+    async fn flash(&self, build: Uuid) -> Result<()> {
+        self.post("flash", &Flash { build, replace: false }).await
+    }
+}
+
+async fn power_on(network: &Network, flash: Vec<u8>) -> Result<(Controls, AbortOnDropHandle<()>)> {
+    let sandbox =
+        tussock_sandbox::Sandbox::connect(tussock_toolchain::Toolchain::find()?.image()).await?;
+    let (board, place) =
+        (tussock_project::find_board("virtual-m4")?, ([1; _], network.join("board", 0).unwrap()));
+    let mut board = VirtualBoard::start_in_field(&sandbox, board, flash, place).await?;
+    let controls = board.controls();
+    let pump = tokio::spawn(async move {
+        while let Some(news) = board.news().await.unwrap() {
+            assert!(!matches!(news, tussock_sim::News::Trace(_)), "something reads its memory");
+        }
+    });
+    Ok((controls, AbortOnDropHandle::new(pump)))
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_board_takes_tasks_handlers_and_kernels_through_loss_and_outages_and_nothing_forged()
+-> Result<()> {
+    let mut field = Field::new().await?;
+    let first = field.build(&[]).await?;
+
+    // A board that has been forgotten goes on calling for the rest of the test, and never comes back.
+    let file = tempfile::NamedTempFile::new()?;
+    std::fs::write(&file, field.download(first).await?)?;
+    let mut forgotten = tussock();
+    forgotten.arg("field").arg(file.path()).args(["--gateway", &field.port.to_string()]);
+    let forgotten = Ending(forgotten.spawn()?);
+    let path = format!("/boards/{}", field.only_board().await?.id);
+    Client::send(field.lab.client.request(Method::DELETE, &path)).await?;
+
+    let network = Network::default();
+    network.set_loss(20, 1);
+    let relay = Relay::start(&network, field.port).await;
+    let (controls, _board) = power_on(&network, field.download(first).await?).await?;
+    let board = field.only_board().await?;
+    assert!(board.hardware.is_some_and(|it| it.probe.is_remote && it.probe.can_flash));
+    field.project.board = board.id;
+    let mut watch = field.lab.watch(&field.project).await;
+    hear_more(&mut watch, "count", "first").await;
+
+    // A new task and a new handler, as any board of a fleet gets them.
+    let handler = HANDLER.replace("first", "second");
+    let second = field
+        .build(&[("tasks/count.rs", &counter("second")), ("handlers/tally.rs", &handler)])
+        .await?;
+    let client = &field.lab.client;
+    let release = serde_json::json!({ "name": "2", "build": second });
+    let release: Release = client.post("/releases", &release).await?.json().await?;
+    let rollout = serde_json::json!({ "scope": { "release": release.id }, "soak_seconds": 0 });
+    let rollout: Rollout = client.post("/rollouts", &rollout).await?.json().await?;
+    await_rollout(client, rollout.id).await?;
+    controls.send(Input::Button { name: "button0".into(), pressed: true });
+    watch.until(|watch| said_by(&watch.events, "tally").contains(&"second handler")).await;
+
+    // Its order would be refused aloud if it reached the loader again.
+    relay.replay_and_forge(1).await;
+    hear_more(&mut watch, "count", "second").await;
+    for word in ["first", "second"] {
+        let counts = lines(&watch, "count", word);
+        assert_eq!(counts, Vec::from_iter(1..=counts.len() as u32));
+    }
+    let is_trouble = |detail: &Detail| {
+        matches!(detail, Detail::Fault { .. } | Detail::Deploy { step: DeployStep::Refused, .. })
+    };
+    let boots = |watch: &Watch| count_events(watch, |detail| matches!(detail, Detail::Boot { .. }));
+    assert_eq!((count_events(&watch, is_trouble), boots(&watch)), (0, 1));
+    assert!(!relay.has_seen("second") && !relay.has_seen("tally"));
+
+    // A new kernel, whose power fails while it is on its way. Only a flash may restart every task.
+    let third = field
+        .build(&[("src/main.rs", &counter("kernel")), ("tasks/count.rs", &counter("third"))])
+        .await?;
+    let refusal = field.post("deploys", &NewDeploy { build: Some(third), stopped: None }).await;
+    assert!(refusal.unwrap_err().to_string().contains("must be flashed"));
+    let sent = relay.bytes_to_board();
+    field.flash(third).await?;
+    let has_begun = async || Ok((relay.bytes_to_board() > sent + 60_000).then_some(()));
+    eventually(Duration::from_millis(20), has_begun).await?;
+    // Nothing may take the place of its order, or leave the board with no run or no build.
+    let refusal = field.post("deploys", &NewDeploy { build: Some(second), stopped: None }).await;
+    assert!(refusal.unwrap_err().to_string().contains("still under way"));
+    assert!(field.post("stop", &()).await.unwrap_err().to_string().contains("is followed"));
+    let delete =
+        field.lab.client.request(Method::DELETE, &format!("/projects/{}", field.project.id));
+    assert!(Client::send(delete).await.is_err());
+    assert!([Power::Off, Power::On].into_iter().all(|power| controls.send(Input::Power(power))));
+    let (deploy, running) = outcome(&mut watch, 3).await;
+    assert_eq!((deploy.state, running), (DeployState::Confirmed, third), "{deploy:?}");
+    hear_more(&mut watch, "main", "kernel").await;
+    hear_more(&mut watch, "count", "third").await;
+    assert_eq!(boots(&watch), 3);
+
+    // Kernels that do not boot. The watchdog takes over two minutes to end the one that hangs.
+    let crashes =
+        "unsafe { core::ptr::with_exposed_provenance_mut::<u32>(0xf000_0000).write_volatile(1) };";
+    let hangs = "unsafe { core::arch::asm!(\"cpsid i\", \"1: wfi\", \"b 1b\") };";
+    let broken = if is_soak() { vec![crashes, hangs] } else { vec![crashes] };
+    for (counter, body) in (4..).zip(broken) {
+        let build = field.build(&[("src/main.rs", &program(body))]).await?;
+        field.flash(build).await?;
+        let (deploy, running) = outcome(&mut watch, counter).await;
+        assert!(
+            deploy.message.as_ref().is_some_and(|it| it.contains("the new kernel did not start")),
+            "{deploy:?}"
+        );
+        assert_eq!(running, third);
+        hear_more(&mut watch, "main", "kernel").await;
+    }
+    assert_eq!(field.only_board().await?.state, BoardState::Running);
+    // The build cannot bound the stack of its cryptography.
+    let room = watch.events.iter().filter_map(|event| match event.detail {
+        Detail::Usage { stack_used, stack_size, .. } if event.name == "gateway" => {
+            Some(stack_size - stack_used)
+        }
+        _ => None,
+    });
+    assert!(room.min() > Some(1024));
+    drop(forgotten);
+    Ok(())
+}
+
+struct Ending(std::process::Child);
+
+impl Drop for Ending {
+    fn drop(&mut self) {
+        terminate(&mut self.0).ok();
+    }
+}
