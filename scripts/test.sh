@@ -123,7 +123,8 @@ host_tests() {
     install_test_packages
     install_pyocd
     ensure_engine
-    step "tests" cargo test --locked --no-fail-fast "$@"
+    CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER=$root/scripts/run-test.sh \
+        step "tests" cargo test --locked --no-fail-fast "$@"
 }
 
 browser_tests() {

@@ -97,7 +97,16 @@ impl Program {
         self.directives("boards")
             .chain(quick)
             .all(|names| names.split(' ').any(|name| name == board.name))
+            && (is_soak() || board.name != "virtual-m33-dual" || self.is_particular())
             && self.directives("cores").all(|cores| cores == board.cores.to_string())
+    }
+
+    /// The M33 has the M4's instructions and the RISC-V board's scheduler. Its own are its cores, its MPU and its stack limit.
+    fn is_particular(&self) -> bool {
+        self.directives("cores").next().is_some()
+            || ["loaded", "overflow", "stack", "interrupt_at"]
+                .iter()
+                .any(|word| self.name.contains(word))
     }
 
     pub(crate) fn files(&self) -> Result<Files> {

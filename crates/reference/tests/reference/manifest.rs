@@ -17,7 +17,7 @@ fn tables_keys_and_values_are_completed_from_the_project() {
         ("[tasks.sen¦sor]", "logger sensor"),
         (
             "¦\nformat = 1\n[tasks.sensor]",
-            "board network tasks.logger handlers.light channels.NAME buffers.NAME maps.NAME peripherals.NAME",
+            "board network gateway tasks.logger handlers.light channels.NAME buffers.NAME maps.NAME peripherals.NAME",
         ),
         ("[Buffers.a] # x = [\r\nbytes = 1\r\nw¦ = 'a'", "write read"),
         ("maps.a = { type = '[u8; 2]', ¦", "write read"),
@@ -134,7 +134,8 @@ fn the_documented_keys_values_ranges_and_defaults_are_those_of_the_parser() {
             }
             let offered = complete(FILE, &with(table, &format!("{name} = ¦")));
             for item in &offered {
-                let line = format!("{name} = {}", item.snippet);
+                let needs = if name == "gateway" { "network = 'ethernet'\n" } else { "" };
+                let line = format!("{needs}{name} = {}", item.snippet);
                 let refusal = read(table, &line).err();
                 assert!(refusal.is_none(), "{table} {line}: {refusal:?}");
             }

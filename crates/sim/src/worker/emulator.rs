@@ -94,6 +94,9 @@ impl Emulator {
             watched: None,
             traps: Traps::default(),
         };
+        if image.kernel().is_some() {
+            emulator.reader.wait_for_bootloader();
+        }
         emulator.load(image).map_err(|error| emulator.qemu.explain(error))?;
         Ok(emulator)
     }

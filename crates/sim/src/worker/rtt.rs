@@ -29,6 +29,7 @@ pub struct Reader {
     pub rings: Option<[Ring; 3]>,
     /// Since when the control block has been invalid, as it is at power-on.
     damaged_since: Option<u64>,
+    patience_nanos: u64,
 }
 
 type Read<'a> = dyn FnMut(u32, u32) -> Result<Vec<u8>> + 'a;
@@ -47,7 +48,13 @@ impl Reader {
             ram: ram.origin..ram.origin + ram.size,
             rings: None,
             damaged_since: Some(0),
+            patience_nanos: DAMAGE_NANOS,
         }
+    }
+
+    /// A bootloader moves the vectors too, and the emulator's stop for that skips the rest of a slice.
+    pub fn wait_for_bootloader(&mut self) {
+        self.patience_nanos = 10 * DAMAGE_NANOS;
     }
 
     pub fn after_power_cut(&mut self, now: u64) {
@@ -80,7 +87,7 @@ impl Reader {
             if self.rings.take().is_some() {
                 self.damaged_since = Some(now);
             }
-            if self.damaged_since.is_some_and(|since| now - since > DAMAGE_NANOS) {
+            if self.damaged_since.is_some_and(|since| now - since > self.patience_nanos) {
                 return Err(Error::Firmware(format!(
                     "The firmware overwrote its trace control block at {block:#010x}, so the board \
                      can report nothing more. Look for unsafe code that writes out of bounds."

@@ -39,8 +39,15 @@ pub fn Boards(BoardsProps { ide, on_close }: &BoardsProps) -> Html {
         let can_blink = hardware.holder.is_some();
         let (path, error) = (format!("/boards/{}", board.id), error.setter());
         let revoke = {
-            let path = path.clone();
-            submit(async move |_| api::delete(&path).await.map_err(|problem| problem.message))
+            let (path, id) = (path.clone(), board.id);
+            let leave = ide.callback(move |ide, ()| {
+                if ide.monitor.id.get() == id {
+                    ide.use_board(None);
+                }
+            });
+            submit(async move |_| {
+                api::delete(&path).await.map(|_| leave.emit(())).map_err(|problem| problem.message)
+            })
         };
         let command = ide.action(move |ide| {
             let (path, error) = (path.clone(), error.clone());
