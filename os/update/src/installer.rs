@@ -376,9 +376,11 @@ impl<F: Flash, const N: usize> Installer<F, N> {
             }
         }
         (state.counter, state.key) = (fields.counter, next_key.or(state.key));
-        (state.kernel, state.retreat) = (self.download.mark(), Retreat::Kernel);
-        (state.standing, state.trial) = match state.kernel == 0 && set.is_same_as(&state.confirmed)
-        {
+        if cfg!(feature = "slots") {
+            (state.kernel, state.retreat) = (self.download.mark(), Retreat::Kernel);
+        }
+        let is_same = !self.download.is_wanted() && set.is_same_as(&state.confirmed);
+        (state.standing, state.trial) = match is_same {
             true => (Standing::Confirmed, Set::EMPTY),
             false => (Standing::OnTrial, *set),
         };

@@ -153,9 +153,8 @@ pub(crate) fn largest_free_run(
     let (Span { start: origin, end }, sector) = (layout.store, layout.store_sector);
     let (mut best, mut start) = (Span::default(), origin);
     while start < end {
-        let spans = used.clone().map(|placed| placed.flash_span(layout));
-        let next = spans.filter(|span| span.end > start).min_by_key(|span| span.start);
-        let next = next.unwrap_or(Span { start: end, end });
+        let mut next = Span { start: end, end };
+        used.clone().for_each(|placed| keep_nearer(&mut next, start, placed, layout));
         let run = Span { start, end: next.start - (next.start - origin) % sector };
         if run.bytes() > best.bytes() {
             best = run;
@@ -163,4 +162,13 @@ pub(crate) fn largest_free_run(
         start = origin + (next.end - origin).next_multiple_of(sector);
     }
     best
+}
+
+/// Out of line, since a chain of iterators has a copy of it for each link, and a Cortex-M0 has no flash to spare.
+#[inline(never)]
+fn keep_nearer(nearest: &mut Span, start: u32, placed: Placed, layout: &Layout) {
+    let span = placed.flash_span(layout);
+    if span.end > start && span.start < nearest.start {
+        *nearest = span;
+    }
 }

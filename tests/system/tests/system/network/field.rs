@@ -29,6 +29,8 @@ const MANIFEST: &str =
     "network = 'ethernet'\ngateway = 'service'\n[handlers.tally]\non = 'button0'\n";
 const HANDLER: &str =
     "pub fn handle(_: &tussock::Event) {\n    tussock::trace!(\"first handler\");\n}\n";
+/// A kernel has more.
+const KERNEL_BYTES: usize = 280_000;
 
 fn program(body: &str) -> String {
     format!("#![no_std]\n#![no_main]\n\n#[tussock::main]\nfn main() {{\n{body}\n}}\n")
@@ -65,6 +67,12 @@ async fn outcome(watch: &mut Watch, counter: u32) -> (Deploy, Uuid) {
     });
     let run = board.await.run.unwrap();
     (run.deploy.unwrap(), run.build)
+}
+
+/// A transfer and a watchdog together outlast the patience of one wait.
+async fn await_bytes(relay: &Relay, bytes: usize) -> Result<()> {
+    let has_them = async || Ok((relay.bytes_to_board() > bytes).then_some(()));
+    eventually(Duration::from_millis(20), has_them).await
 }
 
 fn count_events(watch: &Watch, is_it: fn(&Detail) -> bool) -> usize {
@@ -211,8 +219,7 @@ async fn a_board_takes_tasks_handlers_and_kernels_through_loss_and_outages_and_n
     assert!(refusal.unwrap_err().to_string().contains("must be flashed"));
     let sent = relay.bytes_to_board();
     field.flash(third).await?;
-    let has_begun = async || Ok((relay.bytes_to_board() > sent + 60_000).then_some(()));
-    eventually(Duration::from_millis(20), has_begun).await?;
+    await_bytes(&relay, sent + 60_000).await?;
     // Nothing may take the place of its order, or leave the board with no run or no build.
     let refusal = field.post("deploys", &NewDeploy { build: Some(second), stopped: None }).await;
     assert!(refusal.unwrap_err().to_string().contains("still under way"));
@@ -221,6 +228,7 @@ async fn a_board_takes_tasks_handlers_and_kernels_through_loss_and_outages_and_n
         field.lab.client.request(Method::DELETE, &format!("/projects/{}", field.project.id));
     assert!(Client::send(delete).await.is_err());
     assert!([Power::Off, Power::On].into_iter().all(|power| controls.send(Input::Power(power))));
+    await_bytes(&relay, relay.bytes_to_board() + KERNEL_BYTES).await?;
     let (deploy, running) = outcome(&mut watch, 3).await;
     assert_eq!((deploy.state, running), (DeployState::Confirmed, third), "{deploy:?}");
     hear_more(&mut watch, "main", "kernel").await;
@@ -235,6 +243,7 @@ async fn a_board_takes_tasks_handlers_and_kernels_through_loss_and_outages_and_n
     for (counter, body) in (4..).zip(broken) {
         let build = field.build(&[("src/main.rs", &program(body))]).await?;
         field.flash(build).await?;
+        await_bytes(&relay, relay.bytes_to_board() + KERNEL_BYTES).await?;
         let (deploy, running) = outcome(&mut watch, counter).await;
         assert!(
             deploy.message.as_ref().is_some_and(|it| it.contains("the new kernel did not start")),

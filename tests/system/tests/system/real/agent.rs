@@ -37,7 +37,7 @@ async fn replace_the_display(lab: &Lab, project: &mut Project, watch: &mut Watch
 #[tokio::test]
 async fn each_board_is_flashed_from_blank_streams_its_trace_and_has_a_task_replaced_live() {
     let lab = Lab::start().await;
-    for board in super::sample(false) {
+    for board in super::sample(true) {
         eprintln!("{}", board.name);
         let probe = lab.plug(&board.name);
         let hardware = lab.connected(&board.name).await.hardware.unwrap();
