@@ -26,7 +26,10 @@ fn main() {
 }
 `;
 
-test("a board with no probe is followed, deployed to and forgotten", async ({ ide, page }, info) => {
+test("a board with no probe is followed, deployed to and forgotten", async ({
+  ide,
+  page,
+}, info) => {
   const dialog = page.getByRole("dialog", { name: "Boards" });
   const row = dialog.getByRole("listitem").filter({ hasText: "It runs Tussock" });
   await ide.openWith({
