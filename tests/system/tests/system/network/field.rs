@@ -238,7 +238,14 @@ async fn a_board_takes_tasks_handlers_and_kernels_through_loss_and_outages_and_n
     // Kernels that do not boot. The watchdog takes over two minutes to end the one that hangs.
     let crashes =
         "unsafe { core::ptr::with_exposed_provenance_mut::<u32>(0xf000_0000).write_volatile(1) };";
-    let hangs = "unsafe { core::arch::asm!(\"cpsid i\", \"1: wfi\", \"b 1b\") };";
+    // With no interrupt left to wake it, since a core that spins is emulated far slower than real time.
+    let hangs = "unsafe {
+        core::arch::asm!(\"cpsid i\");
+        for (register, value) in [(0xe010, 0), (0xe180, !0), (0xe184, !0), (0xed04, 0x0a00_0000_u32)] {
+            core::ptr::with_exposed_provenance_mut::<u32>(0xe000_0000 + register).write_volatile(value);
+        }
+        core::arch::asm!(\"1: wfi\", \"b 1b\");
+    }";
     let broken = if is_soak() { vec![crashes, hangs] } else { vec![crashes] };
     for (counter, body) in (4..).zip(broken) {
         let build = field.build(&[("src/main.rs", &program(body))]).await?;
