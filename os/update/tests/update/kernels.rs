@@ -46,10 +46,8 @@ impl Chip {
         }
         self.operations += 1;
         let tear = self.cut.filter(|_| self.is_dead()).map(|(_, tear)| tear);
-        for (index, byte) in self.bytes[address as usize..][..length].iter_mut().enumerate() {
-            let changing = tear.map_or(0xff, |tear| tear.bits(index, length, self.operations));
-            *byte = *byte & !changing | new(index, *byte) & changing;
-        }
+        let bytes = &mut self.bytes[address as usize..][..length];
+        crate::rig::overwrite(bytes, new, tear, self.operations);
         tear.map_or(Ok(()), |_| Err(FlashFailed))
     }
 }

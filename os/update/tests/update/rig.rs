@@ -98,7 +98,7 @@ pub enum Tear {
 
 impl Tear {
     /// Those that change in one byte of an operation of that length.
-    pub fn bits(self, index: usize, length: usize, seed: u32) -> u8 {
+    fn bits(self, index: usize, length: usize, seed: u32) -> u8 {
         match self {
             Tear::Whole => 0xff,
             Tear::Half if index < length / 2 => 0xff,
@@ -138,11 +138,7 @@ impl Nor {
         self.operations += 1;
         let tear = self.cut.filter(|_| self.is_dead()).map(|(_, tear)| tear);
         let bytes = self.memory.bytes_mut(span.start, span.bytes()).expect("it is in the layout");
-        for (index, byte) in bytes.iter_mut().enumerate() {
-            let changing =
-                tear.map_or(0xff, |tear| tear.bits(index, span.bytes() as usize, self.operations));
-            *byte = *byte & !changing | new(index, *byte) & changing;
-        }
+        overwrite(bytes, new, tear, self.operations);
         self.weak.extend(tear.map(|_| (span, data.to_vec())));
         if tear.is_some() { Err(FlashFailed) } else { Ok(()) }
     }
@@ -323,5 +319,19 @@ impl Rig {
             *task.hash
         };
         self.installer.tasks().map(unrelocated).collect()
+    }
+}
+
+/// Gives each byte its new value, or with a tear only some of its bits.
+pub fn overwrite(
+    bytes: &mut [u8],
+    new: impl Fn(usize, u8) -> u8,
+    tear: Option<Tear>,
+    operation: u32,
+) {
+    let length = bytes.len();
+    for (index, byte) in bytes.iter_mut().enumerate() {
+        let changing = tear.map_or(0xff, |tear| tear.bits(index, length, operation));
+        *byte = *byte & !changing | new(index, *byte) & changing;
     }
 }
