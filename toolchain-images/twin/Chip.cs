@@ -32,6 +32,7 @@ abstract class Chip
     protected readonly NVIC Nvic;
     protected readonly CortexM Cpu;
     public readonly Flash Flash;
+    public readonly Header Header;
     public readonly Weather Weather = new();
     /// "tussock twin", as the chip's unique ID.
     protected static readonly uint[] Id = [0x7373_7574, 0x206b_636f, 0x6e69_7774];
@@ -63,6 +64,7 @@ abstract class Chip
     protected Chip(bool isM4, int priorityBits, uint flashOrigin, Sizes size)
     {
         emulation.AddMachine(Machine, "twin");
+        Header = new Header(Machine);
         emulation.MasterTimeSource.AdvanceImmediately = true;
         emulation.MasterTimeSource.ExecuteInSerial = true;
         emulation.MasterTimeSource.Quantum = TimeInterval.FromMilliseconds(10);
@@ -137,10 +139,19 @@ abstract class Chip
     protected void AddSensor(SimpleContainer<II2CPeripheral> bus, int leastBytes) =>
         bus.Register(new Sensor(Weather, leastBytes), new NumberRegistrationPoint<int>(Sensor.Address));
 
-    protected static void LoopBack(NullRegistrationPointPeripheralContainer<ISPIPeripheral> bus) =>
-        bus.Register(new SPILoopback(), NullRegistrationPoint.Instance);
+    protected void LeadOut(NullRegistrationPointPeripheralContainer<ISPIPeripheral> bus) =>
+        bus.Register(Header.NewBus(), NullRegistrationPoint.Instance);
 
-    protected static void LoopBack(IUART uart) => uart.CharReceived += uart.WriteChar;
+    /// Gives the W5500 that has those pins, and wires it up if it is not there yet.
+    public W5500 Ethernet(int select, int interrupt)
+    {
+        if (Header.Ethernet == null)
+        {
+            Header.Ethernet = new W5500(high => SetInput(interrupt, high));
+            Output(select).AddStateChangedHook(high => Header.Ethernet.Select(!high));
+        }
+        return Header.Ethernet;
+    }
 
     /// Every analogue input follows the first PWM output that runs, as if through a filter, or else is at half of the supply.
     protected static uint AnalogueLevel(IEnumerable<double> duties) =>
@@ -200,6 +211,8 @@ abstract class Chip
     protected abstract IEnumerable<int> ReceivingPins { get; }
 
     protected abstract void Drive(int pin, bool high);
+
+    protected abstract GPIO Output(int pin);
 
     public abstract bool IsDrivenHigh(int pin);
 

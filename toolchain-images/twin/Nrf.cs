@@ -91,7 +91,7 @@ sealed partial class Nrf : Chip
         {
             var second = At(40, new NRF52840_UART(Machine, easyDMA: true));
             Wire(40, second.IRQ);
-            LoopBack(second);
+            Header.Add(second);
         }
         AddPeripherals(is52);
     }
@@ -116,6 +116,8 @@ sealed partial class Nrf : Chip
     protected override IEnumerable<int> ReceivingPins => receivingPin < 64 ? [(int)receivingPin] : [];
 
     protected override void Drive(int pin, bool high) => ports[pin / 32].OnGPIO(pin % 32, high);
+
+    protected override GPIO Output(int pin) => (GPIO)ports[pin / 32].Connections[pin % 32];
 
     public override bool IsDrivenHigh(int pin) => ((ports[pin / 32].ReadDoubleWord(0x04) & ports[pin / 32].ReadDoubleWord(0x14)) >> (pin % 32) & 1) != 0;
 }

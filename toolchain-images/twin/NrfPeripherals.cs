@@ -20,7 +20,7 @@ sealed partial class Nrf
             AddI2c(id);
         }
         var spi = Own(new NRF52840_SPI(Machine));
-        LoopBack(spi);
+        LeadOut(spi);
         At(is52 ? 35 : 4, new Watched(spi, (offset, value) =>
         {
             if ((offset, value) == (Power, 0))

@@ -51,6 +51,8 @@ byte[]? Obey(char order, uint first, uint second, byte[] bytes)
         case 'i': chip.SetInput((int)first, second != 0); break;
         case 'o': return [chip.IsDrivenHigh((int)first) ? (byte)1 : (byte)0];
         case 'u': return chip.Exchange(bytes);
+        case 'm': return chip.Header.Exchange(bytes);
+        case 'e': return chip.Ethernet((int)first, (int)second).Exchange(bytes);
         case 'z': return [chip.SleepsDeeply ? (byte)1 : (byte)0, .. BitConverter.GetBytes(chip.DeepNanoseconds)];
         case 'c':
             chip.Weather.Thousandths = second != 0 ? (int)first : chip.Weather.Thousandths;

@@ -92,14 +92,14 @@ sealed partial class Stm32 : Chip
         return device;
     }
 
-    void AddUsart(uint offset, int bus, int bit, int line, bool isLoopedBack)
+    void AddUsart(uint offset, int bus, int bit, int line, bool leadsOut)
     {
         IDoubleWordPeripheral usart = Either<Func<IDoubleWordPeripheral>>(() => new STM32F7_USART(Machine, 48_000_000), () => new STM32_UART(Machine))();
         Gated(usart, offset, bus, bit);
         (usart is STM32_UART old ? old.IRQ : ((STM32F7_USART)usart).IRQ).Connect(Nvic, line);
-        if (isLoopedBack)
+        if (leadsOut)
         {
-            LoopBack((IUART)usart);
+            Header.Add((IUART)usart);
             return;
         }
         AddSerial((IUART)usart);
@@ -192,6 +192,8 @@ sealed partial class Stm32 : Chip
             edges.Edge(line, high);
         }
     }
+
+    protected override GPIO Output(int pin) => (GPIO)ports[pin / 16].Connections[pin % 16];
 
     public override bool IsDrivenHigh(int pin) => Mode(pin) == 1 && (ports[pin / 16].ReadDoubleWord(0x14) >> (pin % 16) & 1) != 0;
 }

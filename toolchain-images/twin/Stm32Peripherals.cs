@@ -29,10 +29,10 @@ sealed partial class Stm32
                 AddSensor(controller, 0);
             }
         }
-        LoopBack(Resettable(new STM32SPI(Machine), 0x1_3000, Stm32Clocks.Apb2, 12));
+        LeadOut(Resettable(new STM32SPI(Machine), 0x1_3000, Stm32Clocks.Apb2, 12));
         foreach (var index in Enumerable.Range(0, Either(1, 2)))
         {
-            LoopBack(Resettable(new STM32SPI(Machine), 0x3800 + 0x400 * (uint)index, Stm32Clocks.Apb1, 14 + index));
+            LeadOut(Resettable(new STM32SPI(Machine), 0x3800 + 0x400 * (uint)index, Stm32Clocks.Apb1, 14 + index));
         }
         Resettable(new Stm32Adc(isF4, Measure), Either(0x1_2400u, 0x1_2000u), Stm32Clocks.Apb2, Either(9, 8));
         if (isF4 && !part.StartsWith("STM32F411"))

@@ -200,6 +200,16 @@ impl Twin {
         self.order(b'u', 0, 0, bytes)
     }
 
+    /// The same for the far end of `uart0`, which is no longer looped back. Bytes arrive at 115,200 baud.
+    pub fn modem(&mut self, bytes: &[u8]) -> Result<Vec<u8>> {
+        self.order(b'm', 0, 0, bytes)
+    }
+
+    /// Hands a frame to a W5500 on `spi0`, and gives the oldest that it has sent. Empty stands for none.
+    pub fn ethernet(&mut self, select: u32, interrupt: u32, frame: &[u8]) -> Result<Vec<u8>> {
+        self.order(b'e', select, interrupt, frame)
+    }
+
     /// From now on, the rings of the RTT block at that address are emptied during a run whenever one fills.
     pub(crate) fn guard(&mut self, block: u32) -> Result<()> {
         self.order(b'k', block, 0, &[]).map(drop)

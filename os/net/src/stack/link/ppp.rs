@@ -1,7 +1,6 @@
 //! PPP on `uart0`, to a modem or straight to a peer. It carries only IPv4.
 
 use core::cell::Cell;
-use core::future::pending;
 use core::time::Duration;
 
 use embassy_futures::select::select;
@@ -18,21 +17,27 @@ type Packets = State<1, 1>;
 pub const STACK_BYTES: usize = size_of::<Packets>() + (12 << 10);
 
 const BAUD: u32 = 115_200;
-/// A cellular modem's call with its default context. A peer that is no modem ignores it.
-const DIAL: &[u8] = b"\rATD*99#\r";
+/// A cellular modem's call with its default context. A peer that is no modem ignores it. A modem that has hung up
+/// must not repeat what it is sent, or it would pass for a peer.
+const DIAL: &[u8] = b"\rATE0D*99#\r";
 const CONNECTED: &[u8] = b"CONNECT";
 /// What starts a frame.
 const FLAG: u8 = 0x7e;
+/// LCP's Echo-Request as a whole frame. The library sends none, and would wait for a lost peer for ever.
+const ECHO: &[u8] = b"~\xff}#\xc0!})} } }(} } } } \xbbn~";
 
 const DIALLING: Duration = Duration::from_secs(3);
 /// The library repeats no request, so a negotiation that has not ended by now is begun again.
 const NEGOTIATION: Duration = Duration::from_secs(10);
+/// After this much silence the peer is asked for an echo, and it is given up once it has missed two.
+const SILENCE: Duration = Duration::from_secs(15);
 const PAUSE: Duration = Duration::from_secs(1);
 
 pub fn run(resources: &mut Resources) -> ! {
     let mut packets = Packets::new();
     let (device, mut runner) = embassy_net_ppp::new(&mut packets);
-    let mut line = Line { uart: Uart::new(0, BAUD), bytes: [0; _], unread: 0..0 };
+    let pulse = Pulse::default();
+    let mut line = Line { uart: Uart::new(0, BAUD), pulse: &pulse, bytes: [0; _], unread: 0..0 };
     super::serve(device, resources, async |stack| {
         loop {
             select(dial(&mut line), sleep_async(DIALLING)).await;
@@ -44,7 +49,7 @@ pub fn run(resources: &mut Resources) -> ! {
 }
 
 /// Ends once the other end has said that it is connected, or has begun with PPP.
-async fn dial(line: &mut Line) -> Result<(), Error> {
+async fn dial(line: &mut Line<'_>) -> Result<(), Error> {
     line.write_all(DIAL).await?;
     let mut matched = 0;
     while matched < CONNECTED.len()
@@ -61,7 +66,7 @@ async fn dial(line: &mut Line) -> Result<(), Error> {
     Ok(())
 }
 
-async fn talk(runner: &mut Runner<'_>, line: &mut Line, stack: Stack<'_>) {
+async fn talk(runner: &mut Runner<'_>, line: &mut Line<'_>, stack: Stack<'_>) {
     let is_up = Cell::new(false);
     let configure = |status: Ipv4Status| {
         let is_usable = |ip: &core::net::Ipv4Addr| {
@@ -76,26 +81,54 @@ async fn talk(runner: &mut Runner<'_>, line: &mut Line, stack: Stack<'_>) {
             dns_servers: status.dns_servers.into_iter().flatten().filter(is_usable).collect(),
         }));
     };
+    let (uart, pulse) = (line.uart, line.pulse);
     let give_up = async {
         sleep_async(NEGOTIATION).await;
         if is_up.get() {
-            pending().await
+            pulse.await_loss(uart).await
         }
     };
     select(runner.run(line, Config { username: b"", password: b"" }, configure), give_up).await;
 }
 
-struct Line {
+/// Whether the peer is still there.
+#[derive(Default)]
+struct Pulse {
+    has_heard: Cell<bool>,
+    owes_echo: Cell<bool>,
+}
+
+impl Pulse {
+    async fn await_loss(&self, mut uart: Uart) {
+        let mut missed = 0;
+        loop {
+            sleep_async(SILENCE).await;
+            missed = if self.has_heard.take() { 0 } else { missed + 1 };
+            if missed > 2 {
+                return;
+            }
+            // A busy line sends it between two frames, and an idle one has none to spoil.
+            self.owes_echo.set(missed > 0);
+            sleep_async(PAUSE).await;
+            if self.owes_echo.take() {
+                uart.write_all(ECHO).await.ok();
+            }
+        }
+    }
+}
+
+struct Line<'a> {
     uart: Uart,
+    pulse: &'a Pulse,
     bytes: [u8; 64],
     unread: core::ops::Range<usize>,
 }
 
-impl ErrorType for Line {
+impl ErrorType for Line<'_> {
     type Error = Error;
 }
 
-impl Read for Line {
+impl Read for Line<'_> {
     async fn read(&mut self, buffer: &mut [u8]) -> Result<usize, Error> {
         let bytes = self.fill_buf().await?;
         let length = bytes.len().min(buffer.len());
@@ -105,11 +138,14 @@ impl Read for Line {
     }
 }
 
-impl BufRead for Line {
+impl BufRead for Line<'_> {
     async fn fill_buf(&mut self) -> Result<&[u8], Error> {
         while self.unread.is_empty() {
             match Read::read(&mut self.uart, &mut self.bytes).await {
-                Ok(length) => self.unread = 0..length,
+                Ok(length) => {
+                    self.unread = 0..length;
+                    self.pulse.has_heard.set(true);
+                }
                 // Bytes that are lost spoil one frame, which its checksum shows.
                 Err(_) => embassy_futures::yield_now().await,
             }
@@ -122,8 +158,11 @@ impl BufRead for Line {
     }
 }
 
-impl Write for Line {
+impl Write for Line<'_> {
     async fn write(&mut self, bytes: &[u8]) -> Result<usize, Error> {
+        if matches!(bytes, [FLAG, _, ..]) && self.pulse.owes_echo.take() {
+            self.uart.write_all(ECHO).await?;
+        }
         Write::write(&mut self.uart, bytes).await
     }
 

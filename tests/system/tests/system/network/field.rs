@@ -1,73 +1,28 @@
 //! A board that only its network reaches, through the service and a gateway, with a fifth of its packets lost.
 
-use std::io::{BufRead, BufReader};
-use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::Result;
 use reqwest::Method;
 use tokio_util::task::AbortOnDropHandle;
-use tussock_api::Uuid;
 use tussock_api::agent::{Input, Power};
-use tussock_api::board::{Board, BoardState, Flash};
-use tussock_api::deploy::{Deploy, DeployState, NewDeploy};
+use tussock_api::board::BoardState;
+use tussock_api::deploy::{DeployState, NewDeploy};
 use tussock_api::event::{DeployStep, Detail};
-use tussock_api::project::{NewProject, Project};
 use tussock_api::release::Release;
 use tussock_api::rollout::Rollout;
 use tussock_network::Network;
 use tussock_sim::{Controls, VirtualBoard};
 use tussock_system::operator::{await_rollout, eventually};
-use tussock_system::{Client, terminate, tussock};
+use tussock_system::{Client, tussock};
 
 use super::relay::Relay;
 use super::said_by;
+use super::site::{
+    CRASH, Ending, Field, HANDLER, KERNEL_BYTES, counter, hear_more, lines, outcome, program,
+};
 use crate::project::is_soak;
-use crate::real::lab::{Lab, Watch};
-
-const MANIFEST: &str =
-    "network = 'ethernet'\ngateway = 'service'\n[handlers.tally]\non = 'button0'\n";
-const HANDLER: &str =
-    "pub fn handle(_: &tussock::Event) {\n    tussock::trace!(\"first handler\");\n}\n";
-/// A kernel has more.
-const KERNEL_BYTES: usize = 280_000;
-
-fn program(body: &str) -> String {
-    format!("#![no_std]\n#![no_main]\n\n#[tussock::main]\nfn main() {{\n{body}\n}}\n")
-}
-
-/// It logs that word with a count, five times a second.
-fn counter(word: &str) -> String {
-    program(&format!(
-        "for count in 1_u32.. {{
-            tussock::info!(\"{{=str}} {{}}\", \"{word}\", count);
-            tussock::time::sleep(tussock::time::Duration::from_millis(200));
-        }}"
-    ))
-}
-
-fn lines(watch: &Watch, task: &str, word: &str) -> Vec<u32> {
-    let count = |line: &str| line.strip_prefix(word)?.trim().parse().ok();
-    said_by(&watch.events, task).into_iter().filter_map(count).collect()
-}
-
-async fn hear_more(watch: &mut Watch, task: &str, word: &str) {
-    let before = lines(watch, task, word).len();
-    watch.until(|watch| lines(watch, task, word).len() > before + 2).await;
-}
-
-/// Waits for the end of the order with that counter.
-async fn outcome(watch: &mut Watch, counter: u32) -> (Deploy, Uuid) {
-    let is_over = |deploy: &Deploy| {
-        let is_explained = deploy.state == DeployState::Confirmed || deploy.message.is_some();
-        deploy.counter == counter && is_explained && deploy.state != DeployState::OnTrial
-    };
-    let board = watch.status(|board| {
-        board.run.as_ref().and_then(|run| run.deploy.as_ref()).is_some_and(is_over)
-    });
-    let run = board.await.run.unwrap();
-    (run.deploy.unwrap(), run.build)
-}
+use crate::real::lab::Watch;
 
 /// A transfer and a watchdog together outlast the patience of one wait.
 async fn await_bytes(relay: &Relay, bytes: usize) -> Result<()> {
@@ -77,70 +32,6 @@ async fn await_bytes(relay: &Relay, bytes: usize) -> Result<()> {
 
 fn count_events(watch: &Watch, is_it: fn(&Detail) -> bool) -> usize {
     watch.events.iter().filter(|event| is_it(&event.detail)).count()
-}
-
-struct Field {
-    lab: Lab,
-    project: Project,
-    port: u16,
-}
-
-impl Field {
-    async fn new() -> Result<Self> {
-        let mut lab = Lab::new().await;
-        lab.pair(&lab.service.url).await;
-        let mut agent =
-            lab.command(&["gateway", "--listen", "127.0.0.1:0"]).stdout(Stdio::piped()).spawn()?;
-        let line = BufReader::new(agent.stdout.take().unwrap()).lines().next().unwrap()?;
-        lab.agent = Some(agent);
-        let files = [
-            ("Tussock.toml", MANIFEST),
-            ("handlers/tally.rs", HANDLER),
-            ("tasks/count.rs", &counter("first")),
-        ];
-        let files = Some(files.map(|(path, text)| (path.to_owned(), text.to_owned())).into());
-        let new = NewProject { name: Some("Field".into()), files, template: None };
-        let project = lab.client.post("/projects", &new).await?.json().await?;
-        Ok(Field { lab, project, port: line.rsplit(':').next().unwrap().parse()? })
-    }
-
-    async fn build(&mut self, changes: &[(&str, &str)]) -> Result<Uuid> {
-        for (path, text) in changes {
-            self.lab.client.save(&mut self.project, path, text).await?;
-        }
-        let build = self.lab.client.build(&self.project, false).await?;
-        self.lab.client.succeeded(&build).await.map(|()| build.id)
-    }
-
-    async fn download(&self, build: Uuid) -> Result<Vec<u8>> {
-        let request =
-            self.lab.client.request(Method::GET, &format!("/builds/{build}/firmware?format=bin"));
-        Ok(Client::send(request).await?.bytes().await?.into())
-    }
-
-    /// Waits until a board has said what it runs, and gives the only one.
-    async fn only_board(&self) -> Result<Board> {
-        let look = async || {
-            let all: Vec<Board> = self.lab.client.get("/boards").await?;
-            assert!(all.len() < 2, "{all:#?}");
-            Ok(all
-                .into_iter()
-                .find(|board| board.run.as_ref().is_some_and(|run| run.installed.is_some())))
-        };
-        eventually(Duration::from_millis(250), look).await
-    }
-
-    async fn post(&self, route: &str, body: &impl serde::Serialize) -> Result<()> {
-        self.lab
-            .client
-            .post(&format!("/boards/{}/{route}", self.project.board), body)
-            .await
-            .map(drop)
-    }
-
-    async fn flash(&self, build: Uuid) -> Result<()> {
-        self.post("flash", &Flash { build, replace: false }).await
-    }
 }
 
 async fn power_on(network: &Network, flash: Vec<u8>) -> Result<(Controls, AbortOnDropHandle<()>)> {
@@ -161,7 +52,7 @@ async fn power_on(network: &Network, flash: Vec<u8>) -> Result<(Controls, AbortO
 #[tokio::test(flavor = "multi_thread")]
 async fn a_board_takes_tasks_handlers_and_kernels_through_loss_and_outages_and_nothing_forged()
 -> Result<()> {
-    let mut field = Field::new().await?;
+    let mut field = Field::new(|_| "network = 'ethernet'\ngateway = 'service'".into()).await?;
     let first = field.build(&[]).await?;
 
     // A board that has been forgotten goes on calling for the rest of the test, and never comes back.
@@ -236,8 +127,6 @@ async fn a_board_takes_tasks_handlers_and_kernels_through_loss_and_outages_and_n
     assert_eq!(boots(&watch), 3);
 
     // Kernels that do not boot. The watchdog takes over two minutes to end the one that hangs.
-    let crashes =
-        "unsafe { core::ptr::with_exposed_provenance_mut::<u32>(0xf000_0000).write_volatile(1) };";
     // With no interrupt left to wake it, since a core that spins is emulated far slower than real time.
     let hangs = "unsafe {
         core::arch::asm!(\"cpsid i\");
@@ -246,7 +135,7 @@ async fn a_board_takes_tasks_handlers_and_kernels_through_loss_and_outages_and_n
         }
         core::arch::asm!(\"1: wfi\", \"b 1b\");
     }";
-    let broken = if is_soak() { vec![crashes, hangs] } else { vec![crashes] };
+    let broken = if is_soak() { vec![CRASH, hangs] } else { vec![CRASH] };
     for (counter, body) in (4..).zip(broken) {
         let build = field.build(&[("src/main.rs", &program(body))]).await?;
         field.flash(build).await?;
@@ -270,12 +159,4 @@ async fn a_board_takes_tasks_handlers_and_kernels_through_loss_and_outages_and_n
     assert!(room.min() > Some(1024));
     drop(forgotten);
     Ok(())
-}
-
-struct Ending(std::process::Child);
-
-impl Drop for Ending {
-    fn drop(&mut self) {
-        terminate(&mut self.0).ok();
-    }
 }
