@@ -1,80 +1,118 @@
-# The service that `./dev up` runs, in containers: `docker compose up --build`.
+# Tussock on one machine: `docker compose up`. Settings go in `.env`, as docs/hosting.md describes.
 name: tussock
 
-x-tussock: &tussock
-  image: tussock
+x-service: &service
+  image: ${TUSSOCK_IMAGE:-tussock}
   platform: linux/amd64
   pull_policy: never
   restart: unless-stopped
   init: true
+  read_only: true
+  tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: [no-new-privileges]
   stop_grace_period: 30s
+  logging:
+    driver: local
+
+x-health: &health
+  interval: 5s
+  timeout: 10s
+  retries: 12
 
 services:
   # It has no network, and so needs no password: only the server has its socket.
   postgres:
-    image: postgres:18
-    restart: unless-stopped
+    <<: *service
+    build: { context: ., dockerfile: deploy/Dockerfile, target: service }
+    command: [database]
+    # Postgres's own signal for ending sessions and stopping.
+    stop_signal: SIGINT
+    shm_size: 256m
     network_mode: none
-    environment:
-      POSTGRES_USER: tussock
-      POSTGRES_HOST_AUTH_METHOD: trust
     volumes:
-      - database:/var/lib/postgresql
-      - database-socket:/var/run/postgresql
+      - database:/var/lib/postgres
+      - database-socket:/run/postgres
     healthcheck:
-      # By address, since the server that sets up a new database listens only on the socket.
-      test: [CMD, pg_isready, --host=127.0.0.1, --username=tussock]
-      interval: 2s
-      retries: 60
+      <<: *health
+      test: [CMD, pg_isready, --host=/run/postgres, --username=tussock, --dbname=postgres]
 
   server:
-    <<: *tussock
-    build:
-      context: .
-      dockerfile: deploy/Dockerfile
+    <<: *service
     command: [server]
-    read_only: true
-    ports:
-      - ${TUSSOCK_BIND:-127.0.0.1}:${TUSSOCK_PORT:-8080}:8080
+    env_file:
+      - { path: .env, required: false }
     environment:
-      DATABASE_URL: postgres:///tussock?user=tussock&host=/var/run/postgresql
-      TUSSOCK_PUBLIC_URL: ${TUSSOCK_PUBLIC_URL:-}
-      TUSSOCK_OIDC_ISSUER: ${TUSSOCK_OIDC_ISSUER:-}
-      TUSSOCK_OIDC_CLIENT_ID: ${TUSSOCK_OIDC_CLIENT_ID:-}
-      TUSSOCK_OIDC_CLIENT_SECRET: ${TUSSOCK_OIDC_CLIENT_SECRET:-}
-      TUSSOCK_OIDC_NAME: ${TUSSOCK_OIDC_NAME:-}
-      TUSSOCK_OIDC_EMAIL_DOMAINS: ${TUSSOCK_OIDC_EMAIL_DOMAINS:-}
+      DATABASE_URL: postgres:///postgres?user=tussock&host=/run/postgres
+      TUSSOCK_PUBLIC_URL: https://${TUSSOCK_HOST:-localhost}${TUSSOCK_HTTPS_PORT:+:$TUSSOCK_HTTPS_PORT}
+      TUSSOCK_SIGN_UP: ${TUSSOCK_SIGN_UP:-closed}
+      TUSSOCK_PROXIES: ${TUSSOCK_PROXIES:-1}
+      TUSSOCK_RUNNER_TOKEN_FILE: /run/tussock/runner-token
+      TUSSOCK_ADMIN_PASSWORD_FILE: /var/lib/tussock/admin-password
+    networks: [outside, runners]
     volumes:
-      - firmware:/var/lib/tussock
-      - database-socket:/var/run/postgresql
+      - data:/var/lib/tussock
+      - database-socket:/run/postgres
       - runner-token:/run/tussock
     depends_on:
-      postgres:
-        condition: service_healthy
+      postgres: { condition: service_healthy }
     healthcheck:
-      test: [CMD, tussock-service, health]
-      interval: 2s
-      retries: 60
+      <<: *health
+      test: [CMD, tussock-service, health, 127.0.0.1, "8080"]
 
-  # Only this reaches the engine, and it holds a token but no way into the database.
+  # Only this reaches the engine. It holds a token, and has no way into the database or out of the machine.
   runner:
-    <<: *tussock
+    <<: *service
+    image: ${TUSSOCK_IMAGE:-tussock}-runner
+    build: { context: ., dockerfile: deploy/Dockerfile, target: runner }
     command: [runner, --server, "http://server:8080"]
     environment:
-      - TUSSOCK_ANALYZERS
-    # The socket's group differs from one machine to the next, but root always owns it.
-    user: root
+      TUSSOCK_RUNNER_TOKEN_FILE: /run/tussock/runner-token
+      TUSSOCK_RUNNER_BUILDS:
+      TUSSOCK_RUNNER_BOARDS:
+      TUSSOCK_RUNNER_ANALYZERS:
+    networks: [runners]
     volumes:
       - ${TUSSOCK_DOCKER_SOCKET:-/var/run/docker.sock}:/var/run/docker.sock
       - runner-token:/run/tussock:ro
+      - toolchain:/var/cache/tussock
     depends_on:
-      server:
-        condition: service_healthy
+      server: { condition: service_healthy }
+    healthcheck:
+      <<: *health
+      test: [CMD, tussock-service, health, server, "8080", '"agents":[1-9]']
+      # Its first start compiles the kernel for every board.
+      start_period: 1h
+
+  proxy:
+    <<: *service
+    command: [proxy]
+    ports:
+      - ${TUSSOCK_BIND:-127.0.0.1}:${TUSSOCK_HTTP_PORT:-80}:8080
+      - ${TUSSOCK_BIND:-127.0.0.1}:${TUSSOCK_HTTPS_PORT:-443}:8443
+    environment:
+      TUSSOCK_HOST: ${TUSSOCK_HOST:-localhost}
+      TUSSOCK_TLS: ${TUSSOCK_TLS:-automatic}
+    networks: [outside]
+    volumes:
+      - proxy:/var/lib/proxy
+      - ${TUSSOCK_CERTIFICATES:-certificates}:/etc/certificates:ro
+    depends_on:
+      server: { condition: service_healthy }
+    healthcheck:
+      <<: *health
+      test: [CMD, tussock-service, health, 127.0.0.1, "8081"]
+
+networks:
+  outside:
+  runners:
+    internal: true
 
 volumes:
+  certificates:
+  data:
   database:
   database-socket:
-  firmware:
+  proxy:
   runner-token:
+  toolchain:

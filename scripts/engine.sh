@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# A private Docker engine for tests and benchmarks, where none answers. Sourced after setup.sh.
+# What tests and benchmarks need besides, such as a private Docker engine where none answers.
+# Sourced after setup.sh.
 
 engine_folder=
 engine_as_root=()
@@ -10,7 +11,8 @@ install_test_packages() {
     PATH=$PATH:/usr/sbin
     engine_answers || docker=(dockerd docker.io)
     install_system_packages "${emulators[@]:?}" "${docker[@]}" \
-        chromium,chromium-browser,google-chrome chromium clang clang ld.lld lld coap-client-notls libcoap3-bin
+        chromium,chromium-browser,google-chrome chromium clang clang ld.lld lld coap-client-notls libcoap3-bin \
+        chrpath chrpath slirp-fullbolt slirp mmdebstrap mmdebstrap iptables iptables
     install_analyzer || fail "this needs rust-analyzer 1.96 or newer. On Debian 12 it is rust-web-analyzer, from
 bookworm-security. Elsewhere, run \`rustup component add rust-analyzer\` and set TUSSOCK_RUST_ANALYZER to
 what \`rustup which rust-analyzer\` prints."
@@ -21,6 +23,23 @@ install_pyocd() {
     folder=${cache:?}/pyocd-$(sha256sum "${root:?}/$file" | cut -c 1-12)
     ensure_environment "$folder" "$file" pyOCD
     export TUSSOCK_PYOCD=$folder/bin/python
+}
+
+# The servers that a deployment is tested against, and a stand-in for the image that deploy/Dockerfile starts from.
+install_servers() {
+    local file=tests/system/environment.yml folder
+    folder=$cache/servers-$(sha256sum "$root/$file" | cut -c 1-12)
+    ensure_environment "$folder" "$file" "SeaweedFS, Kubernetes and Caddy"
+    export TUSSOCK_SERVERS=$folder/bin TUSSOCK_BASE_IMAGE=$folder/base.tar
+    [[ ! -f $TUSSOCK_BASE_IMAGE ]] || return 0
+    say "making a base image of Debian 12"
+    # With this machine's authorities, for a network that has its own.
+    mmdebstrap --quiet --variant=apt --include=ca-certificates --format=tar \
+        --customize-hook="copy-in $folder/bin/micromamba /usr/bin" \
+        --customize-hook="upload ${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt} /usr/local/share/ca-certificates/machine.crt" \
+        --customize-hook="upload ${SSL_CERT_FILE:-/etc/ssl/certs/ca-certificates.crt} /etc/ssl/certs/ca-certificates.crt" \
+        bookworm "$folder/base.$$" >&2 </dev/null || fail "mmdebstrap could not make the base image."
+    mv "$folder/base.$$" "$TUSSOCK_BASE_IMAGE"
 }
 
 # It has its own socket and folders, and leaves the machine's network alone.

@@ -1,10 +1,11 @@
 # shellcheck shell=bash
-# Installs and compiles what is missing. Sourced by scripts that have set `root` to the checkout.
+# Installs and compiles what is missing. Sourced by scripts that have set `root` to the checkout, or to an
+# installed command's own sources.
 # Nothing here writes to standard output, reads standard input or leaves the caller's directory.
 
 : "${root:?}"
 
-say() { echo "dev: $*" >&2; }
+say() { echo "${speaker:-dev}: $*" >&2; }
 
 # Status 1 is kept for a fault in the user's project.
 fail() {
@@ -13,7 +14,7 @@ fail() {
 }
 
 [[ $(uname -sm) == "Linux x86_64" ]] ||
-    fail "this runs on x86-64 Linux. On other x86-64 systems, use \`docker compose up\`: see docs/install.md."
+    fail "this runs on x86-64 Linux. On other x86-64 systems, use \`docker compose up\`: see docs/hosting.md."
 
 cache=$(realpath -m "${TUSSOCK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tussock}")
 environment=$cache/env-$(sha256sum "$root/environment.yml" | cut -c 1-12)
@@ -81,7 +82,7 @@ micromamba, mamba or conda on PATH. None was found. Micromamba is one file and n
 
     https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html
 
-Or run the service in containers with \`docker compose up\`: see docs/install.md."
+Or run the service in containers with \`docker compose up\`: see docs/hosting.md."
     say "installing $3 into $environment"
     # Whatever is there was interrupted.
     rm -rf "$environment"
@@ -172,6 +173,25 @@ compile() {
     (cd "$root" && cargo build --locked "$@") >&2 </dev/null || fail "Tussock did not compile."
 }
 
+# Takes `install` or `assemble`. The former prints the toolchain's path.
+make_toolchain() {
+    "$programs/tussock-toolchain" "$1" --environment "$environment" --sources "$root" </dev/null ||
+        fail "the toolchain could not be set up."
+}
+
+# Runs a command so that a signal ends its installers and compilers too, and then this script with the given status.
+interruptibly() {
+    set -m
+    ("${@:2}") </dev/null &
+    local job=$!
+    set +m
+    # shellcheck disable=SC2064
+    trap "kill -TERM -- -$job 2>/dev/null || true; exit $1" TERM INT HUP
+    wait "$job"
+    # shellcheck disable=SC2064
+    trap "exit $1" TERM INT HUP
+}
+
 # Takes the arguments of `compile`.
 # shellcheck disable=SC2120
 set_up() {
@@ -181,8 +201,7 @@ set_up() {
         require_sandbox
         began=$(date --iso-8601=ns)
         compile "$@"
-        toolchain=$("$programs/tussock-toolchain" install --environment "$environment" \
-            --sources "$root" </dev/null) || fail "the toolchain could not be set up."
+        toolchain=$(make_toolchain install) || exit
         describe_analyzer >"$stamp.analyzer"
         echo "$toolchain" >"$stamp.$$"
         touch --date "$began" "$stamp.$$"

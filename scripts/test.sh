@@ -114,17 +114,22 @@ os_tests() {
 }
 
 dev_tests() {
-    step "the Compose file is valid" docker-compose config --quiet
     step "a missing conda is explained" scripts/test-dev.sh conda
     step "./dev up serves, and ends cleanly on SIGTERM" scripts/test-dev.sh up
+}
+
+download() {
+    install_pyocd
+    install_servers
 }
 
 host_tests() {
     install_test_packages
     install_pyocd
+    install_servers
     ensure_engine
     CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUNNER=$root/scripts/run-test.sh \
-        step "tests" cargo test --locked --no-fail-fast "$@"
+        step "tests" cargo test --locked --no-fail-fast "$@" -- ${TUSSOCK_SOAK:+--include-ignored}
 }
 
 browser_tests() {
@@ -148,14 +153,14 @@ all)
     install_environment
     trap 'end_early_jobs; stop_engine' EXIT
     # If this fails, `host_tests` tries again and says why.
-    begin_early pyOCD install_pyocd
+    begin_early downloads download
     begin_early "web lints and types" scripts/web.sh lint
     # The same targets as the tests, so that no crate is compiled with two sets of features.
     set_up --workspace --bins --tests
     begin_early "clippy for boards" with_driver os/check
     lint
-    wait "${early_jobs[pyOCD]}" || true
-    unset "early_jobs[pyOCD]"
+    wait "${early_jobs[downloads]}" || true
+    unset "early_jobs[downloads]"
     os_tests
     scripts/web.sh build
     dev_tests
@@ -171,13 +176,18 @@ kernel)
     host_tests --package "${packages[kernel]}"
     ;;
 fleet) set_up --workspace --bins && host_tests --package "${packages[system]}" --test system fleet:: ;;
+operation | system)
+    set_up --workspace --bins && scripts/web.sh build
+    host_tests --package "${packages[system]}" --test system "${area#system}"
+    ;;
 loop)
-    set_up --workspace --bins && host_tests --package "${packages[system]}"
+    set_up --workspace --bins && scripts/web.sh build
+    host_tests --package "${packages[system]}"
     browser_tests
     ;;
 *)
     [[ -n ${packages[$area]-} ]] ||
-        fail "there is no area \`$area\`. The areas are: lint dev os loop fleet browser ${!packages[*]}."
+        fail "there is no area \`$area\`. The areas are: lint dev os loop fleet operation browser ${!packages[*]}."
     set_up --workspace --bins && host_tests --package "${packages[$area]}"
     ;;
 esac

@@ -15,6 +15,8 @@ use crate::artifacts::Artifacts;
 use crate::error::{Error, Result};
 use crate::hub::Hub;
 use crate::language::Askers;
+use crate::metrics::Metrics;
+use crate::vault::Vault;
 
 pub type App = Arc<Shared>;
 
@@ -22,6 +24,8 @@ pub struct Shared {
     pub config: Config,
     pub db: PgPool,
     pub artifacts: Artifacts,
+    pub vault: Vault,
+    pub metrics: Metrics,
     pub hub: Hub,
     pub ledger: Ledger,
     pub library: Library,

@@ -21,11 +21,12 @@ use uuid::Uuid;
 
 use crate::accounts::Caller;
 use crate::app::App;
+use crate::boards;
 use crate::boards::updates::{self, Lane, Update};
-use crate::boards::{self, parse};
 use crate::error::{Error, Result};
 use crate::http::{Path, Payload, Routes};
 use crate::hub::{self, Delivery, Recipient, Topic};
+use crate::words::from_json;
 
 const NOT_A_PROJECTS: &str =
     "Only a project's virtual board can be debugged. Choose that, and press Run.";
@@ -50,9 +51,9 @@ async fn load(db: &mut PgConnection, caller: &Caller, id: Uuid) -> Result<Debugg
     let is_twin = board.is_some_and(|board| board.emulator.is_none());
     let refusal = if row.is_projects { is_twin.then_some(A_TWIN) } else { Some(NOT_A_PROJECTS) };
     Ok(Debugger {
-        breakpoints: parse(row.breakpoints)?.unwrap_or_default(),
+        breakpoints: from_json(row.breakpoints)?.unwrap_or_default(),
         refusal: refusal.map(str::to_owned),
-        state: parse(row.state)?,
+        state: from_json(row.state)?,
     })
 }
 
@@ -190,12 +191,15 @@ impl Briefing {
             }
             let mut symbols = HashSet::new();
             for digest in row.digests {
-                // A build that is lost leaves its code without lines.
-                if symbols.insert(digest.clone())
-                    && !told.symbols.contains(&digest)
-                    && let Ok(build) = app.artifacts.get(&digest).await
-                {
-                    tell(DebugOrder::Symbols(build.to_vec()));
+                if !symbols.insert(digest.clone()) || told.symbols.contains(&digest) {
+                    continue;
+                }
+                // A build that is lost leaves its code without lines. A store that is away is asked again next time.
+                match app.artifacts.find(&digest).await {
+                    Ok(build) => {
+                        build.into_iter().for_each(|it| tell(DebugOrder::Symbols(it.to_vec())))
+                    }
+                    Err(_) => drop(symbols.remove(&digest)),
                 }
             }
             self.0.insert(row.run, Told { breakpoints: row.breakpoints, symbols });

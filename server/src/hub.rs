@@ -6,18 +6,21 @@
 
 use std::collections::HashMap;
 use std::sync::Mutex;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 use sqlx::postgres::PgListener;
 use tokio::sync::{broadcast, watch};
+use tokio::time::timeout;
 use tussock_api::agent::ToAgent;
 use uuid::Uuid;
 
 use crate::error::Result;
 
 const CHANNEL: &str = "tussock_1";
+/// After this long without a notice, the connection is tried: one to a machine that is lost never ends by itself.
+const QUIET: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Topic {
@@ -35,6 +38,8 @@ pub enum Topic {
     Agent(Uuid),
     /// A board or a rollout of some fleet needs attention.
     Fleets,
+    /// A replica cannot store what boards say, so their silence is not their own.
+    Deafness,
     /// The tunnel has bytes from its agent.
     TunnelUp(Uuid),
     /// The tunnel has bytes for its agent, or has closed.
@@ -103,6 +108,7 @@ async fn send(db: impl PgExecutor<'_>, notice: &Notice) -> Result<()> {
 pub struct Hub {
     topics: Mutex<HashMap<Topic, watch::Sender<()>>>,
     inputs: broadcast::Sender<Delivery>,
+    deaf_at: Mutex<Option<Instant>>,
 }
 
 /// Remembers a change that comes while its owner is busy. Subscribe first, then read the database.
@@ -116,7 +122,11 @@ impl Subscription {
 
 impl Hub {
     pub fn new() -> Self {
-        Hub { topics: Mutex::default(), inputs: broadcast::Sender::new(4096) }
+        Hub {
+            topics: Mutex::default(),
+            inputs: broadcast::Sender::new(4096),
+            deaf_at: Mutex::default(),
+        }
     }
 
     pub fn subscribe(&self, topic: Topic) -> Subscription {
@@ -125,6 +135,18 @@ impl Hub {
 
     pub fn inputs(&self) -> broadcast::Receiver<Delivery> {
         self.inputs.subscribe()
+    }
+
+    /// Tells every replica of [`Topic::Deafness`], at most once a second. That takes no room on Postgres's disk.
+    pub async fn report_deafness(&self, db: &sqlx::PgPool) {
+        let is_due = {
+            let mut last = self.deaf_at.lock().unwrap();
+            last.take_if(|at| at.elapsed() > Duration::from_secs(1));
+            last.is_none() && last.replace(Instant::now()).is_none()
+        };
+        if is_due {
+            notify(db, Topic::Deafness).await.ok();
+        }
     }
 
     pub fn forget_unused_topics(&self) {
@@ -141,8 +163,16 @@ impl Hub {
     pub async fn run(&self, db: &sqlx::PgPool, mut listener: PgListener) {
         listener.eager_reconnect(false);
         loop {
-            while let Ok(Some(notification)) = listener.try_recv().await {
-                self.dispatch(notification.payload());
+            loop {
+                match timeout(QUIET, listener.try_recv()).await {
+                    Ok(Ok(Some(notification))) => self.dispatch(notification.payload()),
+                    Err(_)
+                        if matches!(
+                            timeout(QUIET, sqlx::raw_sql("select").execute(&mut listener)).await,
+                            Ok(Ok(_))
+                        ) => {}
+                    _ => break,
+                }
             }
             tracing::warn!("lost the connection to Postgres; connecting again");
             listener = loop {

@@ -4,14 +4,17 @@
 //! replica can answer any request. Nothing here runs a user's code: runners and agents do.
 
 mod accounts;
+mod administration;
 mod agents;
 mod alerts;
 mod app;
 mod artifacts;
+mod backup;
 mod boards;
 mod builds;
 mod classes;
 mod config;
+mod database;
 mod debt;
 mod debugging;
 mod deploys;
@@ -20,6 +23,7 @@ mod fleet;
 mod http;
 mod hub;
 mod language;
+mod metrics;
 mod postgres;
 mod projects;
 mod reference;
@@ -29,8 +33,11 @@ mod school;
 mod server;
 mod telemetry;
 mod upkeep;
+mod vault;
 mod words;
 mod workspaces;
 
-pub use config::{Config, SchoolProvider};
+pub use administration::appoint_administrator;
+pub use backup::{Contents, back_up, restore};
+pub use config::{Config, SchoolProvider, variable};
 pub use server::Server;

@@ -4,9 +4,8 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use axum::serve::ListenerExt;
-use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use tokio::net::TcpListener;
 use tokio::sync::SetOnce;
 use tokio::task::JoinSet;
@@ -17,11 +16,12 @@ use crate::accounts::{Meters, cookie_name, secret};
 use crate::agents::{Ledger, Library};
 use crate::app::{App, Shared};
 use crate::artifacts::Artifacts;
+use crate::database::Database;
 use crate::hub::Hub;
-use crate::postgres::PrivatePostgres;
-use crate::{Config, fleet, http, upkeep};
+use crate::metrics::{self, Metrics};
+use crate::vault::Vault;
+use crate::{Config, administration, fleet, http, upkeep};
 
-const DATABASE_CONNECTIONS: u32 = 20;
 /// How long requests that are under way may take to finish.
 const DRAIN: Duration = Duration::from_secs(3);
 
@@ -29,8 +29,9 @@ const DRAIN: Duration = Duration::from_secs(3);
 pub struct Server {
     app: App,
     address: SocketAddr,
+    metrics_address: Option<SocketAddr>,
     tasks: JoinSet<()>,
-    postgres: Option<PrivatePostgres>,
+    database: Option<Database>,
 }
 
 impl Server {
@@ -41,21 +42,24 @@ impl Server {
             format!("Cannot listen on {}. Choose another with --port or --bind", config.address)
         })?;
         let address = listener.local_addr()?;
-        let artifacts = std::fs::create_dir_all(&config.data)
-            .map_err(anyhow::Error::from)
-            .and_then(|()| Artifacts::in_folder(&config.data.join("artifacts")))
-            .with_context(|| {
-                format!("Cannot keep data in {}. Choose another with --data", config.data.display())
-            })?;
-
-        let (options, postgres) = match &config.database_url {
-            Some(url) => (url.parse().context("DATABASE_URL is not a postgres:// URL")?, None),
-            None => {
-                let postgres = PrivatePostgres::start(&config.data).await?;
-                (postgres.connect_options(), Some(postgres))
-            }
+        let metrics_listener = match config.metrics_address {
+            Some(address) => Some(TcpListener::bind(address).await.with_context(|| {
+                format!("Cannot listen on {address}. Choose another TUSSOCK_METRICS_ADDRESS")
+            })?),
+            None => None,
         };
-        let db = connect(options).await?;
+        let metrics_address = metrics_listener.as_ref().map(TcpListener::local_addr).transpose()?;
+        let artifacts = Artifacts::open(&config).await?;
+        let database = Database::open(&config).await?;
+        database.upgrade().await?;
+        let db = database.pool.clone();
+        let vault = Vault::open(&db, &config).await?;
+        if let Some(password) = config.admin_password.clone() {
+            let made = administration::ensure_administrator(&db, password).await;
+            made.map_err(|error| {
+                anyhow!("Cannot make the first administrator. {}", error.message())
+            })?;
+        }
         let notices = Hub::listen(&db).await?;
 
         let app = Arc::new(Shared {
@@ -64,6 +68,8 @@ impl Server {
             config,
             db,
             artifacts,
+            vault,
+            metrics: Metrics::default(),
             hub: Hub::new(),
             ledger: Ledger::new(),
             library: Library::default(),
@@ -76,6 +82,9 @@ impl Server {
         });
         let mut tasks = JoinSet::new();
         tasks.spawn(serve(app.clone(), listener));
+        if let Some(listener) = metrics_listener {
+            tasks.spawn(metrics::serve(app.clone(), listener));
+        }
         tasks.spawn({
             let app = app.clone();
             async move {
@@ -90,12 +99,17 @@ impl Server {
                 app.closing.run_until_cancelled(work).await;
             }
         });
-        Ok(Server { app, address, tasks, postgres })
+        Ok(Server { app, address, metrics_address, tasks, database: Some(database) })
     }
 
     /// The address that is bound.
     pub fn address(&self) -> SocketAddr {
         self.address
+    }
+
+    /// The one that is bound for the metrics.
+    pub fn metrics_address(&self) -> Option<SocketAddr> {
+        self.metrics_address
     }
 
     /// Where a program on this machine reaches the server, with no slash at the end.
@@ -122,17 +136,11 @@ impl Server {
     /// Ends streams, lets other requests finish and stops the private Postgres.
     pub async fn shutdown(mut self) -> anyhow::Result<()> {
         self.app.closing.cancel();
-        let drained = async {
-            while self.tasks.join_next().await.is_some() {}
-            self.app.db.close().await;
-        };
+        let drained = async { while self.tasks.join_next().await.is_some() {} };
         if timeout(DRAIN, drained).await.is_err() {
             tracing::warn!("stopping with requests still open");
         }
-        match self.postgres.take() {
-            Some(postgres) => postgres.stop().await,
-            None => Ok(()),
-        }
+        self.database.take().expect("it stops once").close().await
     }
 }
 
@@ -140,23 +148,6 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.app.closing.cancel();
     }
-}
-
-async fn connect(options: PgConnectOptions) -> anyhow::Result<sqlx::PgPool> {
-    let place = format!("{}:{}", options.get_host(), options.get_port());
-    let db = PgPoolOptions::new()
-        .max_connections(DATABASE_CONNECTIONS)
-        .acquire_timeout(Duration::from_secs(10))
-        .connect_with(options)
-        .await
-        .with_context(|| {
-            format!("Cannot connect to Postgres at {place}. Check DATABASE_URL, or unset it")
-        })?;
-    sqlx::migrate!().run(&db).await.context(
-        "Cannot bring the database's tables up to date. If another version of Tussock made them, \
-         run that version or a newer one",
-    )?;
-    Ok(db)
 }
 
 async fn serve(app: App, listener: TcpListener) {

@@ -48,12 +48,13 @@ where
 async fn forget(app: &App) -> Result<()> {
     app.hub.forget_unused_topics();
     app.meters.forget_idle_accounts();
-    accounts::forget_expired(&app.db).await?;
+    accounts::forget_expired(&app.db, app.config.guest_days).await?;
     boards::updates::forget_old(&app.db).await?;
     telemetry::samples::forget_old(&app.db).await?;
     telemetry::faults::forget_old(&app.db).await?;
     projects::bin::forget_old(&app.db).await?;
     fleet::packages::let_go(&app.db).await?;
+    builds::retention::forget_old(app).await?;
     workspaces::audit::forget_old(&app.db).await?;
     sqlx::query!(
         "with lost as (delete from agents where seen_at < now() - interval '1 day')

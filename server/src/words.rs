@@ -13,6 +13,11 @@ pub fn from_word<T: DeserializeOwned>(word: String) -> Result<T> {
     Ok(serde_json::from_value(word.into())?)
 }
 
+/// Reads a column of JSON.
+pub fn from_json<T: DeserializeOwned>(text: Option<String>) -> Result<Option<T>> {
+    Ok(text.as_deref().map(serde_json::from_str).transpose()?)
+}
+
 /// An agent's or a board's text, fit to store and to show.
 pub fn one_line(text: &str) -> String {
     let printable = |character: char| if character.is_control() { ' ' } else { character };

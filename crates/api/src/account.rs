@@ -18,6 +18,7 @@ pub struct Account {
     /// The account's own workspace, which holds its projects and boards.
     pub workspace: Uuid,
     pub kind: AccountKind,
+    pub is_administrator: bool,
 }
 
 /// How an account signs in.

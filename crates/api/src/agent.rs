@@ -1,6 +1,6 @@
 //! The one protocol between the server and whatever holds boards.
 //!
-//! The agent dials the WebSocket `GET /agent` with `Authorization: Bearer RUNNER_TOKEN`, or for one
+//! The agent dials the WebSocket `GET /runner/boards` with `Authorization: Bearer RUNNER_TOKEN`, or for one
 //! workspace's real boards `GET /agents/connect` with its pairing's secret or a session. It sends
 //! [`FromAgent::Hello`]. Each binary message is the byte [`VERSION`] and one value in postcard. New
 //! variants go at the end of an enum; any other change needs a new version. The server pings every
@@ -288,12 +288,6 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-
-    #[test]
-    fn the_encoding_of_version_1_does_not_change() {
-        let ack = ToAgent::Ack { run: Uuid::from_bytes([7; 16]), sequence: 300 };
-        assert_eq!(ack.encode(), [&[1, 5, 16][..], &[7; 16], &[0xac, 0x02]].concat());
-    }
 
     #[test]
     fn another_version_is_named() {

@@ -111,7 +111,7 @@ pub struct Student {
     /// The name of an account of their own that reaches their desk, besides their card.
     pub account: Option<String>,
     /// When they last had the class open.
-    pub seen_ms: Option<Timestamp>,
+    pub last_seen_ms: Option<Timestamp>,
     pub help: Option<Help>,
 }
 

@@ -6,8 +6,13 @@
 //!
 //! Streams are Server-Sent Events. A message has no event name, its `data` is one JSON value and its
 //! `id` is a cursor. A stream goes on after the cursor in `Last-Event-ID`, or else in `?after=`.
+//!
+//! The database keeps many of these types as JSON, and installed agents send others in postcard, which goes by
+//! position. So a new field takes `#[serde(default)]`, a new name takes a migration, and any change to what an
+//! agent's message holds takes a new [`agent::VERSION`]. `tests/formats.rs` holds samples of both.
 
 pub mod account;
+pub mod administration;
 pub mod agent;
 pub mod assignment;
 pub mod board;

@@ -10,7 +10,7 @@ use crate::{Timestamp, Uuid};
 pub struct PairingCode {
     /// Such as `K7QM-4XTD`.
     pub code: String,
-    pub seconds: u32,
+    pub valid_seconds: u32,
 }
 
 /// `POST /pairings`, which needs no account.

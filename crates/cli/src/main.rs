@@ -6,12 +6,14 @@ mod cargo;
 mod failure;
 mod field;
 mod forward;
+mod installation;
 mod new;
 mod output;
 mod picture;
 mod remote;
 mod roster;
 mod service;
+mod setup;
 mod sim;
 mod story;
 
@@ -21,6 +23,7 @@ use clap::{Parser, Subcommand};
 
 use crate::failure::Failure;
 use crate::remote::{boards, deploy, login, logs, release, rollout};
+use crate::setup::Need;
 
 /// Build Rust firmware for Tussock, run it on a virtual board, roll it out to a fleet, and serve the IDE.
 #[derive(Parser)]
@@ -65,6 +68,28 @@ enum Command {
     Serve(service::ServeArguments),
     /// Take builds and virtual boards from a server, with the token in TUSSOCK_RUNNER_TOKEN
     Runner(service::RunnerArguments),
+    /// Save a server's database and firmware in one file, while it runs
+    Backup(installation::BackupArguments),
+    /// Fill an empty installation from such a file
+    Restore(installation::RestoreArguments),
+    /// Make an account a server's administrator, with a new password
+    Admin(installation::AdminArguments),
+    /// Set up the toolchain and the web app now, which otherwise happens on first use
+    Setup(setup::Arguments),
+}
+
+impl Command {
+    fn needs(&self) -> Vec<Need> {
+        use Command::*;
+        match self {
+            Build(_) | Cargo(_) | Sim(_) | Field(_) | Bpf(_) | Runner(_) => vec![Need::Toolchain],
+            Serve(arguments) => arguments.needs(),
+            Setup(arguments) => arguments.needs(),
+            Backup(_) | Restore(_) | Admin(_) => Vec::from_iter(installation::postgres()),
+            New(_) | Login(_) | Logout | Deploy(_) | Release(_) | Rollout(_) | Boards(_)
+            | Logs(_) | Roster(_) => Vec::new(),
+        }
+    }
 }
 
 #[tokio::main]
@@ -76,6 +101,9 @@ async fn main() -> ExitCode {
             return ExitCode::from(u8::from(error.use_stderr()));
         }
     };
+    if let Err(failure) = setup::provide(&command.needs()) {
+        return failure.report();
+    }
     let outcome = match command {
         Command::New(arguments) => new::run(arguments),
         Command::Build(arguments) => build::run(arguments).await,
@@ -93,6 +121,10 @@ async fn main() -> ExitCode {
         Command::Bpf(bpf::Command::Run(arguments)) => bpf::run(arguments).await,
         Command::Serve(arguments) => service::serve(arguments).await,
         Command::Runner(arguments) => service::runner(arguments).await,
+        Command::Backup(arguments) => installation::backup(arguments).await,
+        Command::Restore(arguments) => installation::restore(arguments).await,
+        Command::Admin(arguments) => installation::admin(arguments).await,
+        Command::Setup(_) => setup::run(),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -30,7 +30,7 @@ pub struct Arguments {
 }
 
 fn list_templates() -> String {
-    let line = |each: &templates::Template| format!("\n  {:<15} {}", each.name, each.description);
+    let line = |each: &templates::Template| format!("\n  {:<19} {}", each.name, each.description);
     format!("Templates:{}", templates::all().iter().map(line).collect::<String>())
 }
 

@@ -11,6 +11,8 @@ use tracing_subscriber::EnvFilter;
 use tussock_server::Server;
 
 use crate::failure::Failure;
+use crate::installation::{self, Data};
+use crate::setup::Need;
 use crate::{build, output};
 
 #[derive(clap::Args)]
@@ -18,13 +20,12 @@ pub struct ServeArguments {
     /// The port to listen on; 0 picks a free one
     #[arg(long, value_name = "N", default_value_t = 8080)]
     port: u16,
-    /// The folder for the database and built firmware [default: ~/.local/share/tussock]
-    #[arg(long, value_name = "DIR")]
-    data: Option<PathBuf>,
+    #[command(flatten)]
+    data: Data,
     /// The address to listen on
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1")]
     bind: IpAddr,
-    /// The folder of the built web app; without one, only the API is served
+    /// The folder of the built web app [default: the one that was installed]
     #[arg(long, value_name = "DIR", env = "TUSSOCK_WEB")]
     web: Option<PathBuf>,
     /// Leave builds and boards to `tussock runner`
@@ -34,10 +35,18 @@ pub struct ServeArguments {
     capacity: Capacity,
 }
 
+impl ServeArguments {
+    pub fn needs(&self) -> Vec<Need> {
+        let (toolchain, web) =
+            ((!self.no_runner).then_some(Need::Toolchain), self.web.is_none().then_some(Need::Web));
+        [installation::postgres(), toolchain, web].into_iter().flatten().collect()
+    }
+}
+
 #[derive(clap::Args)]
 pub struct RunnerArguments {
     /// The server to work for, such as https://tussock.example
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", env = "TUSSOCK_SERVER")]
     server: String,
     #[command(flatten)]
     capacity: Capacity,
@@ -46,14 +55,14 @@ pub struct RunnerArguments {
 #[derive(clap::Args)]
 struct Capacity {
     /// How many builds the runner does at once [default: one for each core, from 2 to 8]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=64))]
+    #[arg(long, value_name = "N", env = "TUSSOCK_RUNNER_BUILDS", value_parser = clap::value_parser!(u32).range(1..=64))]
     builds: Option<u32>,
     /// How many virtual boards the runner holds at once
-    #[arg(long, value_name = "N", default_value_t = 64)]
+    #[arg(long, value_name = "N", env = "TUSSOCK_RUNNER_BOARDS", default_value_t = 64)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=1024))]
     boards: u32,
     /// How many projects have a rust-analyzer at once; the others get the index of the API [default: one for each core, from 2 to 8]
-    #[arg(long, value_name = "N", env = "TUSSOCK_ANALYZERS")]
+    #[arg(long, value_name = "N", env = "TUSSOCK_RUNNER_ANALYZERS")]
     #[arg(value_parser = clap::value_parser!(u32).range(0..=256))]
     analyzers: Option<u32>,
 }
@@ -70,8 +79,7 @@ impl Capacity {
 
 pub async fn serve(arguments: ServeArguments) -> Result<(), Failure> {
     let shutdown = start_service()?;
-    let data = arguments.data.map_or_else(default_data, Ok)?;
-    let mut config = tussock_server::Config::from_env(data).map_err(Failure::input)?;
+    let mut config = arguments.data.config()?;
     config.address = SocketAddr::new(arguments.bind, arguments.port);
     config.web = arguments.web;
 
@@ -84,7 +92,7 @@ pub async fn serve(arguments: ServeArguments) -> Result<(), Failure> {
     let announce = || drop(output::print(&format!("Tussock is ready at {}\n", server.url())));
     let outcome = match tools {
         Some((toolchain, sandbox)) => {
-            let config = arguments.capacity.config(own_url(&server), server.runner_token().into());
+            let config = arguments.capacity.config(server.url(), server.runner_token().into());
             let ready = async {
                 server.runner_ready().await;
                 announce();
@@ -107,12 +115,12 @@ pub async fn serve(arguments: ServeArguments) -> Result<(), Failure> {
 
 pub async fn runner(arguments: RunnerArguments) -> Result<(), Failure> {
     let shutdown = start_service()?;
-    let token = env::var("TUSSOCK_RUNNER_TOKEN").ok().filter(|token| !token.is_empty());
+    let token = tussock_server::variable("TUSSOCK_RUNNER_TOKEN").map_err(Failure::input)?;
     let missing = "TUSSOCK_RUNNER_TOKEN is not set. Set it to the same secret as for the server.";
     let config = arguments.capacity.config(arguments.server, token.ok_or(Failure::input(missing))?);
     let Some(tools) = shutdown.run_until_cancelled(build::connect()).await else { return Ok(()) };
     let (toolchain, sandbox) = tools?;
-    output::note(&format!("Working for {} in {}", config.server, sandbox.kind()));
+    tracing::info!("Working for {} in {}", config.server, sandbox.kind());
     tussock_runner::run(config, toolchain, sandbox, shutdown).await.map_err(Failure::input)
 }
 
@@ -120,7 +128,16 @@ pub async fn runner(arguments: RunnerArguments) -> Result<(), Failure> {
 fn start_service() -> Result<CancellationToken, Failure> {
     let filter = EnvFilter::try_from_env("TUSSOCK_LOG").unwrap_or("warn,tussock=info".into());
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
-    logger.with_ansi(io::stderr().is_terminal()).log_internal_errors(false).init();
+    let logger = logger.log_internal_errors(false);
+    match env::var("TUSSOCK_LOG_FORMAT").unwrap_or_default().as_str() {
+        "" | "text" => logger.with_ansi(io::stderr().is_terminal()).init(),
+        "json" => logger.json().flatten_event(true).init(),
+        other => {
+            return Err(Failure::Input(format!(
+                "TUSSOCK_LOG_FORMAT is `{other}`. Give text or json."
+            )));
+        }
+    }
 
     let shutdown = CancellationToken::new();
     for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
@@ -131,25 +148,6 @@ fn start_service() -> Result<CancellationToken, Failure> {
         });
     }
     Ok(shutdown)
-}
-
-fn default_data() -> Result<PathBuf, Failure> {
-    let configured =
-        env::var_os("XDG_DATA_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    let base = configured.or_else(|| Some(env::home_dir()?.join(".local/share")));
-    let homeless = "There is no home folder to keep data in. Name a folder with --data.";
-    Ok(base.ok_or(Failure::input(homeless))?.join("tussock"))
-}
-
-/// The server's own socket, which its public URL need not be.
-fn own_url(server: &Server) -> String {
-    let mut address = server.address();
-    match address.ip() {
-        IpAddr::V4(ip) if ip.is_unspecified() => address.set_ip([127, 0, 0, 1].into()),
-        IpAddr::V6(ip) if ip.is_unspecified() => address.set_ip([0, 0, 0, 0, 0, 0, 0, 1].into()),
-        _ => {}
-    }
-    format!("http://{address}")
 }
 
 /// A port or a folder that cannot be used is the caller's to change.

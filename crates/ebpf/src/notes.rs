@@ -38,6 +38,8 @@ pub struct Line {
 }
 
 /// A number, or an array of numbers. A structure is one for each field.
+///
+/// A handler's globals outlast a deploy only while the hash of their JSON stays, so its spelling must not change.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variable {
     pub name: String,
@@ -136,4 +138,17 @@ impl Notes {
         };
         self.variables.iter().take(MAX_VARIABLES).filter_map(value).collect()
     }
+}
+
+#[test]
+fn a_variable_is_spelt_as_in_packages_that_boards_have() {
+    let variable = Variable {
+        name: "a".into(),
+        region: 1,
+        offset: 2,
+        number: Number::named("i16"),
+        elements: None,
+    };
+    let spelling = r#"{"name":"a","region":1,"offset":2,"number":{"bytes":2,"kind":"signed"},"elements":null}"#;
+    assert_eq!(serde_json::to_string(&variable).unwrap(), spelling);
 }

@@ -112,7 +112,7 @@ impl Runs {
 }
 
 impl Host for Runs {
-    const ROUTE: &str = "/agent";
+    const ROUTE: &str = "/runner/boards";
 
     async fn wait(&mut self, away: Duration) -> Infallible {
         if away > ORPHANED {

@@ -30,7 +30,7 @@ pub use complete::{Precompile, complete};
 pub use language::{ANALYZER, RUST_SOURCES, RUST_SYSROOT};
 pub use offline::{OfferedCrate, OfflineCrates};
 use serde::{Deserialize, Serialize};
-pub use store::Store;
+pub use store::{Store, cache_folder};
 use tussock_sandbox::{Image, Layer};
 
 /// The worker that runs Cargo, as a sandbox sees it.
@@ -71,7 +71,7 @@ impl Toolchain {
             None => store::default_folder()?.join(store::CURRENT),
         };
         Self::open(&folder).with_context(|| {
-            format!("There is no toolchain at {}. Run `./dev setup` to make one", folder.display())
+            format!("There is no toolchain at {}. Unset TUSSOCK_TOOLCHAIN, or in a checkout run `./dev setup`", folder.display())
         })
     }
 

@@ -39,13 +39,18 @@ pub struct Store {
     _lock: File,
 }
 
-pub(crate) fn default_folder() -> Result<PathBuf> {
+/// Where Tussock keeps what it has set up.
+pub fn cache_folder() -> Result<PathBuf> {
     let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     let cache = variable("TUSSOCK_CACHE")
         .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("tussock")))
         .or_else(|| Some(env::home_dir()?.join(".cache/tussock")))
         .context("There is no home folder. Set TUSSOCK_CACHE to a folder for the toolchain")?;
-    Ok(std::path::absolute(cache)?.join("toolchains"))
+    Ok(std::path::absolute(cache)?)
+}
+
+pub(crate) fn default_folder() -> Result<PathBuf> {
+    Ok(cache_folder()?.join("toolchains"))
 }
 
 impl Store {

@@ -36,7 +36,7 @@ impl Timer {
     /// Has it ring once, after `delay`, in place of what it was set to.
     #[track_caller]
     #[inline]
-    pub fn start(&self, tx: &Transaction, delay: Duration) {
+    pub fn start_once(&self, tx: &Transaction, delay: Duration) {
         self.set(tx, Some(port::to_ticks(delay)), 0);
     }
 

@@ -12,7 +12,7 @@ pub const CHANGES: u32 = 8;
 pub const FLAGS: u32 = 12;
 /// The board's: [`PIXEL_BYTES`] bytes, as they are shown. A pixel is bit `y % 8` of byte `x + WIDTH * (y / 8)`.
 pub const PIXELS: u32 = 16;
-/// The board's: a word for each of the [`PWM_OUTPUTS`], with its duty from 0 to [`DUTY_MAX`].
+/// The board's: a word for each of the [`PWM_OUTPUTS`], with its duty from 0 to `0xffff`.
 pub const DUTIES: u32 = PIXELS + PIXEL_BYTES;
 /// The host's: two words from which the board's random numbers start.
 pub const SEED: u32 = DUTIES + 4 * PWM_OUTPUTS;
@@ -38,11 +38,7 @@ pub const HAS_READ_TEMPERATURE: u32 = 1 << 2;
 /// In [`FLAGS`]: it uses the slider.
 pub const HAS_READ_SLIDER: u32 = 1 << 3;
 
-/// The temperature until somebody sets another.
-pub const DEFAULT_TEMPERATURE: i32 = 21_500;
 /// The slider's far end.
 pub const SLIDER_MAX: u32 = 4095;
 /// How many PWM outputs a virtual board has.
 pub const PWM_OUTPUTS: u32 = 2;
-/// The duty of one that is always high.
-pub const DUTY_MAX: u32 = 0xffff;

@@ -23,6 +23,8 @@ pub enum Audience {
     /// Viewers read, and developers change.
     Members,
     AtLeast(Role),
+    /// With a session, and in no workspace but their own.
+    Administrators,
     Runners,
 }
 
@@ -33,7 +35,10 @@ impl Audience {
             Audience::Members if method.is_safe() => Some(Role::Viewer),
             Audience::Members => Some(Role::Developer),
             Audience::AtLeast(role) => Some(role),
-            Audience::Anyone | Audience::Accounts | Audience::Runners => None,
+            Audience::Anyone
+            | Audience::Accounts
+            | Audience::Administrators
+            | Audience::Runners => None,
         }
     }
 }
@@ -47,6 +52,16 @@ struct Choice {
 pub async fn admit(db: &PgPool, caller: &mut Caller, parts: &mut Parts) -> Result<()> {
     let audience = parts.extensions.get::<Audience>().copied();
     let audience = audience.ok_or_else(|| Error::internal("a route has no audience"))?;
+    if audience == Audience::Administrators {
+        let refusal = || {
+            Error::new(ProblemCode::Forbidden, "This takes an administrator of the whole service.")
+        };
+        return caller
+            .is_administrator
+            .then_some(())
+            .ok_or_else(refusal)
+            .and(caller.require_session());
+    }
     let Some(needed) = audience.role(&parts.method) else { return Ok(()) };
 
     let malformed = || Error::new(ProblemCode::NotFound, "The path holds a malformed ID.");
@@ -72,7 +87,7 @@ pub async fn admit(db: &PgPool, caller: &mut Caller, parts: &mut Parts) -> Resul
                when 'pairing' then (select workspace_id from pairings where id = $4)
                when 'release' then (select workspace_id from releases where id = $4)
                when 'rollout' then (select workspace_id from rollouts where id = $4)
-           when 'class' then (select workspace_id from classes where id = $4)
+               when 'class' then (select workspace_id from classes where id = $4)
                when 'student' then (select workspace_id from students join classes on classes.id = class_id
                                     where students.id = $4)
                when 'assignment' then (select workspace_id from assignments join classes on classes.id = class_id

@@ -34,6 +34,7 @@ pub struct Caller {
     pub workspace: Uuid,
     pub name: Option<String>,
     pub kind: AccountKind,
+    pub is_administrator: bool,
     pub credential: Uuid,
     /// The name of its token. A session has none.
     pub token: Option<String>,
@@ -97,10 +98,10 @@ impl Caller {
 
     async fn find(db: &mut PgConnection, secret: &str, is_session: bool) -> Result<Option<Self>> {
         let found = sqlx::query!(
-            r#"select credentials.id, account_id, workspace_id, name, kind as "kind!", token_name, scope_id, role,
+            r#"select credentials.id, account_id, workspace_id, name, kind as "kind!", is_administrator, token_name, scope_id, role,
                       used_at is null or used_at < now() - interval '1 minute' as "unmarked!"
                from credentials join accounts on accounts.id = account_id
-               where secret_hash = $1 and (token_name is null) = $2 and coalesce(expires_at > now(), true)
+               where secret_hash = $1 and (token_name is null) = $2 and coalesce(expires_at > now(), true) and not is_disabled
                  and (not $2 or coalesce(used_at, created_at) > now() - make_interval(days => $3))"#,
             secret::hash(secret),
             is_session,
@@ -120,6 +121,7 @@ impl Caller {
             workspace,
             name: row.name,
             kind: from_word(row.kind)?,
+            is_administrator: row.is_administrator,
             credential: row.id,
             token: row.token_name,
             scope: row.scope_id,
@@ -135,6 +137,7 @@ impl Caller {
             name: self.name.clone(),
             workspace: self.workspace,
             kind: self.kind,
+            is_administrator: self.is_administrator,
         }
     }
 
@@ -174,7 +177,7 @@ impl Caller {
 
     /// A token that has leaked must not be able to make itself permanent.
     pub fn require_session(&self) -> Result<()> {
-        let message = "A token cannot manage tokens, passwords, keys, agents, members or the webhook. Sign in to do this.";
+        let message = "A token cannot manage tokens, passwords, accounts, keys, agents, members or the webhook. Sign in to do this.";
         self.token
             .is_none()
             .then_some(())
@@ -184,8 +187,8 @@ impl Caller {
     /// Whether it may still read the workspace.
     pub async fn is_still_valid(&self, app: &App) -> bool {
         let query = sqlx::query!(
-            "select id from credentials join memberships using (account_id)
-             where id = $1 and workspace_id = $2 and coalesce(expires_at > now(), true)",
+            "select credentials.id from credentials join memberships using (account_id) join accounts on accounts.id = account_id
+             where credentials.id = $1 and memberships.workspace_id = $2 and coalesce(expires_at > now(), true) and not is_disabled",
             self.credential,
             self.workspace
         );

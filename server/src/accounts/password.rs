@@ -6,21 +6,32 @@ use tokio::sync::Semaphore;
 use tussock_api::ProblemCode;
 use tussock_api::limits::{PASSWORD_MAX_CHARACTERS, PASSWORD_MIN_CHARACTERS};
 
-use super::secret;
+use super::{code, secret};
 use crate::error::{Error, Result};
 
 /// Each hash takes 19 MiB and a core, so a class that signs in at once takes turns.
 static HASHERS: Semaphore = Semaphore::const_new(2);
 
-/// Checks a new password and hashes it.
-pub async fn hash(password: String) -> Result<String> {
+pub fn check(password: &str) -> Result<()> {
     if !(PASSWORD_MIN_CHARACTERS..=PASSWORD_MAX_CHARACTERS).contains(&password.chars().count()) {
         return Err(Error::invalid(format!(
             "A password has {PASSWORD_MIN_CHARACTERS} to {PASSWORD_MAX_CHARACTERS} characters. \
              Choose another."
         )));
     }
+    Ok(())
+}
+
+/// Checks a new password and hashes it.
+pub async fn hash(password: String) -> Result<String> {
+    check(&password)?;
     in_turn(move || hash_now(&password)).await?.map_err(Error::internal)
+}
+
+/// One that can be read out, and its hash.
+pub async fn generate() -> Result<(String, String)> {
+    let password = code::generate::<16>().to_ascii_lowercase();
+    Ok((password.clone(), hash(password).await?))
 }
 
 /// Takes as long for an account that does not exist, whose hash is `None`.

@@ -39,6 +39,7 @@ pub async fn start_as_guest(
     if let Some(caller) = Caller::of_session(&app, &headers).await? {
         return Ok(Json(caller.describe()).into_response());
     }
+    require_open(&app)?;
     Throttle::arrivals(peer.ip()).count(&app.db).await?;
     let mut tx = app.db.begin().await?;
     let guest = create_guest(&mut tx).await?;
@@ -54,6 +55,7 @@ pub async fn sign_up(
     headers: HeaderMap,
     Payload(credentials): Payload<Credentials>,
 ) -> Result<Response> {
+    require_open(&app)?;
     let name = checked_name(&credentials.name)?;
     Throttle::arrivals(peer.ip()).count(&app.db).await?;
     let password_hash = password::hash(credentials.password).await?;
@@ -64,30 +66,38 @@ pub async fn sign_up(
         Some(caller) if caller.name.is_none() => caller.describe(),
         _ => create_guest(&mut tx).await?,
     };
+    name_guest(&mut tx, guest.id, name, &password_hash).await?;
+    let account = Account { name: Some(name.to_owned()), kind: AccountKind::Password, ..guest };
+    Ok((start_session(&app, tx, &account, before).await?, Json(account)).into_response())
+}
+
+/// Makes a guest an account with a password.
+pub async fn name_guest(db: &mut PgConnection, guest: Uuid, name: &str, hash: &str) -> Result<()> {
     let named = sqlx::query!(
         "update accounts set name = $2, name_key = $3, password_hash = $4
          where id = $1 and name is null",
-        guest.id,
+        guest,
         name,
         name_key(name),
-        password_hash
-    )
-    .execute(&mut *tx)
-    .await;
-    match named {
-        Ok(done) if done.rows_affected() == 1 => {}
+        hash
+    );
+    match named.execute(db).await {
+        Ok(done) if done.rows_affected() == 1 => Ok(()),
         Ok(_) => {
             let message = "This guest has just signed up or in. Reload the page.";
-            return Err(Error::new(ProblemCode::WrongState, message));
+            Err(Error::new(ProblemCode::WrongState, message))
         }
         Err(sqlx::Error::Database(error)) if error.is_unique_violation() => {
             let message = "An account has that name already. Sign in, or choose another name.";
-            return Err(Error::new(ProblemCode::NameTaken, message));
+            Err(Error::new(ProblemCode::NameTaken, message))
         }
-        Err(error) => return Err(error.into()),
+        Err(error) => Err(error.into()),
     }
-    let account = Account { name: Some(name.to_owned()), kind: AccountKind::Password, ..guest };
-    Ok((start_session(&app, tx, &account, before).await?, Json(account)).into_response())
+}
+
+fn require_open(app: &App) -> Result<()> {
+    let message = "This service has no guests and no sign-up. Sign in, or ask its administrator for an account.";
+    app.config.is_open.then_some(()).ok_or_else(|| Error::new(ProblemCode::Forbidden, message))
 }
 
 /// Signs in. A guest's projects join the account
@@ -101,8 +111,10 @@ pub async fn sign_in(
 ) -> Result<Response> {
     let name = checked_name(&credentials.name)?;
     Throttle::arrivals(peer.ip()).count(&app.db).await?;
-    let account = authenticate(&app, name, credentials.password).await?;
-    let cookie = enter(&app, app.db.begin().await?, &account, &headers).await?;
+    let (account, hash) = authenticate(&app, name, credentials.password).await?;
+    let mut tx = app.db.begin().await?;
+    hold_password(&mut tx, account.id, &hash).await?;
+    let cookie = enter(&app, tx, &account, &headers).await?;
     Ok((cookie, Json(account)).into_response())
 }
 
@@ -142,29 +154,46 @@ pub async fn change_password(
         let message = "This account has no password. Sign up to make one that has.";
         return Err(Error::new(ProblemCode::WrongState, message));
     };
-    authenticate(&app, name, change.current).await?;
+    let (_, old) = authenticate(&app, name, change.current).await?;
+    let new = password::hash(change.new).await?;
+    let mut tx = app.db.begin().await?;
+    hold_password(&mut tx, caller.account, &old).await?;
     sqlx::query!(
         "with changed as (update accounts set password_hash = $3 where id = $1)
          delete from credentials where account_id = $1 and token_name is null and id <> $2",
         caller.account,
         caller.credential,
-        password::hash(change.new).await?
+        new
     )
-    .execute(&app.db)
+    .execute(&mut *tx)
     .await?;
+    tx.commit().await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-fn name_key(name: &str) -> String {
+pub fn name_key(name: &str) -> String {
     name.to_lowercase()
 }
 
-async fn authenticate(app: &App, name: &str, password: String) -> Result<Account> {
+/// Checking a password takes long, and one that was replaced meanwhile must open nothing.
+async fn hold_password(db: &mut PgConnection, account: Uuid, hash: &str) -> Result<()> {
+    let same = sqlx::query!(
+        "select id from accounts where id = $1 and password_hash = $2 for no key update",
+        account,
+        hash
+    );
+    let replaced =
+        || Error::new(ProblemCode::WrongPassword, "The password has just been replaced.");
+    same.fetch_optional(db).await?.map(drop).ok_or_else(replaced)
+}
+
+/// Gives the account, and the hash that the password matches.
+async fn authenticate(app: &App, name: &str, password: String) -> Result<(Account, String)> {
     let key = name_key(name);
     let throttle = Throttle::passwords(&key);
     throttle.count(&app.db).await?;
     let found = sqlx::query!(
-        "select id, workspace_id, name, password_hash from accounts where name_key = $1",
+        "select id, workspace_id, name, password_hash, is_administrator from accounts where name_key = $1",
         key
     )
     .fetch_optional(&app.db)
@@ -172,12 +201,14 @@ async fn authenticate(app: &App, name: &str, password: String) -> Result<Account
     password::verify(password, found.as_ref().and_then(|row| row.password_hash.clone())).await?;
     throttle.clear(&app.db).await?;
     let row = found.expect("only an account has a password that matches");
-    Ok(Account {
+    let account = Account {
         id: row.id,
         name: row.name,
         workspace: row.workspace_id,
         kind: AccountKind::Password,
-    })
+        is_administrator: row.is_administrator,
+    };
+    Ok((account, row.password_hash.unwrap_or_default()))
 }
 
 pub async fn create_guest(db: &mut PgConnection) -> Result<Account> {
@@ -187,7 +218,13 @@ pub async fn create_guest(db: &mut PgConnection) -> Result<Account> {
     )
     .fetch_one(db)
     .await?;
-    Ok(Account { id: row.id, name: None, workspace: row.workspace_id, kind: AccountKind::Guest })
+    Ok(Account {
+        id: row.id,
+        name: None,
+        workspace: row.workspace_id,
+        kind: AccountKind::Guest,
+        is_administrator: false,
+    })
 }
 
 /// Moves all that a guest has to an account, whatever the account's quotas, and ends the guest.
@@ -264,14 +301,19 @@ async fn start_session(
     let session = secret::generate();
     // A school's laptop passes from hand to hand.
     let is_card = account.kind == AccountKind::Card;
-    sqlx::query!(
-        "insert into credentials (account_id, secret_hash, expires_at) values ($1, $2, now() + make_interval(hours => $3))",
+    let started = sqlx::query!(
+        "insert into credentials (account_id, secret_hash, expires_at)
+         select id, $2, now() + make_interval(hours => $3) from accounts where id = $1 and not is_disabled",
         account.id,
         secret::hash(&session),
         is_card.then_some(CARD_SESSION_HOURS as i32)
-    )
-    .execute(&mut *tx)
-    .await?;
+    );
+    if started.execute(&mut *tx).await?.rows_affected() == 0 {
+        return Err(Error::new(
+            ProblemCode::Forbidden,
+            "This account is disabled. Ask the service's administrator.",
+        ));
+    }
     tx.commit().await?;
     Ok(cookie(app, &session, (!is_card).then_some(COOKIE_SECONDS)))
 }

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use sqlx::PgPool;
+use sqlx::PgExecutor;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tussock_api::limits;
 use uuid::Uuid;
@@ -56,8 +56,17 @@ impl Throttle {
         }
     }
 
+    pub fn builds(account: Uuid, attempts: u32) -> Self {
+        Throttle {
+            key: format!("builds {account}"),
+            attempts,
+            seconds: 24.0 * 3600.0,
+            cause: "This account has used all of its builds for a day. An administrator can allow more.",
+        }
+    }
+
     /// Call it before the attempt, so that attempts made in parallel are counted too.
-    pub async fn count(&self, db: &PgPool) -> Result<()> {
+    pub async fn count(&self, db: impl PgExecutor<'_>) -> Result<()> {
         let row = sqlx::query!(
             r#"insert into throttles as old (key, attempts, resets_at)
                values ($1, 1, now() + make_interval(secs => $2))
@@ -76,7 +85,7 @@ impl Throttle {
         Ok(())
     }
 
-    pub async fn clear(&self, db: &PgPool) -> Result<()> {
+    pub async fn clear(&self, db: impl PgExecutor<'_>) -> Result<()> {
         sqlx::query!("delete from throttles where key = $1", self.key).execute(db).await?;
         Ok(())
     }

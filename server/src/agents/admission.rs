@@ -11,12 +11,14 @@ use tussock_remote::{Binding, Key};
 use uuid::Uuid;
 
 use crate::accounts::secret;
+use crate::app::App;
 use crate::deploys::keys;
 use crate::error::{Error, Result};
 use crate::hub::{self, Delivery, Recipient};
 
 /// Gives an image that calls a gateway a key of its own, in place of any that its identity had. The workspace must be locked.
 pub async fn enrol(
+    app: &App,
     db: &mut PgConnection,
     workspace: Uuid,
     identity: Uuid,
@@ -28,7 +30,7 @@ pub async fn enrol(
     }
     let secret = secret::random();
     image.enrol(&secret).map_err(Error::invalid)?;
-    let boot_key = keys::newest(db, workspace).await?.about.key_id;
+    let boot_key = keys::newest(app, db, workspace).await?.about.key_id;
     sqlx::query!(
         "with trimmed as (
              delete from board_keys where identity in (
@@ -50,7 +52,7 @@ pub async fn enrol(
 
 /// The signature that a board takes that workspace's gateway for, or why it gets none.
 pub async fn admit(
-    db: &PgPool,
+    app: &App,
     workspace: Uuid,
     (identity, key, key_id): (Uuid, Key, u32),
     binding: &Binding,
@@ -61,14 +63,14 @@ pub async fn admit(
         workspace,
         &key[..]
     );
-    if known.execute(db).await?.rows_affected() == 0 {
+    if known.execute(&app.db).await?.rows_affected() == 0 {
         return Ok(Err(
             "This workspace has not enrolled it, or has forgotten it. Flash it from here."
                 .to_owned(),
         ));
     }
     let message = tussock_remote::admission(identity.as_bytes(), binding);
-    let trusted = keys::find(db, workspace, Some(key_id)).await?;
+    let trusted = keys::find(app, &app.db, workspace, Some(key_id)).await?;
     let signature = trusted.map(|key| key.secret.sign(&message).to_vec());
     Ok(signature
         .ok_or_else(|| "It trusts a key that this workspace no longer has. Flash it.".to_owned()))

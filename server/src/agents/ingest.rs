@@ -24,13 +24,14 @@ use super::ledger::{self, Entry};
 use super::library::Stock;
 use super::{orders, probes};
 use crate::app::App;
-use crate::boards::{parse, runs, sweep};
+use crate::artifacts::patiently;
+use crate::boards::{runs, sweep};
 use crate::deploys::keys;
 use crate::deploys::reports::Reports;
 use crate::error::{Error, Result};
 use crate::telemetry::Recorder;
 use crate::telemetry::faults::{self, Fault};
-use crate::words::one_line;
+use crate::words::{from_json, one_line};
 
 /// A run commits no more often than this, unless half of its window is waiting.
 const COMMIT_PERIOD: Duration = Duration::from_millis(25);
@@ -154,9 +155,9 @@ impl Ingest {
             self.run
         );
         let Some(row) = found.fetch_optional(&self.app.db).await? else { return Ok(None) };
-        let is_there = self.app.artifacts.has(&row.firmware).await;
+        let is_there = patiently(&self.app, || self.app.artifacts.has(&row.firmware)).await;
         let (Some(board), Some(BuildStatus::Succeeded { report, .. }), true) =
-            (tussock_board_spec::find(&row.board_type), parse(row.result)?, is_there)
+            (tussock_board_spec::find(&row.board_type), from_json(row.result)?, is_there)
         else {
             self.fail("The firmware could not be loaded. Press Run to build it again.").await?;
             return Ok(None);
@@ -171,7 +172,7 @@ impl Ingest {
         } else if start {
             let firmware = self.app.artifacts.get(&row.firmware).await?.to_vec();
             let mut tx = self.app.begin_in(workspace).await?;
-            let key = keys::newest(&mut tx, workspace).await?.secret.public().to_vec();
+            let key = keys::newest(&self.app, &mut tx, workspace).await?.secret.public().to_vec();
             tx.commit().await?;
             let (run, board_type) = (self.run, row.board_type);
             if !row.is_fleets

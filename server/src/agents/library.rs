@@ -12,6 +12,7 @@ use tussock_trace::{BuildSymbols, Decoder};
 use uuid::Uuid;
 
 use crate::app::App;
+use crate::artifacts::patiently;
 use crate::error::{Error, Result};
 
 /// A decoder lends files that it knows by their build IDs, which a user can forge. So workspaces share nothing.
@@ -47,7 +48,9 @@ impl Stock {
     pub async fn teach(&self, app: &App, mut decoder: Decoder) -> Result<Decoder> {
         let mut symbols = self.symbols.lock().await;
         if symbols.is_none() {
-            let Ok(build) = app.artifacts.get(&self.digest).await else { return Ok(decoder) };
+            let Some(build) = patiently(app, || app.artifacts.find(&self.digest)).await else {
+                return Ok(decoder);
+            };
             let read;
             (read, decoder) = spawn_blocking(move || (decoder.read_build(&build), decoder)).await?;
             *symbols = Some(

@@ -7,9 +7,10 @@ use tussock_update::host::Bundle;
 use uuid::Uuid;
 
 use crate::app::App;
-use crate::boards::parse;
+use crate::artifacts::patiently;
 use crate::deploys::kernels;
 use crate::error::Result;
+use crate::words::from_json;
 
 /// The run's newest order, unless the board is done with it or it has been given up.
 pub async fn newest(app: &App, run: Uuid) -> Result<Option<ToAgent>> {
@@ -27,7 +28,7 @@ pub async fn newest(app: &App, run: Uuid) -> Result<Option<ToAgent>> {
     let (Some(order), None, counter) = (row.signed_order, row.message, row.counter as u32) else {
         return Ok(None);
     };
-    if parse(row.installed)?
+    if from_json(row.installed)?
         .is_some_and(|it: Installed| it.counter >= counter && it.standing != Standing::OnTrial)
     {
         return Ok(None);
@@ -35,7 +36,7 @@ pub async fn newest(app: &App, run: Uuid) -> Result<Option<ToAgent>> {
     // A package that is lost leaves the board to say that it lacks it.
     let mut packages: Vec<_> = row.packages.into_iter().chain([row.settings]).flatten().collect();
     if !row.is_fleets {
-        let build = app.artifacts.get(&row.firmware).await.unwrap_or_default();
+        let build = patiently(app, || app.artifacts.find(&row.firmware)).await.unwrap_or_default();
         packages.extend(Bundle::parse(&build).iter().flat_map(Bundle::packages).map(Vec::from));
     }
     if let Some(identity) = row.identity.filter(|_| row.has_kernel) {

@@ -99,7 +99,7 @@ pub async fn create_code(State(app): State<App>, caller: Caller) -> Result<Json<
     })?;
     audit::record(&mut *tx, &caller, "agent.code", "a pairing code", "").await?;
     tx.commit().await?;
-    Ok(Json(PairingCode { code, seconds: limits::PAIRING_SECONDS }))
+    Ok(Json(PairingCode { code, valid_seconds: limits::PAIRING_SECONDS }))
 }
 
 /// Exchanges a code for an agent's secret

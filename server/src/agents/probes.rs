@@ -15,11 +15,11 @@ use uuid::Uuid;
 use super::library::Stock;
 use crate::app::App;
 use crate::boards::runs::{self, Real};
-use crate::boards::{images, parse, sweep};
+use crate::boards::{images, sweep};
 use crate::classes;
 use crate::error::{Error, Result};
 use crate::fleet::desired;
-use crate::words::one_line;
+use crate::words::{from_json, one_line};
 
 /// The workspace stays locked for as long as this many take.
 const PROBES_AT_ONCE: usize = 32;
@@ -146,7 +146,7 @@ async fn store(
     // A student's own agent cannot claim a lent board that the class's still has in good order.
     let is_on_hub = board.is_with_lender
         && borrower.is_none()
-        && parse(board.probe.clone())?.is_some_and(|it: Probe| it.trouble.is_none());
+        && from_json(board.probe.clone())?.is_some_and(|it: Probe| it.trouble.is_none());
     // An agent lists a probe that a tab has open too, and finds it busy.
     if is_anothers && probe.trouble.is_some()
         || (board.agent_id, board.probe.as_ref()) == (Some(agent), Some(&text))
@@ -235,7 +235,9 @@ async fn adopt(
         *identity
     );
     let Some(build) = found.fetch_optional(&mut *db).await? else { return Ok(()) };
-    let Some(BuildStatus::Succeeded { report, .. }) = parse(build.result)? else { return Ok(()) };
+    let Some(BuildStatus::Succeeded { report, .. }) = from_json(build.result)? else {
+        return Ok(());
+    };
     desired::forsake(db, board, "The board came with other firmware.").await?;
     runs::begin(
         db,
@@ -319,7 +321,7 @@ pub async fn follow(
     );
     let Some(row) = found.fetch_optional(&app.db).await? else { return Ok(None) };
     let (Some(Probe { serial, is_remote, .. }), Some(contents)) =
-        (parse(row.probe)?, parse(row.contents)?)
+        (from_json(row.probe)?, from_json(row.contents)?)
     else {
         return Ok(None);
     };
@@ -329,7 +331,7 @@ pub async fn follow(
         let mut tx = app.begin_in(row.workspace_id).await?;
         let (workspace, identity) = (row.workspace_id, row.identity.unwrap_or(run));
         let mut image = images::read(app, &mut tx, workspace, row.build, identity).await?;
-        super::admission::enrol(&mut tx, workspace, identity, None, &mut image).await?;
+        super::admission::enrol(app, &mut tx, workspace, identity, None, &mut image).await?;
         tx.commit().await?;
         let plan = tokio::task::spawn_blocking(move || tussock_plan::plan(&image, replace)).await?;
         let plan = plan.ok_or_else(|| Error::internal("a real board has no flash algorithm"))?;
@@ -345,7 +347,7 @@ pub async fn follow(
     };
     // A kernel's trial outlasts a gateway's restart, and is confirmed once its order is sent again.
     let is_open = |it: &Installed| is_remote && it.standing == Standing::OnTrial;
-    let installed = parse(row.installed)?
+    let installed = from_json(row.installed)?
         .map_or(1, |it: Installed| it.counter.saturating_sub(is_open(&it).into()));
     let counter = installed.max(row.failed.unwrap_or(0) as u32);
     Ok(Some(ToAgent::Follow { run, serial, firmware, plan, sequence: row.batch as u64, counter }))

@@ -11,8 +11,8 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 use tussock_api::agent::{FromAgent, ToAgent, TraceBatch, WINDOW};
-use tussock_api::limits;
 use tussock_api::probe::Probe;
+use tussock_api::{ProblemCode, limits};
 use uuid::Uuid;
 
 use super::decoding::{Batch, Wishes};
@@ -152,7 +152,7 @@ impl Session {
                     .as_ref()
                     .ok_or_else(|| Error::invalid("Only a paired agent is a gateway."))?;
                 let signature = admission::admit(
-                    &self.app.db,
+                    &self.app,
                     holder.workspace,
                     (identity, key, key_id),
                     &binding,
@@ -329,9 +329,12 @@ impl Session {
         let ingest =
             Ingest { app: self.app.clone(), agent: self.agent, run, outbox: self.outbox.clone() };
         let (wishes, wished) = watch::channel(wishes);
-        let failed = self.failed.clone();
+        let (app, failed) = (self.app.clone(), self.failed.clone());
         let task = AbortOnDropHandle::new(tokio::spawn(async move {
-            if ingest.run(start, received, wished).await.is_err() {
+            if let Err(error) = ingest.run(start, received, wished).await {
+                if error.code() == ProblemCode::Unavailable {
+                    app.hub.report_deafness(&app.db).await;
+                }
                 failed.cancel();
             }
         }));

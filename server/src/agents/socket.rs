@@ -26,7 +26,7 @@ type Outgoing = SplitSink<WebSocket, Message>;
 type Upgrade = Result<WebSocketUpgrade, WebSocketUpgradeRejection>;
 
 /// Opens the WebSocket of the agent protocol, for virtual boards
-#[utoipa::path(get, path = "/agent", responses((status = 101)))]
+#[utoipa::path(get, path = "/runner/boards", responses((status = 101)))]
 pub async fn connect_agent(State(app): State<App>, upgrade: Upgrade) -> Result<Response> {
     accept(app, None, upgrade)
 }

@@ -20,7 +20,7 @@ pub async fn read(
     let builds::Succeeded { digest, report, .. } =
         builds::succeeded(&mut *db, workspace, build).await?;
     let board = tussock_project::find_board(&report.board).map_err(Error::invalid)?;
-    let identity = Identity { id, key: keys::newest(db, workspace).await?.secret.public() };
+    let identity = Identity { id, key: keys::newest(app, db, workspace).await?.secret.public() };
     let bytes = app.artifacts.get(&digest).await?;
     tokio::task::spawn_blocking(move || Image::read(&bytes, board, &identity))
         .await?

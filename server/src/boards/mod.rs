@@ -5,6 +5,7 @@
 mod export;
 mod history;
 pub mod images;
+mod inputs;
 pub mod panel;
 mod power;
 pub mod real;
@@ -17,14 +18,12 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use sqlx::{PgConnection, PgExecutor};
+use tussock_api::ProblemCode;
 use tussock_api::agent::{Input, ToAgent};
-use tussock_api::board::{
-    Board, BoardState, BoardType, ButtonInput, ConsoleInput, Hardware, Run, Signal,
-};
+use tussock_api::board::{Board, BoardState, BoardType, Hardware, Run};
 use tussock_api::build::BuildStatus;
 use tussock_api::deploy::Deploy;
 use tussock_api::probe::Probe;
-use tussock_api::{ProblemCode, limits};
 use utoipa_axum::routes;
 use uuid::Uuid;
 
@@ -32,9 +31,9 @@ use crate::accounts::Caller;
 use crate::app::App;
 use crate::deploys;
 use crate::error::{Error, Result};
-use crate::http::{Path, Payload, Routes};
+use crate::http::{Path, Routes};
 use crate::hub::{self, Delivery, Recipient};
-use crate::words::from_word;
+use crate::words::{from_json, from_word};
 
 pub fn public_routes() -> Routes {
     Routes::new().routes(routes!(list_board_types))
@@ -51,10 +50,10 @@ pub fn routes() -> Routes {
         .routes(routes!(reset_board))
         .routes(routes!(power::switch_power))
         .routes(routes!(power::connect_harvester, power::remove_harvester))
-        .routes(routes!(press_button))
+        .routes(routes!(inputs::press_button))
         .routes(routes!(panel::set_sensor))
-        .routes(routes!(start_signal, end_signal))
-        .routes(routes!(send_to_console))
+        .routes(routes!(inputs::start_signal, inputs::end_signal))
+        .routes(routes!(inputs::send_to_console))
         .routes(routes!(stream::follow_board))
         .routes(routes!(history::get_history))
         .routes(routes!(history::export_history))
@@ -94,7 +93,7 @@ async fn load_all(db: impl PgExecutor<'_>, ids: &[Uuid]) -> Result<Vec<Snapshot>
         ids
     );
     let snapshots = rows.fetch_all(db).await?.into_iter().map(|row| {
-        let installed = parse(row.installed)?;
+        let installed = from_json(row.installed)?;
         let deploy = row.counter.zip(row.deployed).zip(row.deployed_version).map(
             |((counter, build), version)| {
                 let state = deploys::reports::state(
@@ -112,7 +111,7 @@ async fn load_all(db: impl PgExecutor<'_>, ids: &[Uuid]) -> Result<Vec<Snapshot>
             },
         );
         let rollback_version = row.rollback_version.map(|version| version as u32);
-        let own_board = match parse(row.result)? {
+        let own_board = match from_json(row.result)? {
             Some(BuildStatus::Succeeded { report, .. }) => report.own_board,
             _ => None,
         };
@@ -129,8 +128,8 @@ async fn load_all(db: impl PgExecutor<'_>, ids: &[Uuid]) -> Result<Vec<Snapshot>
             }),
             _ => None,
         };
-        let progress = parse(row.progress)?;
-        let hardware = parse(row.probe)?.map(|probe: Probe| {
+        let progress = from_json(row.progress)?;
+        let hardware = from_json(row.probe)?.map(|probe: Probe| {
             // A gateway does not see the chip.
             let built_for = run.as_ref().filter(|_| probe.is_remote).map(|run| &run.board_type);
             let board_type = real::type_of(&probe).map(|board| &board.name).or(built_for).cloned();
@@ -153,11 +152,6 @@ async fn load_all(db: impl PgExecutor<'_>, ids: &[Uuid]) -> Result<Vec<Snapshot>
 /// Those that exist, whoever's they are.
 pub async fn describe(db: impl PgExecutor<'_>, ids: &[Uuid]) -> Result<Vec<Board>> {
     Ok(load_all(db, ids).await?.into_iter().map(|snapshot| snapshot.board).collect())
-}
-
-/// Reads a column of JSON.
-pub fn parse<T: serde::de::DeserializeOwned>(text: Option<String>) -> Result<Option<T>> {
-    Ok(text.as_deref().map(serde_json::from_str).transpose()?)
 }
 
 /// The board, if it is the caller's.
@@ -236,73 +230,6 @@ pub async fn reset(db: &mut PgConnection, caller: &Caller, id: Uuid) -> Result<(
         ));
     }
     deliver(db, run, Input::Reset).await
-}
-
-/// Presses or releases a button
-#[utoipa::path(post, path = "/boards/{board}/button", request_body = ButtonInput,
-    responses((status = 204)))]
-async fn press_button(
-    State(app): State<App>,
-    caller: Caller,
-    Path(id): Path<Uuid>,
-    Payload(ButtonInput { name, pressed }): Payload<ButtonInput>,
-) -> Result<StatusCode> {
-    let (run, BoardType { buttons, .. }) = running_virtually(&app.db, &caller, id).await?;
-    if !buttons.contains(&name) {
-        let message = format!("The board has no such button. It has: {}.", buttons.join(", "));
-        return Err(Error::invalid(message));
-    }
-    send(&app, run, Input::Button { name, pressed }).await
-}
-
-/// Starts a square wave on a pin, in place of the last
-#[utoipa::path(post, path = "/boards/{board}/signal", request_body = Signal, responses((status = 204)))]
-async fn start_signal(
-    State(app): State<App>,
-    caller: Caller,
-    Path(id): Path<Uuid>,
-    Payload(signal): Payload<Signal>,
-) -> Result<StatusCode> {
-    let (run, BoardType { buttons, pins, .. }) = running_virtually(&app.db, &caller, id).await?;
-    signal.check(&[buttons, pins].concat()).map_err(Error::invalid)?;
-    send(&app, run, Input::Signal(Some(signal))).await
-}
-
-/// Ends the square wave, if there is one
-#[utoipa::path(delete, path = "/boards/{board}/signal", responses((status = 204)))]
-async fn end_signal(
-    State(app): State<App>,
-    caller: Caller,
-    Path(id): Path<Uuid>,
-) -> Result<StatusCode> {
-    match find(&app.db, &caller, id).await?.board {
-        Board { state: BoardState::Running, run: Some(run), .. } => {
-            send(&app, run, Input::Signal(None)).await
-        }
-        _ => Ok(StatusCode::NO_CONTENT),
-    }
-}
-
-/// Sends text to a board's console
-#[utoipa::path(post, path = "/boards/{board}/console", request_body = ConsoleInput,
-    responses((status = 204)))]
-async fn send_to_console(
-    State(app): State<App>,
-    caller: Caller,
-    Path(id): Path<Uuid>,
-    Payload(ConsoleInput { text }): Payload<ConsoleInput>,
-) -> Result<StatusCode> {
-    let (run, probe) = running_on(&app.db, &caller, id).await?;
-    if probe.is_some_and(|probe| probe.can_flash || probe.is_remote) {
-        let message = "A probe or a gateway does not carry the console's input. Type into the board's serial port.";
-        return Err(Error::new(ProblemCode::WrongState, message));
-    }
-    let limit = limits::CONSOLE_INPUT_BYTES;
-    if text.len() > limit {
-        let message = format!("The console takes {limit} bytes at a time. Send the text in parts.");
-        return Err(Error::new(ProblemCode::TooLarge, message));
-    }
-    send(&app, run, Input::Console(text.into_bytes())).await
 }
 
 pub async fn running(db: impl PgExecutor<'_>, caller: &Caller, id: Uuid) -> Result<Run> {

@@ -5,8 +5,10 @@
 //! an otherwise known project. So workspaces share only the builds of unchanged templates.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use sqlx::PgConnection;
+use tokio::time::timeout;
 use tussock_api::build::BuildStatus;
 use tussock_project::templates;
 use uuid::Uuid;
@@ -14,6 +16,9 @@ use uuid::Uuid;
 use super::{output, queue};
 use crate::app::App;
 use crate::error::Result;
+
+/// Building again is better than holding the lock for a store that is away.
+const STORE_PATIENCE: Duration = Duration::from_secs(2);
 
 static PUBLIC: LazyLock<Vec<String>> =
     LazyLock::new(|| templates::all().iter().map(|template| template.files().hash()).collect());
@@ -53,7 +58,7 @@ pub async fn answer(
     let Ok(BuildStatus::Succeeded { report, .. }) = serde_json::from_str(&hit.result) else {
         return Ok(false);
     };
-    if !app.artifacts.has(&hit.firmware).await {
+    if !matches!(timeout(STORE_PATIENCE, app.artifacts.has(&hit.firmware)).await, Ok(Ok(true))) {
         return Ok(false);
     }
     sqlx::query!(

@@ -4,6 +4,7 @@ mod cache;
 mod handlers;
 mod output;
 pub mod queue;
+pub mod retention;
 pub mod runner;
 mod stream;
 mod submit;
@@ -25,6 +26,7 @@ use crate::accounts::Caller;
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::{Path, Routes};
+use crate::words::from_json;
 use crate::{boards, projects};
 
 pub fn routes() -> Routes {
@@ -68,7 +70,7 @@ pub async fn succeeded(db: impl PgExecutor<'_>, workspace: Uuid, id: Uuid) -> Re
     );
     let row = found.fetch_optional(db).await?.ok_or_else(|| Error::not_found("build"))?;
     let (Some(digest), Some(BuildStatus::Succeeded { report, .. })) =
-        (row.firmware, boards::parse(row.result)?)
+        (row.firmware, from_json(row.result)?)
     else {
         return Err(Error::new(
             ProblemCode::WrongState,
@@ -212,6 +214,7 @@ async fn download_firmware(
             let identity = Uuid::new_v4();
             image = boards::images::read(&app, &mut tx, caller.workspace, id, identity).await?;
             crate::agents::admission::enrol(
+                &app,
                 &mut tx,
                 caller.workspace,
                 identity,

@@ -14,6 +14,7 @@ use super::{cache, output};
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::hub::{self, Topic};
+use crate::words::from_json;
 use crate::{boards, classes, projects};
 
 /// A build that takes this many runners with it is not tried again.
@@ -60,7 +61,7 @@ pub async fn claim(app: &App, claim: &Claim) -> Result<Option<Job>> {
             projects::versions::read(&mut *tx, next.project_id, next.version as u32).await?;
         announce(&mut tx, next.id).await?;
         tx.commit().await?;
-        let checks = boards::parse(next.checks)?.unwrap_or_default();
+        let checks = from_json(next.checks)?.unwrap_or_default();
         return Ok(Some(Job { lease, build: next.id, project: next.project_id, files, checks }));
     }
 }

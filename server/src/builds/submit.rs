@@ -7,8 +7,9 @@ use tussock_api::build::{Build, NewBuild};
 use tussock_api::{ProblemCode, limits};
 use uuid::Uuid;
 
-use super::cache;
+use super::{cache, retention};
 use crate::accounts::Caller;
+use crate::administration::quotas;
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::{Path, Payload};
@@ -55,10 +56,11 @@ pub async fn create_build(
             .fetch_one(&mut *tx)
             .await?;
             if !cache::answer(&app, &mut tx, id, None).await? {
-                check_quota(&mut tx, &caller).await?;
+                check_unfinished(&mut tx, &caller).await?;
+                quotas::count_build(&app, &mut tx, caller.account).await?;
                 hub::notify(&mut *tx, Topic::Queue).await?;
             }
-            trim(&mut tx, project).await?;
+            retention::trim(&mut tx, project).await?;
             id
         }
     };
@@ -67,7 +69,7 @@ pub async fn create_build(
     Ok(Json(build))
 }
 
-async fn check_quota(db: &mut PgConnection, caller: &Caller) -> Result<()> {
+async fn check_unfinished(db: &mut PgConnection, caller: &Caller) -> Result<()> {
     let unfinished = sqlx::query_scalar!(
         r#"select count(*) as "count!" from builds
            where account_id = $1 and state in ('queued', 'running') and check_run_id is null"#,
@@ -80,21 +82,5 @@ async fn check_quota(db: &mut PgConnection, caller: &Caller) -> Result<()> {
         );
         return Err(Error::new(ProblemCode::Quota, message));
     }
-    Ok(())
-}
-
-/// Drops the oldest builds, but none that a board has or can go back to, or that a fleet needs.
-async fn trim(db: &mut PgConnection, project: Uuid) -> Result<()> {
-    sqlx::query!(
-        "delete from builds
-         where id in (select id from builds where project_id = $1 order by created_at desc offset $2)
-           and check_run_id is null and not is_kept and not exists (select from boards where build_id = builds.id)
-           and not exists (select from deploys where build_id = builds.id)
-           and not exists (select from board_keys where download = builds.id)",
-        project,
-        limits::BUILDS as i64
-    )
-    .execute(db)
-    .await?;
     Ok(())
 }

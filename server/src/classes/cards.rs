@@ -187,8 +187,13 @@ async fn sign_in(
     is_new: bool,
 ) -> Result<Response> {
     let Enrolled { student, class_name, desk, account, code, .. } = enrolled;
-    let account =
-        Account { id: account, name: Some(student.name), workspace: desk, kind: AccountKind::Card };
+    let account = Account {
+        id: account,
+        name: Some(student.name),
+        workspace: desk,
+        kind: AccountKind::Card,
+        is_administrator: false,
+    };
     let cookie = sessions::enter(app, tx, &account, headers).await?;
     Ok((cookie, Json(Admission::Admitted { class: class_name, new_code: is_new.then_some(code) }))
         .into_response())

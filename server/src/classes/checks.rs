@@ -11,11 +11,11 @@ use uuid::Uuid;
 use super::{assignments, refuse};
 use crate::accounts::Caller;
 use crate::app::App;
-use crate::boards::parse;
 use crate::error::Result;
 use crate::http::Path;
 use crate::hub::{self, Topic};
 use crate::projects::{self, versions};
+use crate::words::from_json;
 
 /// What is checked, and for what.
 pub struct Subject {
@@ -45,7 +45,7 @@ pub async fn start(
     );
     let mut result = checks.is_empty().then(|| CheckResult::Judged { verdicts: Vec::new() });
     for earlier in same.fetch_all(&mut *db).await? {
-        match parse(earlier.result)? {
+        match from_json(earlier.result)? {
             None if collection.or(earlier.collection_id).is_none() => return Ok(()),
             judged @ Some(CheckResult::Judged { .. }) => result = judged,
             _ => {}
@@ -110,7 +110,7 @@ pub async fn latest(
             id: row.id,
             version: row.version as u32,
             created_ms: row.created_ms,
-            result: parse(row.result)?,
+            result: from_json(row.result)?,
         };
         Ok(((row.assignment_id, row.project_id), run))
     });

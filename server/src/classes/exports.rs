@@ -13,11 +13,10 @@ use uuid::Uuid;
 
 use crate::accounts::Caller;
 use crate::app::App;
-use crate::boards::parse;
 use crate::error::{Error, Result};
 use crate::http::Path;
 use crate::projects::versions;
-use crate::words::{Sheet, download, one_line};
+use crate::words::{Sheet, download, from_json, one_line};
 
 const FOLDER_CHARACTERS: usize = 60;
 /// A zip file is made in memory, so one at a time.
@@ -62,14 +61,14 @@ pub async fn export_results(
     let checks = sqlx::query_scalar!("select checks from collections where id = $1", id)
         .fetch_optional(&app.db)
         .await?;
-    let checks: Vec<Check> = parse(checks)?.ok_or_else(|| Error::not_found("collection"))?;
+    let checks: Vec<Check> = from_json(checks)?.ok_or_else(|| Error::not_found("collection"))?;
     let mut titles = vec![
         "name", "id", "email", "seat", "state", "version", "saved", "late", "passed", "checks",
     ];
     titles.extend(checks.iter().map(|check| check.name.as_str()).chain(["notes"]));
     let mut sheet = Sheet::new(&titles)?;
     for entry in entries(&app.db, id).await? {
-        let (state, verdicts, notes) = match (entry.project, parse(entry.result)?) {
+        let (state, verdicts, notes) = match (entry.project, from_json(entry.result)?) {
             (None, _) => ("not started", Vec::new(), String::new()),
             (_, None) => ("waiting", Vec::new(), String::new()),
             (_, Some(CheckResult::NotRun { reason })) if entry.is_lost == Some(true) => {

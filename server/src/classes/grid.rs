@@ -13,11 +13,10 @@ use uuid::Uuid;
 use super::{assignments, checks, students};
 use crate::accounts::Caller;
 use crate::app::App;
-use crate::boards::parse;
 use crate::builds;
 use crate::error::Result;
 use crate::http::Path;
-use crate::words::from_word;
+use crate::words::{from_json, from_word};
 
 /// Gives each student's work on an assignment, and what their board is doing
 #[utoipa::path(get, path = "/assignments/{assignment}/grid", responses((status = 200, body = [GridRow])))]
@@ -62,7 +61,7 @@ async fn work(db: &mut PgConnection, assignment: Uuid) -> Result<HashMap<Uuid, W
         builds.into_iter().map(|build| (build.project, build)).collect();
     let mut runs = checks::latest(db, &Vec::from_iter(rows.iter().map(|it| it.id))).await?;
     let all = rows.into_iter().map(|row| {
-        let error = match parse(row.error)? {
+        let error = match from_json(row.error)? {
             Some(BuildUpdate::Diagnostic(diagnostic)) => Some(diagnostic),
             _ => None,
         };
@@ -102,7 +101,7 @@ async fn boards(
         assignment
     );
     let all = rows.fetch_all(db).await?.into_iter().map(|row| {
-        let fault = match (parse(row.last_fault)?, row.fault_ms) {
+        let fault = match (from_json(row.last_fault)?, row.fault_ms) {
             (
                 Some(Event {
                     name, detail: Detail::Fault { cause, message, file, line, .. }, ..

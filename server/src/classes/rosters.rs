@@ -181,7 +181,7 @@ mod tests {
             email,
             seat: None,
             account: None,
-            seen_ms: None,
+            last_seen_ms: None,
             help: None,
         });
         recognise(&Vec::from_iter(listed.iter().map(read)), &Vec::from_iter(known))

@@ -54,7 +54,7 @@ pub async fn load(
             email: row.email,
             seat: row.seat,
             account: row.member_name,
-            seen_ms: row.seen_ms,
+            last_seen_ms: row.seen_ms,
             help: row.help.zip(row.help_ms).map(|(text, since_ms)| Help { text, since_ms }),
         },
         class: row.class_id,

@@ -23,7 +23,7 @@ pub async fn signed(
         workspace
     );
     let key = match key_id.fetch_optional(&mut *db).await? {
-        Some(key_id) => keys::find(&mut *db, workspace, Some(key_id as u32)).await?,
+        Some(key_id) => keys::find(app, &mut *db, workspace, Some(key_id as u32)).await?,
         None => None,
     };
     let key = key.ok_or_else(|| {

@@ -10,6 +10,7 @@ use uuid::Uuid;
 use crate::accounts::{Caller, secret};
 use crate::app::App;
 use crate::error::{Error, Result};
+use crate::vault::seed_label;
 use crate::workspaces::audit;
 
 pub struct Key {
@@ -19,6 +20,7 @@ pub struct Key {
 
 /// The newest key of those with that ID, or of all.
 pub async fn find(
+    app: &App,
     db: impl PgExecutor<'_>,
     workspace: Uuid,
     key_id: Option<u32>,
@@ -31,20 +33,24 @@ pub async fn find(
         key_id.map(i64::from)
     );
     let Some(row) = found.fetch_optional(db).await? else { return Ok(None) };
-    let seed = row.seed.try_into().map_err(|_| Error::internal("a signing key is damaged"))?;
+    let seed = app
+        .vault
+        .unseal(&seed_label(row.key_id as u32), &row.seed)
+        .and_then(|seed| seed.try_into().ok());
+    let seed = seed.ok_or_else(|| Error::internal("a signing key is damaged"))?;
     let about = deploy::SigningKey { key_id: row.key_id as u32, created_ms: row.created_ms };
     Ok(Some(Key { secret: SigningKey::from_seed(&seed), about }))
 }
 
 /// The key that signs, which is made when it is first needed.
-pub async fn newest(db: &mut PgConnection, workspace: Uuid) -> Result<Key> {
-    match find(&mut *db, workspace, None).await? {
+pub async fn newest(app: &App, db: &mut PgConnection, workspace: Uuid) -> Result<Key> {
+    match find(app, &mut *db, workspace, None).await? {
         Some(key) => Ok(key),
-        None => add(db, workspace).await,
+        None => add(app, db, workspace).await,
     }
 }
 
-async fn add(db: &mut PgConnection, workspace: Uuid) -> Result<Key> {
+async fn add(app: &App, db: &mut PgConnection, workspace: Uuid) -> Result<Key> {
     let seed = secret::random();
     let secret = SigningKey::from_seed(&seed);
     let key_id = tussock_update::key_id(&secret.public());
@@ -56,7 +62,7 @@ async fn add(db: &mut PgConnection, workspace: Uuid) -> Result<Key> {
            returning epoch_ms(created_at) as "created_ms!""#,
         workspace,
         i64::from(key_id),
-        &seed[..],
+        app.vault.seal(&seed_label(key_id), &seed),
         limits::SIGNING_KEYS as i64 - 1
     );
     Ok(Key {
@@ -72,7 +78,7 @@ pub async fn get_signing_key(
     caller: Caller,
 ) -> Result<Json<deploy::SigningKey>> {
     let mut tx = app.begin_in(caller.workspace).await?;
-    let key = newest(&mut tx, caller.workspace).await?;
+    let key = newest(&app, &mut tx, caller.workspace).await?;
     tx.commit().await?;
     Ok(Json(key.about))
 }
@@ -85,7 +91,7 @@ pub async fn rotate_signing_key(
 ) -> Result<Json<deploy::SigningKey>> {
     caller.require_session()?;
     let mut tx = app.begin_in(caller.workspace).await?;
-    let key = add(&mut tx, caller.workspace).await?;
+    let key = add(&app, &mut tx, caller.workspace).await?;
     audit::record(&mut *tx, &caller, "key.replace", &format!("{:08x}", key.about.key_id), "")
         .await?;
     tx.commit().await?;

@@ -26,6 +26,7 @@ use crate::app::App;
 use crate::error::{Error, Result};
 use crate::fleet::{self, desired};
 use crate::http::{Path, Payload, Routes};
+use crate::words::from_json;
 use crate::{boards, builds};
 
 pub fn routes() -> Routes {
@@ -143,7 +144,7 @@ impl Target {
             board,
             project: row.project_id,
             identity,
-            takes_kernels: boards::parse(row.probe)?
+            takes_kernels: from_json(row.probe)?
                 .is_some_and(|it: Probe| it.is_remote && it.can_flash),
             run,
             running: row.running,
@@ -240,6 +241,6 @@ impl Target {
             is_fleets: false,
             previous,
         };
-        Ok(Ordered { counter: order.issue(db).await?, changes })
+        Ok(Ordered { counter: order.issue(app, db).await?, changes })
     }
 }

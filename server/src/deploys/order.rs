@@ -11,6 +11,7 @@ use uuid::Uuid;
 
 use super::contents::Task;
 use super::keys;
+use crate::app::App;
 use crate::boards;
 use crate::error::{Error, Result};
 use crate::fleet::desired::{self, Set};
@@ -46,12 +47,13 @@ pub struct Order<'a> {
 
 impl Order<'_> {
     /// Adds the board's settings, and gives the counter. The board's row must be locked.
-    pub async fn issue(mut self, db: &mut PgConnection) -> Result<u32> {
-        let trusted = keys::find(&mut *db, self.workspace, Some(self.installed.key_id)).await?;
+    pub async fn issue(mut self, app: &App, db: &mut PgConnection) -> Result<u32> {
+        let trusted =
+            keys::find(app, &mut *db, self.workspace, Some(self.installed.key_id)).await?;
         let trusted = trusted.ok_or_else(|| {
             needs_flash("The board trusts a key that this workspace does not have")
         })?;
-        let newest = keys::newest(db, self.workspace).await?;
+        let newest = keys::newest(app, db, self.workspace).await?;
         let board = sqlx::query!(
             r#"select board_type as "board_type!", settings as "settings: Json<BTreeMap<String, String>>",
                       (select max(counter) from deploys where board_id = id) as last

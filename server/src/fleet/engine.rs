@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
@@ -24,12 +25,16 @@ const PARALLEL: usize = 4;
 
 /// Runs for ever.
 pub async fn run(app: &App) {
-    let mut changes = app.hub.subscribe(Topic::Fleets);
+    let (mut changes, mut deafness) =
+        (app.hub.subscribe(Topic::Fleets), app.hub.subscribe(Topic::Deafness));
     let (turns, mut awake_since) = (Arc::new(Semaphore::new(PARALLEL)), Instant::now());
     let mut busy = HashMap::<Uuid, AbortOnDropHandle<()>>::new();
     loop {
         busy.retain(|_, task| !task.is_finished());
-        // No board could be heard while the database was away.
+        // No board could be heard while the database or the store was away, or full.
+        if deafness.changed().now_or_never().is_some() {
+            awake_since = Instant::now();
+        }
         let workspaces = wanting(app).await.inspect_err(|_| awake_since = Instant::now());
         for workspace in workspaces.unwrap_or_default() {
             let (app, turns) = (app.clone(), turns.clone());

@@ -17,7 +17,7 @@ pub async fn index(app: &App, db: &mut PgConnection, build: Uuid) -> Result<()> 
         build
     );
     let Some(Some(digest)) = digest.fetch_optional(&mut *db).await? else { return Ok(()) };
-    let Ok(tasks) = app.artifacts.get(&digest).await.and_then(|build| contents::tasks(&build))
+    let Some(Ok(tasks)) = app.artifacts.find(&digest).await?.map(|build| contents::tasks(&build))
     else {
         return Ok(());
     };

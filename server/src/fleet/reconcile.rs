@@ -16,11 +16,10 @@ use uuid::Uuid;
 use super::desired::{self, StoredSet};
 use super::packages;
 use crate::app::App;
-use crate::boards::parse;
 use crate::deploys::contents;
 use crate::deploys::order::Order;
 use crate::error::Result;
-use crate::words::word;
+use crate::words::{from_json, word};
 
 /// The workspace stays locked for as long as this many take.
 const BOARDS: i64 = 100;
@@ -88,13 +87,15 @@ pub async fn step(app: &App, db: &mut PgConnection, workspace: Uuid) -> Result<b
         packages::index(app, db, build).await?;
     }
     for board in &boards {
-        let installed = parse(board.installed.clone())?;
+        let installed = from_json(board.installed.clone())?;
         match (board.judge(installed.as_ref()), installed) {
             (Verdict::Converged, installed) => {
                 board.settle(db, installed.map_or(0, |it| it.counter)).await?
             }
             (Verdict::GiveUp(reason), _) => board.give_up(db, &reason).await?,
-            (Verdict::Order, Some(installed)) => board.order(db, workspace, &installed).await?,
+            (Verdict::Order, Some(installed)) => {
+                board.order(app, db, workspace, &installed).await?
+            }
             (Verdict::Order, None) => board.mark(db, SyncState::Behind, 0.0).await?,
             (Verdict::Wait(sync, seconds), _) => board.mark(db, sync, seconds).await?,
         }
@@ -219,6 +220,7 @@ impl Board {
 
     async fn order(
         &self,
+        app: &App,
         db: &mut PgConnection,
         workspace: Uuid,
         installed: &Installed,
@@ -245,7 +247,7 @@ impl Board {
             is_fleets: true,
             previous: None,
         };
-        let counter = match order.issue(db).await {
+        let counter = match order.issue(app, db).await {
             Err(error) if error.code() != ProblemCode::Unavailable => {
                 return self.give_up(db, error.message()).await;
             }

@@ -24,8 +24,8 @@ use crate::accounts::{Audience, runner_only};
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::{
-    accounts, agents, alerts, boards, builds, classes, debugging, deploys, fleet, language,
-    projects, reference, releases, rollouts, school, telemetry, workspaces,
+    accounts, administration, agents, alerts, boards, builds, classes, debugging, deploys, fleet,
+    language, metrics, projects, reference, releases, rollouts, school, telemetry, workspaces,
 };
 
 pub type Routes = OpenApiRouter<App>;
@@ -37,6 +37,7 @@ pub fn router(app: App) -> Router {
     let anyone = Routes::new()
         .routes(routes!(health))
         .merge(accounts::public_routes())
+        .merge(administration::public_routes())
         .merge(projects::public_routes())
         .merge(agents::public_routes())
         .merge(classes::public_routes())
@@ -72,6 +73,7 @@ pub fn router(app: App) -> Router {
         .route_layer(middleware::from_fn_with_state(app.clone(), runner_only));
 
     let users = open_to(Audience::Accounts, accounts)
+        .merge(open_to(Audience::Administrators, administration::routes()))
         .merge(open_to(Audience::Members, members))
         .merge(open_to(Audience::AtLeast(Role::Viewer), viewers))
         .merge(open_to(Audience::AtLeast(Role::Developer), developers))
@@ -84,6 +86,8 @@ pub fn router(app: App) -> Router {
         .method_not_allowed_fallback(no_route)
         .layer(middleware::from_fn(brief::end_early))
         .layer(middleware::from_fn_with_state(app.clone(), guard::same_origin))
+        .layer(middleware::map_request_with_state(app.clone(), guard::behind_proxies))
+        .layer(middleware::from_fn_with_state(app.clone(), metrics::record))
         .layer(RequestBodyTimeoutLayer::new(BODY_PAUSE))
         .layer(SetResponseHeaderLayer::overriding(
             header::CACHE_CONTROL,
@@ -92,7 +96,7 @@ pub fn router(app: App) -> Router {
     Router::new()
         .nest(BASE, api)
         .fallback(web::serve)
-        .layer(middleware::map_response(guard::protective_headers))
+        .layer(middleware::map_response_with_state(app.clone(), guard::protective_headers))
         .with_state(app)
 }
 

@@ -66,6 +66,7 @@ fn complete(operation: &mut Operation, audience: Audience, role: Option<Role>) {
     let schemes: &[&str] = match audience {
         Audience::Anyone => &[],
         Audience::Runners => &["runner"],
+        Audience::Administrators => &["administrator"],
         _ => &["session", "token"],
     };
     let requirement = |scheme: &&str| SecurityRequirement::new(*scheme, role.map(word));
@@ -83,8 +84,13 @@ pub fn serve(routes: Routes, cookie_name: &str) -> Router<App> {
     let mut description: openapi::OpenApi = Description::openapi().merge_from(paths);
     description.servers = Some(vec![Server::new(BASE)]);
     let bearer = || SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
-    let cookie = SecurityScheme::ApiKey(ApiKey::Cookie(ApiKeyValue::new(cookie_name)));
-    let schemes = [("session", cookie), ("token", bearer()), ("runner", bearer())];
+    let cookie = || SecurityScheme::ApiKey(ApiKey::Cookie(ApiKeyValue::new(cookie_name)));
+    let schemes = [
+        ("session", cookie()),
+        ("administrator", cookie()),
+        ("token", bearer()),
+        ("runner", bearer()),
+    ];
     description.components.get_or_insert_default().add_security_schemes_from_iter(schemes);
 
     let json = Bytes::from(description.to_json().expect("the description is plain data"));

@@ -46,12 +46,27 @@ const SETTINGS: &[&str] = &[
 pub struct PrivatePostgres {
     /// Open for as long as connections are made through it.
     folder: File,
+    /// Unless another process runs it.
+    own: Option<Supervision>,
+}
+
+struct Supervision {
     stop: oneshot::Sender<()>,
     supervisor: JoinHandle<anyhow::Result<()>>,
     server_lock: File,
 }
 
 impl PrivatePostgres {
+    /// The one of a server that is using that folder.
+    pub fn running(data: &Path) -> anyhow::Result<Option<Self>> {
+        if let Some(lock) = try_lock(&data.join("server.lock"))? {
+            return Ok(lock.unlock().map(|()| None)?);
+        }
+        Ok(File::open(data.join("postgres"))
+            .ok()
+            .map(|folder| PrivatePostgres { folder, own: None }))
+    }
+
     pub async fn start(data: &Path) -> anyhow::Result<Self> {
         let data = data.canonicalize()?;
         let server_lock = try_lock(&data.join("server.lock"))?.ok_or_else(|| {
@@ -60,7 +75,7 @@ impl PrivatePostgres {
                 data.display()
             )
         })?;
-        let cluster = Cluster { programs: find_programs()?, data };
+        let cluster = Cluster { programs: find_program("initdb")?.with_file_name(""), data };
         if !cluster.folder().exists() {
             cluster.create().await?;
         }
@@ -84,18 +99,25 @@ impl PrivatePostgres {
         }
         let (stop, stopped) = oneshot::channel();
         let supervisor = tokio::spawn(cluster.supervise(process, stopped));
-        Ok(PrivatePostgres { folder, stop, supervisor, server_lock })
+        Ok(PrivatePostgres { folder, own: Some(Supervision { stop, supervisor, server_lock }) })
     }
 
     pub fn connect_options(&self) -> PgConnectOptions {
         connect_options(&self.folder)
     }
 
+    /// What leads one of Postgres's clients to it, for as long as this lives.
+    pub fn client_arguments(&self) -> [String; 4] {
+        let host = format!("--host=/proc/{}/fd/{}", std::process::id(), self.folder.as_raw_fd());
+        [host, format!("--port={PORT}"), format!("--username={USER}"), "--dbname=postgres".into()]
+    }
+
     pub async fn stop(self) -> anyhow::Result<()> {
-        drop(self.stop);
-        self.supervisor.await??;
+        let Some(Supervision { stop, supervisor, server_lock }) = self.own else { return Ok(()) };
+        drop(stop);
+        supervisor.await??;
         // Closing it is not enough while a child that is being started has a copy.
-        Ok(self.server_lock.unlock()?)
+        Ok(server_lock.unlock()?)
     }
 }
 
@@ -230,19 +252,17 @@ fn try_lock(path: &Path) -> anyhow::Result<Option<File>> {
     }
 }
 
-/// The folder of `postgres` and `initdb`: on `PATH`, or else the newest where Debian puts them.
-fn find_programs() -> anyhow::Result<PathBuf> {
+/// One of Postgres's programs: on `PATH`, or else the newest where Debian puts them.
+pub fn find_program(name: &str) -> anyhow::Result<PathBuf> {
     let debian = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
     let mut debian: Vec<_> = debian.map(|version| version.path().join("bin")).collect();
     debian.sort();
     std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
         .chain(debian.into_iter().rev())
-        .filter_map(|folder| {
-            Some(folder.join("postgres").canonicalize().ok()?.parent()?.to_owned())
+        .find_map(|folder| {
+            // Debian's clients are links to one script, which goes by the name that it is called by.
+            let found = folder.join(name).canonicalize().ok()?;
+            Some(if found.ends_with(name) { found } else { folder.join(name) })
         })
-        .find(|folder| folder.join("initdb").is_file())
-        .context(
-            "Postgres is not installed: `postgres` and `initdb` are not on PATH. Start with \
-             `./dev up`, which installs it, or set DATABASE_URL.",
-        )
+        .with_context(|| format!("Postgres is not installed: `{name}` is not on PATH. Install Postgres 18, or unset TUSSOCK_TOOLCHAIN to have that done."))
 }

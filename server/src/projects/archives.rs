@@ -13,6 +13,7 @@ use tussock_project::{Files, Text, to_text};
 use uuid::Uuid;
 
 use crate::accounts::Caller;
+use crate::administration::quotas;
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::{Params, Path, checked_name, read_body};
@@ -39,6 +40,7 @@ pub async fn import_project(
     let zip = read_body(request, IMPORT_BYTES).await?;
     let (files, left_out) = spawn_blocking(move || texts_of(&zip)).await??;
     let mut tx = app.begin_in(caller.workspace).await?;
+    quotas::check_storage(&app, &mut tx, caller.workspace).await?;
     let project = super::create(&mut tx, caller.workspace, name, None, &files).await?;
     tx.commit().await?;
     Ok(Json(Imported { project, left_out }))

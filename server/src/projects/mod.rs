@@ -20,6 +20,7 @@ use uuid::Uuid;
 
 pub use self::bin::remove;
 use crate::accounts::Caller;
+use crate::administration::quotas;
 use crate::app::App;
 use crate::builds;
 use crate::error::{Error, Result};
@@ -181,6 +182,7 @@ async fn create_project(
     let name = checked_name(new.name.as_deref().unwrap_or(title))?;
 
     let mut tx = app.begin_in(caller.workspace).await?;
+    quotas::check_storage(&app, &mut tx, caller.workspace).await?;
     let id = create(&mut tx, caller.workspace, name, new.template.as_deref(), &files).await?;
     tx.commit().await?;
     Ok(Json(open(&app, caller.workspace, id).await?))
@@ -202,6 +204,7 @@ async fn fork_project(
     let name = fork.name.unwrap_or_else(|| stem.chain(MARK.chars()).collect());
     let files = Files::from_texts(versions::read(&mut *tx, id, original.version).await?)?;
     let template = original.template.as_deref();
+    quotas::check_storage(&app, &mut tx, caller.workspace).await?;
     let id = create(&mut tx, caller.workspace, checked_name(&name)?, template, &files).await?;
     tx.commit().await?;
     Ok(Json(open(&app, caller.workspace, id).await?))

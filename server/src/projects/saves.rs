@@ -11,6 +11,7 @@ use uuid::Uuid;
 use super::versions::Origin;
 use super::{FILES_BODY_BYTES, conflicts, versions};
 use crate::accounts::Caller;
+use crate::administration::quotas;
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::{Path, Payload};
@@ -38,6 +39,7 @@ pub async fn save(
         if new == old {
             newest
         } else {
+            quotas::check_storage(&app, &mut tx, caller.workspace).await?;
             let note = conflicts::describe(&mut tx, project, &save.resolves).await?;
             let origin = Origin { save_digest: Some(&digest), note };
             versions::add(&mut tx, project, &old, &new, origin).await?
@@ -51,6 +53,7 @@ pub async fn save(
         match repeated.fetch_optional(&mut *tx).await? {
             Some(version) => version as u32,
             None => {
+                quotas::check_storage(&app, &mut tx, caller.workspace).await?;
                 let conflict = conflicts::keep(&mut tx, project, &save, &digest).await?;
                 tx.commit().await?;
                 return Err(stale(save.base_version, newest).with_conflict(conflict));

@@ -10,6 +10,7 @@ use uuid::Uuid;
 
 use super::thinning;
 use crate::accounts::Caller;
+use crate::administration::quotas;
 use crate::app::App;
 use crate::error::{Error, Result};
 use crate::http::{Path, Payload};
@@ -187,6 +188,7 @@ pub async fn restore_version(
     if new == old {
         return Ok(Json(Saved { version: newest }));
     }
+    quotas::check_storage(&app, &mut tx, caller.workspace).await?;
     let origin = Origin { save_digest: None, note: Some(note) };
     let version = add(&mut tx, project, &old, &new, origin).await?;
     tx.commit().await?;

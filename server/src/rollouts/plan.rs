@@ -13,13 +13,12 @@ use uuid::Uuid;
 use super::compatibility::{Candidate, Checker};
 use crate::accounts::Caller;
 use crate::app::App;
-use crate::boards::parse;
 use crate::error::{Error, Result};
 use crate::fleet::desired::{self, Changes, StoredSet};
 use crate::fleet::selection;
 use crate::http::Payload;
 use crate::releases;
-use crate::words::one_line;
+use crate::words::{from_json, one_line};
 
 pub struct Plan {
     pub release: Release,
@@ -79,7 +78,7 @@ pub async fn make(
         };
         let differing = Vec::from_iter(changes.keys().filter(differs).cloned());
 
-        let reason = match (row.busy_with, row.build_id, parse(row.installed)?) {
+        let reason = match (row.busy_with, row.build_id, from_json(row.installed)?) {
             (Some(other), ..) => Some(format!("It is in a rollout of {other} that is not over. Finish or abort that.")),
             _ if differing.is_empty() => None,
             (_, Some(build), Some(installed)) => {

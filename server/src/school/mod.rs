@@ -152,6 +152,12 @@ async fn enter(
     if let Some(email) = email {
         classes::link_by_email(&mut tx, id, &email).await?;
     }
-    let account = Account { id, name: Some(name), workspace, kind: AccountKind::School };
+    let account = Account {
+        id,
+        name: Some(name),
+        workspace,
+        kind: AccountKind::School,
+        is_administrator: false,
+    };
     sessions::enter(app, tx, &account, headers).await
 }

@@ -411,6 +411,9 @@ async fn each_route_takes_only_its_own_kind_of_credential() {
                 continue;
             }
         };
+        if route.schemes == ["administrator"] {
+            user.send(route.method.clone(), &route.any_path(), json!({})).await.refused(Forbidden);
+        }
         for client in refused {
             client
                 .send(route.method.clone(), &route.any_path(), json!({}))
@@ -427,6 +430,7 @@ async fn each_route_takes_only_its_own_kind_of_credential() {
         "GET /reference",
         "GET /school",
         "GET /school/callback",
+        "GET /site",
         "GET /templates",
         "POST /accounts",
         "POST /class-sessions",

@@ -4,7 +4,9 @@
 
 mod access;
 mod accounts;
+mod administration;
 mod agents;
+mod backups;
 mod boards;
 mod builds;
 mod cache;
@@ -15,6 +17,7 @@ mod fleet;
 mod keeping;
 mod language;
 mod network;
+mod operation;
 mod organisations;
 mod panel;
 mod postgres;

@@ -97,16 +97,26 @@ impl Program {
         self.directives("boards")
             .chain(quick)
             .all(|names| names.split(' ').any(|name| name == board.name))
-            && (is_soak() || board.name != "virtual-m33-dual" || self.is_particular())
+            && (is_soak() || self.is_in_sample_of(board))
             && self.directives("cores").all(|cores| cores == board.cores.to_string())
     }
 
-    /// The M33 has the M4's instructions and the RISC-V board's scheduler. Its own are its cores, its MPU and its stack limit.
-    fn is_particular(&self) -> bool {
-        self.directives("cores").next().is_some()
-            || ["loaded", "overflow", "stack", "interrupt_at"]
-                .iter()
-                .any(|word| self.name.contains(word))
+    /// The M4 runs all, and every board those about its cores, its MPU and its stack limit. The M33 has the M4's
+    /// instructions and the RISC-V board's scheduler, so the other two boards share the rest.
+    fn is_in_sample_of(&self, board: &Board) -> bool {
+        let is_for_some = ["boards", "quick-boards", "cores"]
+            .iter()
+            .any(|name| self.directives(name).next().is_some());
+        let is_about_the_processor = ["loaded", "overflow", "stack", "interrupt_at"]
+            .iter()
+            .any(|word| self.name.contains(word));
+        let turn = self.name.bytes().map(usize::from).sum::<usize>() % 2;
+        match board.name.as_str() {
+            "virtual-m4" => true,
+            _ if is_about_the_processor || self.directives("cores").next().is_some() => true,
+            "virtual-m33-dual" => false,
+            name => is_for_some || name == ["virtual-rv32-dual", "microbit-v1"][turn],
+        }
     }
 
     pub(crate) fn files(&self) -> Result<Files> {

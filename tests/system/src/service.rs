@@ -48,6 +48,17 @@ impl Service {
         self.child.id()
     }
 
+    pub fn data(&self) -> &Path {
+        self.data.path()
+    }
+
+    /// Removes its data, and gives it an empty folder for its next start.
+    pub fn lose_data(&mut self) -> Result<()> {
+        self.terminate()?;
+        self.data = tempfile::tempdir()?;
+        Ok(())
+    }
+
     /// Ends it with SIGKILL.
     pub fn kill(&mut self) -> Result<()> {
         self.child.kill()?;

@@ -120,7 +120,7 @@ impl Handle<Ide> {
     }
 
     fn storage_key(&self) -> String {
-        format!("tussock.breakpoints.{}", self.id)
+        format!("tussock.breakpoints.1.{}", self.id)
     }
 
     fn keep_breakpoints(&self) {

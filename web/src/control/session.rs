@@ -2,6 +2,7 @@
 
 use gloo_timers::future::TimeoutFuture;
 use tussock_api::account::{Account, AccountKind, Credentials};
+use tussock_api::administration::Site;
 use tussock_api::project::{NewProject, Project};
 use tussock_api::workspace::Workspace;
 use tussock_api::{ProblemCode, Uuid};
@@ -43,6 +44,8 @@ pub struct Session {
     pub identity: Store<Identity>,
     /// The user's, once the server has said.
     pub workspaces: Store<Option<Vec<Workspace>>>,
+    /// Whether the server has said that it takes no guests and no sign-ups.
+    pub is_closed: Store<bool>,
     /// The form that is open over the page.
     pub entry: Store<Option<Entry>>,
     /// It counts the user's changes, so that whatever shows their effect is fetched again at once.
@@ -62,6 +65,7 @@ impl Session {
             organisation: Store::default(),
             identity: Store::new(account.map_or(Identity::Unknown, Identity::Known)),
             workspaces: Store::new(workspaces),
+            is_closed: Store::default(),
             entry: Store::default(),
             revision: Store::default(),
             is_unreachable: Store::default(),
@@ -129,6 +133,13 @@ impl Session {
         }
     }
 
+    /// If it does not answer, a refusal says the same later.
+    pub async fn ask_about_sign_up(&self) {
+        if let Ok(Site { is_open: false }) = api::get("/site").await {
+            self.is_closed.set(true);
+        }
+    }
+
     fn identify(&self, identity: Identity) {
         if *self.identity.read() != identity {
             self.workspaces.set(None);
@@ -188,8 +199,12 @@ impl Session {
         Ok(())
     }
 
-    /// Makes a project and opens it. Someone with no account becomes a guest.
+    /// Makes a project and opens it. Someone with no account becomes a guest, or else is asked to sign in.
     pub async fn start_project(&self, new: &NewProject) -> api::Result<()> {
+        if self.is_closed.get() && *self.identity.read() == Identity::Nobody {
+            self.entry.set(Some(Entry::SignIn));
+            return Ok(());
+        }
         let account = api::post_empty("/guests").await?;
         let project: Project =
             api::post(&within("/projects", self.organisation.get()), new).await?;

@@ -6,6 +6,7 @@ use tussock_api::Uuid;
 pub enum Route {
     Home,
     Account,
+    Administration,
     Project(Uuid),
     Fleet,
     Board(Uuid),
@@ -51,6 +52,7 @@ impl Route {
         match (pattern.as_str(), named.map(|(_, id)| id)) {
             ("", _) => Route::Home,
             ("/account", _) => Route::Account,
+            ("/administration", _) => Route::Administration,
             ("/projects/*", Some(id)) => Route::Project(id),
             ("/fleet", _) => Route::Fleet,
             ("/fleet/boards/*", Some(id)) => Route::Board(id),
@@ -82,6 +84,7 @@ impl Route {
         match self {
             Route::Home | Route::Unknown => "/".into(),
             Route::Account => "/account".into(),
+            Route::Administration => "/administration".into(),
             Route::Project(id) => format!("/projects/{id}"),
             Route::Fleet => "/fleet".into(),
             Route::Board(id) => format!("/fleet/boards/{id}"),
@@ -135,6 +138,7 @@ impl Route {
             }
             Route::Home
             | Route::Account
+            | Route::Administration
             | Route::Releases
             | Route::Settings
             | Route::Reference

@@ -70,9 +70,9 @@ pub fn Agents(AgentsProps { workspace }: &AgentsProps) -> Html {
                 <span class="row-title">{"Agents"}<small>{"tussock-agent serves any probe, with no tab open."}</small></span>
                 <button class="button" disabled={!workspace.may_change()} onclick={pair}>{"Pair an agent"}</button>
             </div>
-            if let Some((PairingCode { code, seconds }, _)) = code.as_ref().filter(|(_, then)| *then == newest) {
+            if let Some((PairingCode { code, valid_seconds }, _)) = code.as_ref().filter(|(_, then)| *then == newest) {
                 {secret(
-                    format!("Run this within {} minutes, on the computer that has the board:", seconds / 60),
+                    format!("Run this within {} minutes, on the computer that has the board:", valid_seconds / 60),
                     &format!("tussock-agent pair {} {code}", origin()),
                 )}
             }

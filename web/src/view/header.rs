@@ -4,12 +4,12 @@ use yew::prelude::*;
 
 use super::switcher::Switcher;
 use super::widgets::{Icon, Link, icon_button};
-use super::{use_identity, use_session};
+use super::{use_identity, use_is_open, use_session};
 use crate::browser::shim;
 use crate::control::{Entry, Identity, use_watch};
 use crate::state::route::Route;
 
-const SECTIONS: [(Route, &str); 8] = [
+const SECTIONS: [(Route, &str); 9] = [
     (Route::Home, "Projects"),
     (Route::Fleet, "Fleet"),
     (Route::Releases, "Releases"),
@@ -18,6 +18,7 @@ const SECTIONS: [(Route, &str); 8] = [
     (Route::Settings, "Settings"),
     (Route::Tutorial, "Tutorial"),
     (Route::Reference, "Reference"),
+    (Route::Administration, "Administration"),
 ];
 
 #[derive(PartialEq, Properties)]
@@ -30,7 +31,7 @@ pub struct HeaderProps {
 pub fn Header(props: &HeaderProps) -> Html {
     let session = use_session();
     let open = |entry| session.action(move |session| session.entry.set(Some(entry)));
-    let identity = use_identity();
+    let (identity, is_open) = (use_identity(), use_is_open());
     let is_named = matches!(&identity, Identity::Known(account) if account.name.is_some());
     let has_workspaces = is_named && !identity.is_card();
     let account = match identity {
@@ -40,6 +41,9 @@ pub fn Header(props: &HeaderProps) -> Html {
                 <span>{account.name}</span>
             </Link>
         },
+        _ if !is_open => {
+            html! { <button class="button" onclick={open(Entry::SignIn)}>{"Sign in"}</button> }
+        }
         _ => html! {
             <>
                 <button class="button is-quiet" onclick={open(Entry::SignIn)}>{"Sign in"}</button>
@@ -66,9 +70,11 @@ pub fn Sections() -> Html {
     let session = use_session();
     use_watch(session.route.watchers());
     let present = session.route.get().section();
-    let is_card = use_identity().is_card();
-    let is_offered = |(to, _): &(Route, &str)| {
-        !is_card || matches!(to, Route::Home | Route::Tutorial | Route::Reference)
+    let identity = use_identity();
+    let is_offered = |(to, _): &(Route, &str)| match to {
+        Route::Home | Route::Tutorial | Route::Reference => true,
+        Route::Administration => matches!(&identity, Identity::Known(it) if it.is_administrator),
+        _ => !identity.is_card(),
     };
     html! {
         <nav class="sections" aria-label="Pages">

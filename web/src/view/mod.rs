@@ -1,6 +1,7 @@
 //! Yew components. They show the state and call `control`, and decide nothing themselves.
 
 mod account;
+mod administration;
 mod agents;
 mod classes;
 mod dashboard;
@@ -54,6 +55,7 @@ fn App(AppProps { part, session }: &AppProps) -> Html {
     use_watch(session.entry.watchers());
     use_effect_with(session.clone(), |session| {
         session.spawn(async |session| session.identify_until_answered().await);
+        session.spawn(async |session| session.ask_about_sign_up().await);
         let session = session.clone();
         let listener = EventListener::new(&window(), "popstate", move |_| session.follow_address());
         || drop(listener)
@@ -96,6 +98,14 @@ fn UnknownPage() -> Html {
             </main>
         </>
     }
+}
+
+/// Whether anyone may sign up. The component is redrawn once the server has said.
+#[hook]
+fn use_is_open() -> bool {
+    let session = use_session();
+    use_watch(session.is_closed.watchers());
+    !session.is_closed.get()
 }
 
 #[hook]

@@ -45,6 +45,9 @@ fn fleet_page(route: Route) -> Option<Html> {
     let content = match route {
         Route::Home | Route::Project(_) => return None,
         Route::Account => return Some(html! { <account::AccountPage /> }),
+        Route::Administration => {
+            return Some(html! { <super::administration::AdministrationPage /> });
+        }
         Route::Join => return Some(html! { <join::JoinPage /> }),
         Route::Shared => return Some(html! { <super::shared::SharedPage /> }),
         Route::Reference => return Some(html! { <super::reference::ReferencePage /> }),

@@ -5,8 +5,8 @@ use tussock_api::limits::PASSWORD_MIN_CHARACTERS;
 use tussock_api::school::{School, SchoolSignIn, SchoolVisit};
 use yew::prelude::*;
 
-use super::use_session;
 use super::widgets::{Field, FormDialog, Link, alert, slot, submit, use_load};
+use super::{use_is_open, use_session};
 use crate::browser::{api, window};
 use crate::control::{Entry, use_store};
 use crate::state::route::Route;
@@ -21,6 +21,13 @@ pub struct EntryProps {
 #[component]
 pub fn EntryDialog(&EntryProps { entry }: &EntryProps) -> Html {
     let session = use_session();
+    let (entry, about) = match use_is_open() {
+        true => (entry, "Projects that you made as a guest in this browser join your account."),
+        false => (
+            Entry::SignIn,
+            "This service's administrator makes its accounts, and resets their passwords.",
+        ),
+    };
     let on_close = session.action(|session| session.entry.set(None));
     let on_submit = submit(async move |fields| {
         let credentials =
@@ -35,7 +42,7 @@ pub fn EntryDialog(&EntryProps { entry }: &EntryProps) -> Html {
     };
     html! {
         <FormDialog {title} action={title} {on_submit} {on_close} footer={html! { <OtherEntries /> }}>
-            <p>{"Projects that you made as a guest in this browser join your account."}</p>
+            <p>{about}</p>
             <Field name="name" label="Name or e-mail address" purpose="username" />
             <Field name="password" label="Password" {purpose} {hint} />
         </FormDialog>

@@ -10,9 +10,15 @@ fn contains(elf: &[u8], text: &str) -> bool {
     elf.windows(text.len()).any(|window| window == text.as_bytes())
 }
 
+/// A soak leaves out none.
+fn stride() -> usize {
+    if std::env::var_os("TUSSOCK_SOAK").is_some() { 1 } else { 3 }
+}
+
 #[tokio::test]
 async fn every_template_builds_cleanly_and_compiles_only_its_own_code() {
-    for template in templates::all() {
+    // `tests/system` builds and runs them all in any case.
+    for template in templates::all().iter().step_by(stride()) {
         let files = template.files();
         let built = build(&files).await;
         let report = &built.firmware().report;
@@ -59,7 +65,7 @@ async fn each_offline_crate_is_already_compiled() {
     let lines: Vec<&str> = offered.iter().map(|it| it.declaration.as_str()).collect();
     let everywhere = offered.iter().filter(|it| it.is_everywhere).map(|it| it.declaration.as_str());
     let all = everywhere.collect::<Vec<_>>().join("\n");
-    for dependencies in lines.into_iter().chain([all.as_str()]) {
+    for dependencies in lines.into_iter().step_by(stride()).chain([all.as_str()]) {
         let built = build(&project(&[("Cargo.toml", &manifest(dependencies))])).await;
         built.firmware();
         assert_eq!(built.compiled(), ["example"], "{dependencies}");

@@ -173,8 +173,6 @@ pub struct Flash {
     pub first_sectors: Vec<u32>,
     /// The size of a sector, which is the smallest piece that can be erased.
     pub erase_size: u32,
-    /// The smallest piece that can be written.
-    pub write_size: u32,
 }
 
 impl Flash {

@@ -84,7 +84,7 @@ fn timeouts_timers_and_flags_keep_their_meaning() {
                 (early, FLAGS.clear(tx, 9), FLAGS.get(tx), FLAGS.wait_all_timeout(tx, 7, MOMENT))
             }));
             say(task.transaction(|tx| {
-                TIMER.start(tx, MOMENT);
+                TIMER.start_once(tx, MOMENT);
                 (TIMER.wait(tx), tx.now() - start >= 9 * MOMENT)
             }));
         });

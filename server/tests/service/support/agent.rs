@@ -26,7 +26,7 @@ pub struct Agent {
 impl Agent {
     /// Opens the socket, and says nothing.
     pub async fn dial(server: &Server, id: Uuid) -> Self {
-        Self::open(server, "/agent", RUNNER_TOKEN, id).await
+        Self::open(server, "/runner/boards", RUNNER_TOKEN, id).await
     }
 
     /// One that has real boards.

@@ -68,7 +68,7 @@ impl Service {
         Server::start(config).await.unwrap()
     }
 
-    fn database_url(&self) -> String {
+    pub fn database_url(&self) -> String {
         format!("postgres:///postgres?user=tussock&host={}/postgres", self.data.path().display())
     }
 

@@ -13,6 +13,7 @@ mod language;
 mod link;
 mod live;
 mod network;
+mod operation;
 mod panel;
 mod peripherals;
 mod persistence;

@@ -57,6 +57,7 @@ async fn the_old_or_the_new_set_boots_on_the_cortex_m4() {
 
 /// It takes seconds over a signature.
 #[tokio::test]
+#[ignore = "for `./dev soak`"]
 async fn the_old_or_the_new_set_boots_on_the_microbit() {
     the_old_or_the_new_set_boots("microbit-v1", 12).await;
 }

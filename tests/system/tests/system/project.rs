@@ -102,6 +102,10 @@ pub fn messages(events: &[Event]) -> Vec<&str> {
     events.iter().filter_map(message).collect()
 }
 
+pub fn said_by<'a>(events: &'a [Event], name: &str) -> Vec<&'a str> {
+    events.iter().filter(|event| event.name == name).filter_map(message).collect()
+}
+
 pub fn count(events: &[Event], wanted: impl Fn(&Detail) -> bool) -> usize {
     events.iter().filter(|event| wanted(&event.detail)).count()
 }

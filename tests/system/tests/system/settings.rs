@@ -15,7 +15,7 @@ use tussock_toolchain::Toolchain;
 use tussock_update::host::{self, Bundle};
 use tussock_wire::package::{ABI, Header};
 
-use crate::project::{count, message, messages};
+use crate::project::{count, messages, said_by};
 
 /// Each of these says what `rate` is whenever that changes.
 const READER: &str = r#"#![no_std]
@@ -73,10 +73,6 @@ impl Built {
     async fn run(&self, script: Script) -> Vec<Event> {
         simulate(&self.sandbox, self.board, &self.build, script).await.unwrap()
     }
-}
-
-fn said_by<'a>(events: &'a [Event], name: &str) -> Vec<&'a str> {
-    events.iter().filter(|event| event.name == name).filter_map(message).collect()
 }
 
 pub fn lists(events: &[Event]) -> Vec<&Installed> {

@@ -80,7 +80,7 @@ impl Order {
 }
 
 pub fn is_online(student: &Student, now_ms: f64) -> bool {
-    student.seen_ms.is_some_and(|seen: Timestamp| now_ms - (seen as f64) < ONLINE_MS)
+    student.last_seen_ms.is_some_and(|seen: Timestamp| now_ms - (seen as f64) < ONLINE_MS)
 }
 
 pub fn build(work: &Work) -> Cell {

@@ -33,9 +33,9 @@ impl Page {
         (self.0 + PAGE < total).then_some(Page(self.0 + PAGE))
     }
 
-    pub fn describe(self, total: u32) -> String {
+    pub fn describe(self, total: u32, noun: &str) -> String {
         let [first, last] = [self.0 + 1, total.min(self.0 + PAGE)].map(|n| format::count(n.into()));
-        format!("{first}–{last} of {}", format::counted(total.into(), "board"))
+        format!("{first}–{last} of {}", format::counted(total.into(), noun))
     }
 }
 
@@ -99,7 +99,7 @@ impl Listing {
     }
 }
 
-fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let escape = |byte: u8| match byte {
         b'-' => "-".into(),
         _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
@@ -140,6 +140,6 @@ mod tests {
     fn pages_end_with_the_table() {
         assert_eq!([Page(0).next(50), Page(0).next(51)], [None, Some(Page(50))]);
         assert_eq!([0, 50, 101].map(|total| Page(100).within(total).0), [0, 0, 100]);
-        assert_eq!(Page(4950).describe(4990), "4,951–4,990 of 4,990 boards");
+        assert_eq!(Page(4950).describe(4990, "board"), "4,951–4,990 of 4,990 boards");
     }
 }

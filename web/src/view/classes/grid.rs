@@ -138,7 +138,7 @@ fn details_of(row: &GridRow, may_change: bool, on_close: Callback<()>) -> Html {
         <Dialog title={student.name.clone()} class="student-details" {on_close}>
             <dl>
                 {fact("Seat", student.seat.clone().map(said))}
-                {fact("Last here", Some(said(student.seen_ms.map_or("never".into(), ago))))}
+                {fact("Last here", Some(said(student.last_seen_ms.map_or("never".into(), ago))))}
                 {fact("Help", help)}
                 {fact("Saved", work.as_ref().map(|it| said(format!("Version {}, {}", it.version, ago(it.saved_ms)))))}
                 {fact("Build", build)}

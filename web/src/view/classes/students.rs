@@ -78,7 +78,7 @@ fn row(student: &Student, may_change: bool, issued: UseStateSetter<Option<Card>>
             <th scope="row">{name}<small>{student.account.as_ref().map(|it| format!("Also signs in as {it}"))}</small></th>
             <td>{student.school_id.clone()}</td>
             <td>{student.email.clone()}</td>
-            <td>{moment(student.seen_ms)}</td>
+            <td>{moment(student.last_seen_ms)}</td>
             <td>
                 <div class="actions">
                     <FormButton label="Edit" subject={name.clone()} class="is-small" {disabled} title="Edit student"

@@ -11,7 +11,7 @@ use self::projects::{Projects, no_projects};
 use super::enrolments::Enrolments;
 use super::header::{Header, Sections};
 use super::widgets::{loading, section, slot, use_title};
-use super::{use_identity, use_session, use_workspaces};
+use super::{use_identity, use_is_open, use_session, use_workspaces};
 use crate::control::Identity;
 use crate::state::membership::{Membership, ONLY_VIEWS};
 
@@ -20,6 +20,7 @@ pub fn Home() -> Html {
     use_title("Projects".into());
     let (identity, session) = (use_identity(), use_session());
     use_workspaces();
+    let is_open = use_is_open();
     let (organisation, workspace) = (session.organisation.get(), session.workspace());
     let only_views = workspace.as_ref().is_some_and(|it| !it.may_change());
     let kind = if let Identity::Known(account) = &identity { Some(account.kind) } else { None };
@@ -32,8 +33,8 @@ pub fn Home() -> Html {
             <>
                 <h1>{"Write firmware in Rust. Watch it run."}</h1>
                 <p class="lead">
-                    {"Pick a template and press Run: it is built and started on a virtual \
-                      microcontroller. You need no board and no account."}
+                    {"Pick a template and press Run: it is built and started on a virtual microcontroller. "}
+                    {if is_open { "You need no board and no account." } else { "You need no board." }}
                 </p>
             </>
         },

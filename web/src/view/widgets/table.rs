@@ -35,11 +35,13 @@ pub fn moment(time: Option<Timestamp>) -> Html {
 pub struct PagerProps {
     pub page: Page,
     pub total: u32,
+    #[prop_or("board")]
+    pub noun: &'static str,
     pub on_turn: Callback<Page>,
 }
 
 #[component]
-pub fn Pager(PagerProps { page, total, on_turn }: &PagerProps) -> Html {
+pub fn Pager(PagerProps { page, total, noun, on_turn }: &PagerProps) -> Html {
     let turn = on_turn.clone();
     use_effect_with((*page, page.within(*total)), move |&(page, possible)| {
         if page != possible {
@@ -53,7 +55,7 @@ pub fn Pager(PagerProps { page, total, on_turn }: &PagerProps) -> Html {
     };
     html! {
         <div class="pager" hidden={*total == 0}>
-            <span class="note">{page.describe(*total)}</span>
+            <span class="note">{page.describe(*total, noun)}</span>
             if previous.or(next).is_some() {
                 {button("Previous", previous)}
                 {button("Next", next)}

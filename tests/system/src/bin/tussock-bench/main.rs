@@ -8,6 +8,7 @@ mod fleet;
 mod kernel;
 mod net;
 mod persist;
+mod scale;
 mod tasks;
 
 use std::time::Duration;
@@ -15,7 +16,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 const AREAS: &[&str] =
-    &["loop", "kernel", "tasks", "bpf", "flash", "fleet", "class", "persist", "net"];
+    &["loop", "kernel", "tasks", "bpf", "flash", "fleet", "class", "persist", "net", "scale"];
 
 #[tokio::main]
 async fn main() -> Result<()> {
@@ -48,6 +49,9 @@ async fn main() -> Result<()> {
     }
     if wants("net") {
         net::run().await?;
+    }
+    if wants("scale") {
+        scale::run().await?;
     }
     Ok(())
 }

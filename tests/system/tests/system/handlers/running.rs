@@ -17,14 +17,10 @@ fn run(project: &Project, scenario: &str, board: &str, time: &str) -> Vec<Event>
 }
 
 fn boards() -> impl Iterator<Item = &'static str> {
-    // A soak has a twin of each family that has the flash for handlers.
-    let twins = ["microbit-v2", "nucleo-f411re"].into_iter().take(if crate::project::is_soak() {
-        2
-    } else {
-        1
-    });
-    let emulated = tussock_board_spec::all().iter().filter(|board| board.emulator.is_some());
-    emulated.map(|board| board.name.as_str()).chain(twins)
+    // One of each instruction set. A soak adds the M33, and a twin of each family that has the flash for handlers.
+    let more = ["virtual-m33-dual", "microbit-v2", "nucleo-f411re"];
+    let more = more.into_iter().filter(|_| crate::project::is_soak());
+    ["virtual-m4", "virtual-rv32-dual", "microbit-v1"].into_iter().chain(more)
 }
 
 /// Counts edges in the element for its version, and any edge that has the level or the count of the one before.

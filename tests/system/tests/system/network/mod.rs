@@ -6,6 +6,8 @@ mod field;
 mod malformed;
 mod pair;
 mod relay;
+mod site;
+mod twins;
 mod workspaces;
 
 use tokio::sync::OnceCell;
@@ -19,7 +21,7 @@ use tussock_system::PATIENCE;
 use tussock_trace::Decoder;
 use tussock_update::host::SigningKey;
 
-use crate::project::{message, program};
+use crate::project::{program, said_by};
 use crate::settings::Built;
 
 const MANIFEST: &str = r#"network = "ethernet"
@@ -47,10 +49,6 @@ async fn build(board: &str) -> Built {
         ("tasks/intruder.rs", &intruder),
     ];
     Built::new(board, &files).await
-}
-
-fn said_by<'a>(events: &'a [Event], name: &str) -> Vec<&'a str> {
-    events.iter().filter(|event| event.name == name).filter_map(message).collect()
 }
 
 /// Each with its task's name, but for that of the task which lacks the right.

@@ -51,6 +51,11 @@ fn moments(packets: u64) -> Vec<u64> {
         .collect()
 }
 
+/// A soak has both.
+fn pairs(sample: usize) -> Vec<(&'static str, Kind)> {
+    if crate::project::is_soak() { PAIRS.into() } else { vec![PAIRS[sample]] }
+}
+
 #[test]
 fn every_kind_of_probe_flashes_and_then_writes_only_what_has_changed() {
     let more = [("microbit-v1", Kind::SmallCmsisDap), ("stm32f072-disco", Kind::StLink3)];
@@ -76,7 +81,7 @@ fn every_kind_of_probe_flashes_and_then_writes_only_what_has_changed() {
 
 #[test]
 fn a_flash_that_is_cut_anywhere_fails_and_the_next_reads_past_the_stale_reply_and_repairs_it() {
-    for (board, kind) in PAIRS {
+    for (board, kind) in pairs(0) {
         let ((_folder, probe), image) = (plug(board, kind), live_update(board, 1).unwrap());
         load_foreign(&probe);
         flash(&probe, kind, &image, true).unwrap();
@@ -129,7 +134,7 @@ fn a_board_whose_tasks_are_half_replaced_is_never_taken_for_whole() {
 
 #[test]
 fn a_wait_or_a_fault_anywhere_is_tried_again() {
-    for (board, kind) in PAIRS {
+    for (board, kind) in pairs(1) {
         let ((_folder, probe), image) = (plug(board, kind), live_update(board, 1).unwrap());
         flash(&probe, kind, &image, false).unwrap();
         let packets = probe.device().packets;

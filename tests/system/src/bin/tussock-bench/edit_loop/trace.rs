@@ -129,7 +129,7 @@ struct Agent(WebSocketStream<MaybeTlsStream<TcpStream>>);
 
 impl Agent {
     async fn connect(url: &str) -> Result<Self> {
-        let address = format!("{}{BASE}/agent", url.replacen("http", "ws", 1));
+        let address = format!("{}{BASE}/runner/boards", url.replacen("http", "ws", 1));
         let mut request = address.into_client_request()?;
         request.headers_mut().insert("Authorization", format!("Bearer {RUNNER_TOKEN}").parse()?);
         let (socket, _) = tokio_tungstenite::connect_async_with_config(request, None, true).await?;

@@ -94,7 +94,7 @@ impl Fleet {
             cpu.server,
             usage::peak_megabytes(server)?,
             cpu.postgres,
-            usage::postgres_megabytes(server)?
+            usage::tree_megabytes(server)?
         );
         Ok((held, cpu))
     }

@@ -33,9 +33,9 @@ pub fn peak_megabytes(server: u32) -> Result<f64> {
     Ok(kibibytes.ok_or(anyhow::anyhow!("the server has no peak"))? as f64 * 1024.0 / MEGABYTE)
 }
 
-/// What is resident now, with shared pages counted once.
-pub fn postgres_megabytes(server: u32) -> Result<f64> {
-    Ok(megabytes(&descendants(server)?))
+/// What is resident now in all that a process has started, with shared pages counted once.
+pub fn tree_megabytes(parent: u32) -> Result<f64> {
+    Ok(megabytes(&descendants(parent)?))
 }
 
 /// The same for the server and all that it has started, and for every container of Tussock's.

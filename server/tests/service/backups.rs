@@ -1,0 +1,77 @@
+//! What a restore refuses. `tests/system` restores a fleet.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use tussock_api::deploy::SigningKey;
+use tussock_server::{Config, Server, back_up, restore};
+
+use crate::support::{Service, config};
+
+async fn refusal(config: &Config, file: &Path) -> String {
+    format!("{:#}", restore(config.clone(), file).await.unwrap_err())
+}
+
+#[tokio::test]
+async fn a_restore_takes_a_whole_backup_its_key_and_an_empty_installation_or_changes_nothing() {
+    let (service, folder) = (Service::start().await, tempfile::tempdir().unwrap());
+    let user = service.user("olga").await;
+    let project = user.new_project().await;
+    let build = user.build(&project, false).await.id;
+    service.runner().build_next(b"firmware").await;
+    let (project, key) =
+        (user.reopen(&project).await, user.get("/signing-key").await.json::<SigningKey>());
+    let [file, copy] = ["backup.zip", "copy.zip"].map(|name| folder.path().join(name));
+    let contents = back_up(service.config.clone(), &file, false).await.unwrap();
+    assert_eq!(
+        (contents.projects, contents.firmware_files, contents.has_secret_key),
+        (1, 1, false)
+    );
+    assert_eq!(fs::metadata(&file).unwrap().mode() & 0o777, 0o600);
+    assert!(back_up(service.config.clone(), &file, true).await.is_err());
+    assert!(back_up(config(folder.path()), &copy, true).await.is_err() && !copy.exists());
+
+    assert!(refusal(&service.config, &file).await.contains("Stop it first"));
+    let Service { server, config: used, data } = service;
+    server.shutdown().await.unwrap();
+    assert!(refusal(&used, &file).await.contains("people's work"));
+
+    // It has been started once, and so has tables, an administrator and a key of its own.
+    let new =
+        Service::start_with(|config| config.admin_password = Some("the first password".into()))
+            .await;
+    new.sql("create database shared").await;
+    let mut shared = used.clone();
+    shared.database_url = Some(new.database_url().replace("///postgres", "///shared"));
+    let other = sqlx::PgPool::connect(shared.database_url.as_ref().unwrap()).await.unwrap();
+    sqlx::raw_sql("create table installation (); create table grades ()")
+        .execute(&other)
+        .await
+        .unwrap();
+    assert!(refusal(&shared, &file).await.contains("another program's table, grades"));
+    other.close().await;
+    let Service { server, config: mut empty, data: _data } = new;
+    server.shutdown().await.unwrap();
+    assert!(refusal(&empty, &file).await.contains("another secret key"));
+    empty.old_secret_key =
+        Some(fs::read_to_string(data.path().join("secret-key")).unwrap().trim().into());
+    let whole = fs::read(&file).unwrap();
+    let mut flipped = whole.clone();
+    flipped[whole.len() / 2] ^= 1;
+    for damaged in [&[][..], &whole[..whole.len() - 30], &flipped] {
+        fs::write(&copy, damaged).unwrap();
+        assert!(refusal(&empty, &copy).await.contains("is damaged"));
+    }
+
+    assert_eq!(restore(empty.clone(), &file).await.unwrap(), contents);
+    empty.old_secret_key = None;
+    let server = Server::start(empty).await.unwrap();
+    let user = user.at(&server.url());
+    assert_eq!(
+        (user.reopen(&project).await, user.get("/signing-key").await.json()),
+        (project, key)
+    );
+    assert_eq!(user.get(&format!("/builds/{build}/firmware")).await.ok().body, b"firmware");
+    server.shutdown().await.unwrap();
+}
