@@ -41,7 +41,7 @@ struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Pair with an account, by the code that its page shows
+    /// Pair with a workspace, by the code that its page shows
     Pair {
         /// The server's address, such as https://tussock.example
         server: String,

@@ -48,7 +48,7 @@ test("an administrator makes an account, resets its password, limits it and disa
     await expect(row).toContainText(/[1-9].* of 0 B/);
     await expectAccessible(page, "administration");
     await colleague.typeAtTop("// kept\n");
-    await expect(colleague.page.getByRole("alert")).toContainText("used all of their 0 MiB");
+    await expect(colleague.page.getByText("used all of their 0 MiB")).toBeVisible();
 
     // What was typed meanwhile is saved with the next key.
     await ide.button(`Change ${name}`).click();

@@ -184,9 +184,5 @@ async fn compose_comes_up_behind_tls_does_the_main_job_and_comes_back_from_a_bac
             .await
             .unwrap();
     let ours = crate::settings::Built::new("virtual-m4", &files).await.build;
-    if theirs[..] != ours[..] {
-        fs::write("/tmp/x/theirs.elf", &theirs).unwrap();
-        fs::write("/tmp/x/ours.elf", &ours).unwrap();
-    }
     assert!(theirs[..] == ours[..]);
 }

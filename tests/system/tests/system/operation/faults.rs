@@ -34,6 +34,7 @@ struct Record {
     steps: Cell<u32>,
     /// Requests that had to be sent again.
     repeats: Cell<u32>,
+    is_building: Cell<bool>,
     is_over: Cell<bool>,
 }
 
@@ -77,6 +78,7 @@ impl Record {
                 build = self
                     .insist(async || client.get::<Build>(&format!("/builds/{}", build.id)).await)
                     .await;
+                self.is_building.set(build.status == BuildStatus::Running);
             }
             assert!(matches!(build.status, BuildStatus::Succeeded { .. }), "{build:?}");
             self.builds.borrow_mut().push((build.id, word));
@@ -151,6 +153,11 @@ async fn fail_each_part(cluster: &mut Cluster, record: &Record, visitor: &mut Vi
         record.progress("without a runner").await;
         cluster.recover().await;
     }
+    // One of the two has that build.
+    eventually(POLL / 10, async || Ok(record.is_building.get().then_some(()))).await.unwrap();
+    cluster.runners.iter_mut().for_each(super::Daemon::kill);
+    cluster.recover().await;
+    record.progress("both runners").await;
     visitor.does(&["run"]).await;
     for index in 0..2 {
         cluster.replicas[index].kill();
