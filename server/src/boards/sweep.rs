@@ -53,7 +53,9 @@ pub async fn make_room(app: &App) -> Result<()> {
         watched_seconds(app),
         waiting.iter().filter(|board| board.project_id.is_some()).count() as i64
     );
-    let unwatched = unwatched.fetch_all(&app.db).await?;
+    let mut unwatched = unwatched.fetch_all(&app.db).await?;
+    // One that has found room since must not give way to itself.
+    unwatched.retain(|run| !waiting.iter().any(|board| board.run == *run));
     let reason = "Waiting for a runner with room for another board.";
     change_each(app, waiting.iter().map(|board| board.run).collect(), BoardState::Starting, reason)
         .await?;
