@@ -1,6 +1,6 @@
 //! Packs the sources of the toolchain and the web app into the command, which sets those up on its first use.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{env, fs, io};
 
 use sha2::{Digest, Sha256};
@@ -8,7 +8,7 @@ use walkdir::{DirEntry, WalkDir};
 
 const SOURCES: &str = ".npmrc Cargo.lock Cargo.toml crates docs/tutorial.md environment.yml flasher-agent os \
     package-lock.json package.json scripts server templates toolchain-images tsconfig.json web";
-/// Cargo wants every member of the workspace to be there, though these are never built.
+/// Cargo wants every member of the workspace to be there, though these are never built. Their sources are left empty.
 const TESTS: [&str; 3] = ["tests/kernel", "tests/probe", "tests/system"];
 const MADE: [&str; 5] = ["target", "node_modules", "dist", "pkg", ".sqlx"];
 
@@ -28,10 +28,17 @@ fn main() -> io::Result<()> {
         }
     }
     for package in TESTS {
-        let mut header = tar::Header::new_gnu();
-        header.set_size(0);
-        header.set_mode(0o644);
-        archive.append_data(&mut header, Path::new(package).join("src/lib.rs"), io::empty())?;
+        for entry in WalkDir::new(package).sort_by_file_name() {
+            let path = entry?.into_path();
+            if path.extension().is_some_and(|extension| extension == "rs")
+                && !path.starts_with(format!("{package}/programs"))
+            {
+                let mut header = tar::Header::new_gnu();
+                header.set_size(0);
+                header.set_mode(0o644);
+                archive.append_data(&mut header, path, io::empty())?;
+            }
+        }
     }
     let archive = archive.into_inner()?;
     println!("cargo::rustc-env=SOURCES_HASH={:.16x}", Sha256::digest(&archive));

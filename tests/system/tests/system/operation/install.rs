@@ -2,7 +2,7 @@
 //! toolchain that is there already is not made again.
 
 use std::io::{BufRead, BufReader};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
 
@@ -35,17 +35,18 @@ fn outside(program: impl AsRef<Path>, folder: &Path) -> Command {
     command
 }
 
+/// Where that command has unpacked its sources, if it has. The folder's name is a hash that the command holds.
+fn own_sources(tussock: &Path) -> Option<PathBuf> {
+    let program = String::from_utf8_lossy(&fs::read(tussock).unwrap()).into_owned();
+    let all = fs::read_dir(Path::new(&env::var("TUSSOCK_CACHE").unwrap()).join("sources")).ok()?;
+    all.flatten()
+        .find(|entry| program.contains(&*entry.file_name().to_string_lossy()))
+        .map(|entry| entry.path())
+}
+
 async fn does_the_main_job(tussock: &Path, folder: &Path) {
     let command = |arguments: &str| run(outside(tussock, folder).args(arguments.split(' ')));
-    let sources = Path::new(&env::var("TUSSOCK_CACHE").unwrap()).join("sources");
-    // Only this test's own earlier set-ups are forgotten.
-    let hash = fs::read(tussock).unwrap();
-    for entry in fs::read_dir(&sources).into_iter().flatten().flatten() {
-        let name = entry.file_name().into_encoded_bytes();
-        if hash.windows(name.len()).any(|bytes| bytes == name) {
-            fs::remove_dir_all(entry.path()).unwrap();
-        }
-    }
+    own_sources(tussock).map(fs::remove_dir_all).transpose().unwrap();
     assert_eq!(
         command("new hello --template recovery").expect(0).stderr.matches("setting up").count(),
         0
@@ -84,6 +85,12 @@ async fn the_release_archive_does_the_main_job() {
     // As from a folder on `PATH`.
     std::os::unix::fs::symlink(release.join("bin/tussock"), folder.path().join("tussock")).unwrap();
     does_the_main_job(&folder.path().join("tussock"), folder.path()).await;
+    // After `cargo install`, the command compiles from those.
+    let sources = own_sources(&folder.path().join("tussock")).unwrap();
+    run(Command::new("cargo")
+        .args(["tree", "--locked", "--package", "tussock-builder"])
+        .current_dir(sources))
+    .expect(0);
 }
 
 /// It installs what is committed, with the machine's own Cargo, and unoptimised only to be quicker.
