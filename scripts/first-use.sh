@@ -62,7 +62,7 @@ provide_all() {
     exec 8>"$root/lock"
     flock --nonblock 8 || { say "waiting for another process's set-up" && flock 8; }
     has_all && return
-    say "setting up in $cache. This happens once, and needs the network and about 7 GB."
+    say "setting up in $cache. This happens once, and needs the network and about 9 GB."
     install_environment
     for need in $needs; do has "$need" || provide "$need" 8>&-; done
     rm -rf "$root/target" "$root/node_modules"

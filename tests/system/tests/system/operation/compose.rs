@@ -139,8 +139,9 @@ async fn compose_comes_up_behind_tls_does_the_main_job_and_comes_back_from_a_bac
         .compose("exec -T server tussock-service backup")
         .stdout(File::create(&backup).unwrap()))
     .expect(0);
-    site.ok("stop proxy server postgres");
-    site.ok("down --volumes proxy server postgres");
+    // The runner stays, so that it need not compile the kernel again.
+    site.ok("rm --stop --force proxy server postgres");
+    docker(&format!("volume rm {0}_data {0}_database {0}_proxy", site.name), &folder).expect(0);
     run(site.compose("run --rm -T server restore").stdin(File::open(&backup).unwrap())).expect(0);
     site.ok("up --no-build --wait");
 
