@@ -1,7 +1,7 @@
 //! The `scale` area: what another runner adds, and what a build and a board cost. `docs/performance.md` has the method.
 
 use std::process::Child;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use futures_util::future::try_join_all;
@@ -9,12 +9,12 @@ use procfs::CurrentSI;
 use reqwest::Method;
 use rustix::thread::{CpuSet, sched_getaffinity};
 use tussock_api::Health;
-use tussock_api::build::BuildStatus;
 use tussock_api::project::Project;
 use tussock_system::operator::eventually;
 use tussock_system::{Client, RUNNER_TOKEN, Service, terminate, tussock};
 
 use crate::fleet::usage::{Cpu, tree_megabytes};
+use crate::tasks::build_at_once;
 use crate::{median, report};
 
 const FILE: &str = "tasks/display.rs";
@@ -89,9 +89,9 @@ pub async fn run() -> Result<()> {
 /// Every account asks for an edit that was never built. The time runs until the last is done.
 async fn build_all(service: &Service, class: &mut [(Project, Client)]) -> Result<Duration> {
     let before = Cpu::of(service.id())?;
+    let original = tussock_project::templates::find("live-update")?.files();
+    let original = str::from_utf8(original.get(FILE).context("the template has changed")?)?;
     for (project, client) in &mut *class {
-        let original = tussock_project::templates::find("live-update")?.files();
-        let original = str::from_utf8(original.get(FILE).context("the template has changed")?)?;
         client
             .save(
                 project,
@@ -100,18 +100,8 @@ async fn build_all(service: &Service, class: &mut [(Project, Client)]) -> Result
             )
             .await?;
     }
-    let start = Instant::now();
-    try_join_all(class.iter().map(async |(project, client)| {
-        let (status, _) =
-            client.follow_build(&client.build(project, false).await?).await?.finish().await?;
-        ensure!(
-            matches!(status, BuildStatus::Succeeded { cached: false, .. }),
-            "a build ended as {status:?}"
-        );
-        Ok(())
-    }))
-    .await?;
-    let (time, spent) = (start.elapsed(), Cpu::of(service.id())?.since(before));
+    let time = build_at_once(class).await?;
+    let spent = Cpu::of(service.id())?.since(before);
     let each = |seconds: f64| 1e3 * seconds / class.len() as f64;
     eprintln!(
         "a save and a build take the server {:.0} ms and Postgres {:.0} ms",

@@ -7,6 +7,7 @@ use futures_util::future::try_join_all;
 use tussock_api::build::BuildStatus;
 use tussock_api::deploy::DeployState;
 use tussock_api::event::Detail;
+use tussock_api::project::Project;
 use tussock_kernel_tests::count::{Run, profile};
 use tussock_kernel_tests::{Bench, Program};
 use tussock_system::{Client, Service};
@@ -71,10 +72,15 @@ async fn class_builds(service: &Service) -> Result<f64> {
         let mut project = client.create(TEMPLATE).await?;
         let text = project.files[FILE].replace(LINE, &format!("seat {seat} shows"));
         client.save(&mut project, FILE, &text).await?;
-        class.push((client, project));
+        class.push((project, client));
     }
+    Ok(build_at_once(&class).await?.as_secs_f64())
+}
+
+/// The time until the last is built. It fails if any comes from the cache.
+pub async fn build_at_once(class: &[(Project, Client)]) -> Result<Duration> {
     let start = Instant::now();
-    try_join_all(class.iter().map(async |(client, project)| {
+    try_join_all(class.iter().map(async |(project, client)| {
         let (status, _) =
             client.follow_build(&client.build(project, false).await?).await?.finish().await?;
         ensure!(
@@ -84,5 +90,5 @@ async fn class_builds(service: &Service) -> Result<f64> {
         Ok(())
     }))
     .await?;
-    Ok(start.elapsed().as_secs_f64())
+    Ok(start.elapsed())
 }
