@@ -1,6 +1,7 @@
 //! What a restore refuses. `tests/system` restores a fleet.
 
 use std::fs;
+use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
@@ -11,6 +12,19 @@ use crate::support::{Service, config};
 
 async fn refusal(config: &Config, file: &Path) -> String {
     format!("{:#}", restore(config.clone(), file).await.unwrap_err())
+}
+
+fn cut_dump_short(from: &Path, to: &Path) {
+    let mut old = zip::ZipArchive::new(fs::File::open(from).unwrap()).unwrap();
+    let mut new = zip::ZipWriter::new(fs::File::create(to).unwrap());
+    for index in 0..old.len() {
+        let entry = old.by_index(index).unwrap();
+        let name = entry.name().unwrap().into_owned();
+        let length = entry.size() / if name == "database.dump" { 2 } else { 1 };
+        new.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        io::copy(&mut entry.take(length), &mut new).unwrap();
+    }
+    new.finish().unwrap();
 }
 
 #[tokio::test]
@@ -63,6 +77,9 @@ async fn a_restore_takes_a_whole_backup_its_key_and_an_empty_installation_or_cha
         fs::write(&copy, damaged).unwrap();
         assert!(refusal(&empty, &copy).await.contains("is damaged"));
     }
+    // One that ends half way through the database can be done again.
+    cut_dump_short(&file, &copy);
+    assert!(refusal(&empty, &copy).await.contains("pg_restore"));
 
     assert_eq!(restore(empty.clone(), &file).await.unwrap(), contents);
     empty.old_secret_key = None;

@@ -120,6 +120,11 @@ fn main() {
     PINS[0].set_low();
     let pulse = async { (PINS[0].set_high(), PINS[0].set_low()) };
     block_on(join(PINS[0].wait_for_high_async(), pulse));
+    PINS[0].set_high();
+    let (pulse, mut low) =
+        (async { (PINS[0].set_low(), PINS[0].set_high()) }, pin!(PINS[0].wait_for_low_async()));
+    assert!(embassy_futures::poll_once(low.as_mut()).is_pending());
+    block_on(join(low, pulse));
     info!("a pulse that is over is seen");
     block_on(BUTTONS[0].wait_for_press_async());
     info!("the button is pressed at {} ms", Instant::now().since_boot().as_millis() as u32);

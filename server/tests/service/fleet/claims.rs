@@ -19,19 +19,21 @@ async fn owner(service: &Service) -> Client {
     user
 }
 
-async fn plug(service: &Service, user: &Client, name: &str, serial: &str, identity: Uuid) -> Agent {
-    let mut agent = service.pair(user, name).await;
-    let contents = Contents::Tussock { build_id: BUILD_ID.into(), identity: Some(identity) };
-    let probe = Probe {
+fn probe(serial: &str, identity: Uuid) -> Probe {
+    Probe {
         serial: serial.into(),
         product: "probe".into(),
         can_flash: true,
         is_remote: false,
         chip: None,
-        contents,
+        contents: Contents::Tussock { build_id: BUILD_ID.into(), identity: Some(identity) },
         trouble: None,
-    };
-    agent.send(FromAgent::Probes(vec![probe])).await;
+    }
+}
+
+async fn plug(service: &Service, user: &Client, name: &str, serial: &str, identity: Uuid) -> Agent {
+    let mut agent = service.pair(user, name).await;
+    agent.send(FromAgent::Probes(vec![probe(serial, identity)])).await;
     agent
 }
 
@@ -68,6 +70,44 @@ async fn nobody_takes_the_serial_number_or_the_identity_of_a_board_that_is_still
     drop(honest);
     follow(&mut thief).await;
     assert_eq!(listed().await[0].hardware.as_ref().unwrap().holder.as_deref(), Some("thief"));
+    service.stop().await;
+}
+
+#[tokio::test]
+async fn a_board_that_calls_again_is_followed_after_a_failure_and_by_its_gateway_alone() {
+    let service = Service::start().await;
+    let (user, identity) = (owner(&service).await, Uuid::new_v4());
+    let enrol = format!(
+        "insert into board_keys (identity, workspace_id, public_key, boot_key_id)
+         select '{identity}', workspace_id, '', key_id from signing_keys"
+    );
+    user.get("/signing-key").await.ok();
+    service.sql(&enrol).await;
+    let has = async |condition: &str| {
+        !service.sql(&format!("select from boards where {condition}")).await.is_empty()
+    };
+    let until = async |condition| eventually(async || has(condition).await.then_some(())).await;
+    let mut bench = plug(&service, &user, "bench", "A", identity).await;
+    follow(&mut bench).await;
+    bench.send(FromAgent::Probes(Vec::new())).await;
+    until("serial = 'A' and state = 'stopped'").await;
+
+    let mut gateway = service.pair(&user, "gateway").await;
+    let remote = Probe { is_remote: true, ..probe(&identity.to_string(), identity) };
+    gateway.send(FromAgent::Probes(vec![remote.clone()])).await;
+    let run = follow(&mut gateway).await.batch().run;
+    gateway.send(FromAgent::State { run, state: RunState::Failed { reason: "x".into() } }).await;
+    until("state = 'failed'").await;
+    assert!(matches!(gateway.next().await, ToAgent::Stop { .. }));
+    gateway.send(FromAgent::Probes(Vec::new())).await;
+    gateway.send(FromAgent::Probes(vec![remote])).await;
+    follow(&mut gateway).await;
+
+    // The second list is taken up only once the first has been.
+    bench.send(FromAgent::Probes(vec![probe("A", identity)])).await;
+    bench.send(FromAgent::Probes(vec![probe("A", identity), probe("B", Uuid::new_v4())])).await;
+    until("serial = 'B' and active").await;
+    assert!(has("serial = 'A' and state = 'stopped' and agent_id is not null").await);
     service.stop().await;
 }
 

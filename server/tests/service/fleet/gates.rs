@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use serde_json::json;
 use tussock_api::rollout::RolloutState::{Completed, Halted};
 use tussock_api::rollout::TargetState::{Failed, Passed, Soaking, Waiting};
@@ -51,6 +53,12 @@ async fn a_board_that_goes_silent_after_its_install_has_failed_until_it_has_soak
     let release = fleet.release("2.0", &[("a", "hang"), ("b", "1")]).await;
     let options = json!({ "waves": [1], "soak_seconds": 600, "gates": { "silence_seconds": 3 } });
     let rollout = fleet.roll_out(&release, options).await;
+    // While another replica cannot store what boards say, no silence is a board's own.
+    for _ in 0..50 {
+        fleet.service.sql(r#"notify tussock_1, '{"Changed":"Deafness"}'"#).await;
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    assert!(!fleet.states(&rollout).await.contains(&Failed));
     assert!(
         fleet
             .reaches(&rollout, Halted)

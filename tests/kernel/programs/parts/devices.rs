@@ -153,6 +153,9 @@ fn others() {
     let noise = TrueRng::new().map(|mut source| {
         let mut bytes = [0; 70];
         source.fill_bytes(&mut bytes);
+        let mut later = [0; 8];
+        block_on(source.fill_async(&mut later)).unwrap();
+        assert_ne!(later, [0; 8]);
         bytes.windows(2).filter(|pair| pair[0] != pair[1]).count() > 60
     });
     info!("adc {}, noise {}, id {=[u8]:a}", peripherals::SLIDER.read(), noise, device_id()[..8]);

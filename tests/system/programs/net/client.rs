@@ -68,6 +68,7 @@ fn alone() {
     let long = socket.send_to(&SENT, (service, 9));
     info!("{} {} {}", nowhere, long, socket.recv_from(&mut [0; 4]).map(drop));
     let more = [(); 4].map(|()| TcpListener::bind(0));
+    assert!(socket.local_port() == 9 && more[0].as_ref().is_ok_and(|it| it.local_port() > 1023));
     info!("{}", more.each_ref().map(|it| it.as_ref().err()));
     core::mem::forget((socket, more));
     panic!("with all of its sockets open");
@@ -121,6 +122,7 @@ fn call(peer: IpAddr) {
             stream => break stream.unwrap(),
         }
     };
+    assert!(stream.peer_addr() == (peer, 7).into());
     // More than any one buffer holds.
     (0..2).for_each(|_| stream.write_all(sent).unwrap());
     stream.shutdown();
