@@ -16,6 +16,9 @@ use crate::http::Path;
 use crate::http::stream::{self, Message, PAGE, Resume};
 use crate::hub::Topic;
 
+/// Between looks at a build's place. Every change of the queue would otherwise have all who wait sort it again.
+const PLACE_PAUSE: Duration = Duration::from_secs(1);
+
 /// Follows a build's status, logs and diagnostics until it has finished
 #[utoipa::path(get, path = "/builds/{build}/events", params(Resume),
     responses((status = 200, body = BuildUpdate, content_type = "text/event-stream")))]
@@ -58,7 +61,8 @@ fn messages(app: App, id: Uuid, mut cursor: i64) -> impl Stream<Item = Result<Me
             }
             tokio::select! {
                 () = changes.changed() => {}
-                () = queue.changed(), if matches!(status, BuildStatus::Queued { .. }) => {}
+                () = async { sleep(PLACE_PAUSE).await; queue.changed().await },
+                    if matches!(status, BuildStatus::Queued { .. }) => {}
                 // Nothing announces that a runner has gone quiet.
                 () = sleep(Duration::from_secs(5)) => {}
             }
