@@ -125,7 +125,7 @@ where
     }
 }
 
-async fn digest_of(bytes: Bytes) -> Result<String, tokio::task::JoinError> {
+pub async fn digest_of(bytes: Bytes) -> Result<String, tokio::task::JoinError> {
     tokio::task::spawn_blocking(|| hex::encode(Sha256::digest(bytes))).await
 }
 

@@ -55,11 +55,12 @@ impl Database {
                         config.data.display()
                     )
                 })?;
-                let postgres =
-                    match PrivatePostgres::running(&config.data)?.filter(|_| who == COMMAND) {
-                        Some(postgres) => postgres,
-                        None => PrivatePostgres::start(&config.data).await?,
-                    };
+                let running =
+                    if who == COMMAND { PrivatePostgres::running(&config.data)? } else { None };
+                let postgres = match running {
+                    Some(postgres) => postgres,
+                    None => PrivatePostgres::start(&config.data).await?,
+                };
                 (postgres.connect_options(), Source::Private(postgres))
             }
         };

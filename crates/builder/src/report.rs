@@ -27,7 +27,9 @@ fn measure(elf: &[u8], board: &Board) -> Result<BuildReport, &'static str> {
     let ram = region(board.ram.origin, board.ram.size);
 
     let endian = file.endian();
-    let loaded = file.elf_program_headers().iter().filter(|it| it.p_type(endian) == PT_LOAD);
+    // Behind a bootloader, the linker also has the file's own headers loaded. They are never flashed.
+    let loaded = file.elf_program_headers().iter();
+    let loaded = loaded.filter(|it| it.p_type(endian) == PT_LOAD && it.p_offset(endian) != 0);
     let mut flash_bytes = 0;
     for segment in loaded.map(|it| region(it.p_paddr(endian), it.p_filesz(endian))) {
         if !segment.is_empty() {

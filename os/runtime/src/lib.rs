@@ -9,8 +9,6 @@
 #![feature(core_intrinsics, lang_items)]
 #![allow(internal_features, unsafe_code)]
 
-#[cfg_attr(target_arch = "arm", path = "arch/arm.rs")]
-#[cfg_attr(target_arch = "riscv32", path = "arch/riscv.rs")]
 mod arch;
 mod overflow;
 mod stack;

@@ -5,15 +5,15 @@ use std::io::{self, BufReader, Read, Seek};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use bytes::Bytes;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 use sqlx::PgPool;
 use tussock_api::limits::FIRMWARE_BYTES;
 use zip::ZipArchive;
 
 use super::{Contents, DATABASE, DESCRIPTION, Description, FIRMWARE, FORMAT, run};
 use crate::Config;
-use crate::artifacts::Artifacts;
+use crate::artifacts::{Artifacts, digest_of};
 use crate::database::{Database, MIGRATIONS, SERVER};
 use crate::vault::{self, Vault};
 
@@ -56,8 +56,9 @@ pub async fn restore(mut config: Config, from: &Path) -> Result<Contents> {
             let name = zip.by_index(index).with_context(damaged)?.name()?.into_owned();
             let Some(digest) = name.strip_prefix(FIRMWARE) else { continue };
             let bytes = read(&mut zip, &name, FIRMWARE_BYTES as u64).with_context(damaged)?;
-            ensure!(hex::encode(Sha256::digest(&bytes)) == digest, "{}.", damaged());
-            artifacts.put_listed(digest, bytes.into()).await?;
+            let bytes = Bytes::from(bytes);
+            ensure!(digest_of(bytes.clone()).await? == digest, "{}.", damaged());
+            artifacts.put_listed(digest, bytes).await?;
         }
         let mut pg_restore = database.client("pg_restore")?;
         description.secret_key.map(|key| vault::keep_restored_key(&config, key)).transpose()?;

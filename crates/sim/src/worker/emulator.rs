@@ -14,13 +14,13 @@ use super::cores::Cores;
 use super::engine::{Engine, Sink};
 use super::ethernet::Ethernet;
 use super::gdb::{Access, STEP_TRIES, Watch};
-use super::inputs::{Inputs, Terminals};
+use super::inputs::Inputs;
 use super::machine::{self, Machine};
 use super::panel::{Glance, Parts};
 use super::qemu::{PATIENCE, Qemu, Wait};
-use super::qtest::Qtest;
-use super::rtt::{Memory, Reader};
+use super::rtt::Reader;
 use super::target::{Target, Traps};
+use super::wires::Wires;
 use crate::protocol::{Error, Poll};
 
 /// How often a running core is checked for having masked its alarm, in the host's time.
@@ -148,9 +148,8 @@ impl Emulator {
     }
 
     fn run_slice(&mut self, nanos: u64, last_words: &mut Sink) -> Result<()> {
-        let end = self.now
-            + nanos
-                .min(self.inputs.feed(&mut (&*self.machine, &mut self.qemu, self.spec), self.now)?);
+        let mut wires = Wires { machine: &*self.machine, qemu: &mut self.qemu, spec: self.spec };
+        let end = self.now + nanos.min(self.inputs.feed(&mut wires, self.now)?);
         let mut progress = (self.now, 0);
         while self.now < end {
             progress = (self.now, if progress.0 == self.now { progress.1 + 1 } else { 0 });
@@ -434,38 +433,6 @@ impl Parts for Emulator {
 
     fn picture(&mut self) -> Result<Option<Pixels>> {
         self.with_block(Block::picture)
-    }
-}
-
-impl Memory for Qtest {
-    fn read(&mut self, address: u32, length: u32) -> Result<Vec<u8>> {
-        Qtest::read(self, address, length)
-    }
-
-    fn write(&mut self, address: u32, bytes: &[u8]) -> Result<()> {
-        Qtest::write(self, address, bytes)
-    }
-
-    fn write_words(&mut self, words: &[(u32, u32)]) -> Result<()> {
-        Qtest::write_words(self, words)
-    }
-}
-
-impl Terminals for (&dyn Machine, &mut Qemu, &tussock_board_spec::Emulator) {
-    fn show(&mut self, pin: u32, is_active_low: bool, edges: u32) -> Result<()> {
-        // A machine with real pins takes an odd count for low.
-        let is_inverted = self.2.input_edges.is_none() && !is_active_low;
-        self.0.set_button(self.1, self.2, pin, edges ^ u32::from(is_inverted))
-    }
-
-    fn try_type(&mut self, byte: u8) -> Result<bool> {
-        let has_room = self.0.console_has_room(self.1)?;
-        if has_room {
-            self.1.type_byte(byte)?;
-            // QEMU has taken the byte by the time that it answers a later request.
-            self.0.console_has_room(self.1)?;
-        }
-        Ok(has_room)
     }
 }
 

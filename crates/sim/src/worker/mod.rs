@@ -26,6 +26,7 @@ mod supply;
 mod target;
 #[cfg(test)]
 mod tests;
+mod wires;
 
 use std::io::{self, Read, Write};
 use std::process::ExitCode;

@@ -6,6 +6,7 @@ use tussock_board_spec::Ram;
 use tussock_link::rtt::{BLOCK_BYTES, Block, Ring, holds};
 
 use super::Result;
+use super::qtest::Qtest;
 use crate::protocol::{Error, Poll};
 
 /// How long a control block may be invalid, as it is while the kernel sets it up afresh.
@@ -19,6 +20,20 @@ pub trait Memory {
 
     fn write_words(&mut self, words: &[(u32, u32)]) -> Result<()> {
         words.iter().try_for_each(|(address, word)| self.write(*address, &word.to_le_bytes()))
+    }
+}
+
+impl Memory for Qtest {
+    fn read(&mut self, address: u32, length: u32) -> Result<Vec<u8>> {
+        Qtest::read(self, address, length)
+    }
+
+    fn write(&mut self, address: u32, bytes: &[u8]) -> Result<()> {
+        Qtest::write(self, address, bytes)
+    }
+
+    fn write_words(&mut self, words: &[(u32, u32)]) -> Result<()> {
+        Qtest::write_words(self, words)
     }
 }
 

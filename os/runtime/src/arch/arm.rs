@@ -20,12 +20,6 @@ pub struct Registers {
     pub(crate) saved: [usize; if HAS_FPU { 25 } else { 9 }],
 }
 
-impl Registers {
-    pub(crate) fn return_address(&self) -> usize {
-        self.saved[0]
-    }
-}
-
 /// The slack must hold the registers, four arguments and an exception frame.
 const _: () = assert!(
     size_of::<Registers>() + 16 + if HAS_FPU { 108 } else { 36 }
@@ -33,30 +27,6 @@ const _: () = assert!(
 );
 const _: () =
     assert!(size_of::<Registers>().is_multiple_of(8) && offset_of!(Registers, saved) == 12);
-
-unsafe extern "C" {
-    /// Calls `body(data)` under `limit`. It also returns when a panic has unwound `body`.
-    pub fn __tussock_call(
-        data: *const (),
-        body: unsafe extern "C-unwind" fn(*const ()),
-        limit: usize,
-    );
-    pub fn __tussock_land(registers: &Registers) -> !;
-    fn __tussock_caught();
-    fn __tussock_stacklet_return();
-}
-
-unsafe extern "C-unwind" {
-    pub fn __tussock_raise(cause: *const ()) -> !;
-}
-
-pub fn catch_address() -> usize {
-    (__tussock_caught as *const ()).addr()
-}
-
-pub fn stacklet_return_address() -> usize {
-    if crate::CHECKS_STACKS { (__tussock_stacklet_return as *const ()).addr() } else { 0 }
-}
 
 /// The limit register.
 #[inline(always)]
