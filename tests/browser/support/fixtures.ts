@@ -1,4 +1,4 @@
-import { type BrowserContext, test as base, expect } from "@playwright/test";
+import { type BrowserContext, type TestInfo, test as base, expect } from "@playwright/test";
 
 import { Ide } from "./ide.ts";
 import { type Sandbox, Server } from "./server.ts";
@@ -16,6 +16,20 @@ export function watchForErrors(context: BrowserContext): string[] {
     if (/panicked|Content.Security.Policy/.test(message.text())) errors.push(message.text());
   });
   return errors;
+}
+
+/** The report prints these, for whoever has a run's output but not its screenshots. */
+async function describePage(ide: Ide, info: TestInfo): Promise<void> {
+  const parts = {
+    states: ide.page.getByRole("status"),
+    alerts: ide.page.getByRole("alert"),
+    dialogs: ide.page.getByRole("dialog"),
+    console: ide.consoleLines(),
+  };
+  for (const [name, part] of Object.entries(parts)) {
+    const text = (await part.allInnerTexts().catch(() => [])).join(" | ").replace(/\s+/g, " ");
+    if (text) await info.attach(name, { body: text.slice(-300) });
+  }
 }
 
 export const test = base.extend<{ ide: Ide; colleague: Ide }, Options & { server: Server }>({
@@ -40,10 +54,11 @@ export const test = base.extend<{ ide: Ide; colleague: Ide }, Options & { server
     await use(server.url);
   },
 
-  ide: async ({ context, page }, use) => {
+  ide: async ({ context, page }, use, info) => {
     const errors = watchForErrors(context);
     const ide = new Ide(page);
     await use(ide);
+    if (info.status !== info.expectedStatus) await describePage(ide, info);
     // A board that ran on until it counted as idle would slow every later test.
     const stop = ide.button("Stop").and(page.locator(":enabled"));
     if (await stop.isVisible()) {
