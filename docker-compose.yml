@@ -81,7 +81,7 @@ services:
     healthcheck:
       <<: *health
       test: [CMD, tussock-service, health, server, "8080", '"agents":[1-9]']
-      # Its first start compiles the kernel for every board.
+      # Its first start sends the engine the toolchain. From a checkout, it also compiles the kernel.
       start_period: 1h
 
   proxy:

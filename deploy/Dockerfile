@@ -11,7 +11,7 @@ SHELL ["/bin/bash", "-euo", "pipefail", "-c"]
 FROM base AS release
 COPY . /context
 RUN if [[ -x /context/bin/tussock ]]; then cp -a /context /release; \
-    else mkdir /release; tar -xf "$(/context/dev package)" --strip-components=1 -C /release; fi
+    else mkdir /release; tar -xf "$(/context/dev package --bare)" --strip-components=1 -C /release; fi
 
 FROM base AS service
 COPY deploy/environment.yml /tmp/
@@ -31,7 +31,7 @@ ENV PATH=/opt/service/bin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin \
 USER 999
 ENTRYPOINT ["tussock-service"]
 
-# No sandbox can start while an image is being built, so the runner compiles the kernel at its first start.
+# An archive has the kernel compiled. Otherwise that is left to the runner's first start, since it needs a sandbox.
 FROM release AS layers
 RUN TUSSOCK_CACHE=/cache /release/bin/tussock setup --layers
 

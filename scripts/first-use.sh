@@ -14,6 +14,8 @@ stamp=$root/toolchain-path
 release=$(dirname "$(dirname "$1")")
 web=$release/share/tussock/web
 [[ -f $web/index.html ]] || web=$root/web/dist
+packed=()
+[[ ! -d $release/lib/tussock/layers ]] || packed=(--packed "$release/lib/tussock/layers")
 
 has() {
     [[ -e $environment/.complete ]] || return
@@ -44,14 +46,12 @@ provide() {
     case $1 in
     layers)
         provide_programs
-        make_toolchain assemble
+        make_toolchain assemble "${packed[@]}"
         ;;
     toolchain)
         require_sandbox
         provide_programs
-        make_toolchain install >"$stamp.new"
-        describe_analyzer >"$stamp.analyzer"
-        mv "$stamp.new" "$stamp"
+        install_toolchain now "${packed[@]}"
         ;;
     web) "$root/scripts/web.sh" build || fail "the web app could not be built." ;;
     esac

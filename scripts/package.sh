@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Packs what `./dev package` has compiled into a release archive in the given folder, and prints its path.
+# With `--bare` behind that, it leaves out the toolchain's compiled layers.
 set -euo pipefail
 
 folder=$(realpath -m "${1:?give a folder for the archive}")
@@ -20,6 +21,10 @@ chrpath --delete "$top"/bin/* "$top"/libexec/tussock/*
 install -D -m 644 -t "$top/share/tussock/agent" flasher-agent/packaging/*
 cp -r web/dist "$top/share/tussock/web"
 cp -r LICENSE-* README.md deploy docker-compose.yml .dockerignore docs "$top"
+if [[ ${2-} != --bare ]]; then
+    target/debug/tussock-toolchain pack target/layers
+    install -D -m 644 -t "$top/lib/tussock/layers" target/layers/*
+fi
 
 tar --create --sort=name --owner=0 --group=0 --numeric-owner --mode=a+rX,go-w --mtime=2020-01-01Z \
     --directory "$draft" "$name" | gzip -3 --no-name >"$draft/archive"

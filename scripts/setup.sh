@@ -151,6 +151,16 @@ use_toolchain() {
 
 describe_analyzer() { stat --format '%n %s %Y' "$analyzer" 2>/dev/null || true; }
 
+# Takes the time for the stamp, and the options of `make_toolchain`.
+install_toolchain() {
+    local toolchain
+    toolchain=$(make_toolchain install "${@:2}") || exit
+    describe_analyzer >"$stamp.analyzer"
+    echo "$toolchain" >"$stamp.$$"
+    touch --date "$1" "$stamp.$$"
+    mv "$stamp.$$" "$stamp"
+}
+
 # Asking Cargo would take longer than many commands do.
 is_set_up() {
     [[ -x $programs/tussock && -f $stamp && $(<"$stamp") == "$cache"/* && -d $(<"$stamp") ]] || return
@@ -173,9 +183,9 @@ compile() {
     (cd "$root" && cargo build --locked "$@") >&2 </dev/null || fail "Tussock did not compile."
 }
 
-# Takes `install` or `assemble`. The former prints the toolchain's path.
+# Takes `install` or `assemble`, and any options. The former prints the toolchain's path.
 make_toolchain() {
-    "$programs/tussock-toolchain" "$1" --environment "$environment" --sources "$root" </dev/null ||
+    "$programs/tussock-toolchain" "$@" --environment "$environment" --sources "$root" </dev/null ||
         fail "the toolchain could not be set up."
 }
 
@@ -197,15 +207,11 @@ interruptibly() {
 set_up() {
     install_tools
     if (($#)) || ! is_set_up; then
-        local began toolchain
+        local began
         require_sandbox
         began=$(date --iso-8601=ns)
         compile "$@"
-        toolchain=$(make_toolchain install) || exit
-        describe_analyzer >"$stamp.analyzer"
-        echo "$toolchain" >"$stamp.$$"
-        touch --date "$began" "$stamp.$$"
-        mv "$stamp.$$" "$stamp"
+        install_toolchain "$began"
     fi
     use_toolchain
 }

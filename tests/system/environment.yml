@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - caddy=2.11.2
+  - docker-buildx=0.34.1
   - seaweedfs=4.18
   - etcd=3.4.16
   - kubernetes-server=1.34.3

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::key::Key;
-use crate::{BOARD_WORKER, BUILD_WORKER, Store, base, bpf, language, tree, twin, vendor};
+use crate::{BOARD_WORKER, BUILD_WORKER, Store, base, bpf, language, packed, tree, twin, vendor};
 
 /// The file in the store that passes [`Parts`] on to [`complete`](crate::complete).
 pub(crate) const PARTS: &str = "parts.json";
@@ -24,6 +24,8 @@ pub struct Inputs {
     pub sources: PathBuf,
     /// A folder with the driver, the workers and the sandbox's first process.
     pub programs: PathBuf,
+    /// A folder with layers that were [packed](crate::pack) elsewhere, and so need not be made.
+    pub packed: Option<PathBuf>,
 }
 
 impl Inputs {
@@ -56,18 +58,20 @@ pub(crate) struct Parts {
 /// Makes the layers that are missing, saying so on standard error. This may use the network.
 pub fn assemble(store: &Store, inputs: &Inputs) -> Result<()> {
     let program = |name: &str| inputs.programs.join(name.rsplit('/').next().unwrap_or(name));
-    let rust = base::rust(store, &inputs.environment)?;
+    inputs.packed.iter().try_for_each(|folder| packed::unpack(store, inputs, folder))?;
+    let compiler = base::compiler(&inputs.environment)?;
+    let rust = base::rust(store, &inputs.environment, &compiler)?;
     let emulators = base::emulators(store, &rust)?;
     let clang = base::clang(store, &inputs.environment, &rust)?;
 
     let twin = twin::layers(store, inputs, &rust)?;
-    let bpf = bpf::layer(store, inputs, &rust)?;
+    let bpf = bpf::layer(store, inputs, &compiler)?;
     let language = language::layer(store, inputs, [&rust, &emulators])?;
     let targets: BTreeSet<_> = tussock_board_spec::all().iter().map(|it| &it.target).collect();
     let recipe = Command::new(program("tussock-sysroot")).arg("--recipe").output()?;
     ensure!(recipe.status.success(), "tussock-sysroot gave no recipe");
     let sysroot = |target: &str| {
-        let key = Key::new("sysroot").bytes(&rust).bytes(target).bytes(&recipe.stdout);
+        let key = Key::new("sysroot").bytes(&compiler).bytes(target).bytes(&recipe.stdout);
         store.layer(key, &format!("Compiling core and alloc for {target}"), |root| {
             let mut command = Command::new(program("tussock-sysroot"));
             command.args(["--target", target, "--out"]).arg(root.join("opt/tussock/sysroot"));

@@ -15,16 +15,18 @@ const CLANG_VERSION: &str = "22";
 const HOST: &str = "x86_64-unknown-linux-gnu";
 const GCC: &str = "x86_64-conda-linux-gnu";
 
-pub(crate) fn rust(store: &Store, prefix: &Path) -> Result<String> {
-    let packages = prefix.join("conda-meta");
-    let mut key = Key::new("rust");
-    for name in names(&packages).context("this is not a conda environment")? {
-        if ["rust-1", "rust-std-x86", "gcc_impl", "sysroot"].iter().any(|of| name.starts_with(of)) {
-            key = key.bytes(name);
-        }
-    }
+/// Names the compiler alone, and so is the same on every machine that has those packages.
+pub(crate) fn compiler(prefix: &Path) -> Result<String> {
+    let packages = names(&prefix.join("conda-meta")).context("this is not a conda environment")?;
+    let own = ["rust-1", "rust-std-x86", "gcc_impl", "sysroot"];
+    let packages = packages.iter().filter(|name| own.iter().any(|of| name.starts_with(of)));
+    Ok(Key::new("compiler").all(packages).name())
+}
+
+pub(crate) fn rust(store: &Store, prefix: &Path, compiler: &str) -> Result<String> {
     // The C library comes from the machine, and this is its loader.
-    let key = key.installed_file(Path::new("/lib64/ld-linux-x86-64.so.2"))?;
+    let loader = Path::new("/lib64/ld-linux-x86-64.so.2");
+    let key = Key::new("rust").bytes(compiler).installed_file(loader)?;
     store.layer(key, "Copying Rust into the toolchain", |root| {
         let copier = Copier { prefix, root };
         copier.rust()?;

@@ -18,9 +18,9 @@ const TARGET: &str = "bpfel-unknown-none";
 const MANIFEST: &str =
     "[package]\nname = 'sysroot'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n[workspace]\n";
 
-pub(crate) fn layer(store: &Store, inputs: &Inputs, rust: &str) -> Result<String> {
+pub(crate) fn layer(store: &Store, inputs: &Inputs, compiler: &str) -> Result<String> {
     let flags = [&BPF_FLAGS[1..], &["-Cdebuginfo=1", "-Cembed-bitcode=yes"]].concat();
-    store.layer(Key::new("bpf").bytes(rust).all(&flags), "Compiling core for eBPF", |root| {
+    store.layer(Key::new("bpf").bytes(compiler).all(&flags), "Compiling core for eBPF", |root| {
         let work = root.join("work");
         fs::create_dir_all(&work)?;
         fs::write(work.join("Cargo.toml"), MANIFEST)?;

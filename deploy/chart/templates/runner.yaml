@@ -10,7 +10,7 @@ spec:
   strategy:
     # A new pod needs the node of an old one.
     rollingUpdate: { maxUnavailable: 1, maxSurge: 0 }
-  # The first start on a node compiles the kernel for every board.
+  # The first start on a node sends its engine the toolchain, and may have to compile the kernel.
   progressDeadlineSeconds: 3600
   selector:
     matchLabels: {{- include "tussock.selector" $runner | nindent 6 }}

@@ -17,6 +17,8 @@ enum Action {
     Assemble(Places),
     /// Compile the kernel and the offline crates in a sandbox. This needs only the cache folder.
     Complete,
+    /// Write the layers that a release carries to a folder.
+    Pack { folder: PathBuf },
     /// Run the toolchain's Cargo outside any sandbox, with the kernel and the offline crates.
     Cargo {
         /// Such as `build --release --target thumbv7em-none-eabihf --features tussock/board-virtual-m4`.
@@ -33,6 +35,9 @@ struct Places {
     /// The folder that holds os/ and toolchain-images/.
     #[arg(long)]
     sources: PathBuf,
+    /// A folder that `pack` has filled.
+    #[arg(long)]
+    packed: Option<PathBuf>,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -54,11 +59,15 @@ async fn run(action: Action) -> Result<()> {
             .context("cannot start Cargo");
     }
     let store = Store::lock()?;
+    if let Action::Pack { folder } = action {
+        return tussock_toolchain::pack(&Toolchain::find()?, &folder);
+    }
     if let Action::Install(places) | Action::Assemble(places) = &action {
         let inputs = Inputs {
             environment: std::path::absolute(&places.environment)?,
             sources: std::path::absolute(&places.sources)?,
             programs: std::env::current_exe()?.parent().context("it is in a folder")?.to_owned(),
+            packed: places.packed.clone(),
         };
         tussock_toolchain::assemble(&store, &inputs)?;
     }

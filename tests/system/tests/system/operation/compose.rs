@@ -8,7 +8,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use super::visitor::Visitor;
-use super::{own_loopback, unpack_release};
+use super::{own_loopback, program, unpack_release};
 use crate::project::{Ran, is_soak, run};
 
 const BASE: &str = "tussock-test-base";
@@ -24,24 +24,13 @@ impl Installation {
         command
             .args(["--project-name", &self.name])
             .args(arguments.split(' '))
+            .env("DOCKER_CONFIG", self.folder.with_file_name("docker"))
             .current_dir(&self.folder);
         command
     }
 
     fn ok(&self, arguments: &str) -> Ran {
         run(&mut self.compose(arguments)).expect(0)
-    }
-
-    /// Compose itself builds only through a plugin that Debian lacks.
-    fn build(&self, target: &str, suffix: &str) {
-        let options = format!(
-            "--network host --file deploy/Dockerfile --build-arg BASE={BASE} --target {target}"
-        );
-        docker(
-            &format!("build {options} --tag {}{suffix} {}", self.name, self.folder.display()),
-            &self.folder,
-        )
-        .expect(0);
     }
 }
 
@@ -56,23 +45,22 @@ impl Drop for Installation {
 }
 
 fn docker(arguments: &str, folder: &Path) -> Ran {
-    run(Command::new("docker")
-        .args(arguments.split(' '))
-        .env("DOCKER_BUILDKIT", "0")
-        .current_dir(folder))
+    run(Command::new("docker").args(arguments.split(' ')).current_dir(folder))
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn compose_comes_up_behind_tls_does_the_main_job_and_comes_back_from_a_backup() {
     let (temporary, ip) = (tempfile::tempdir().unwrap(), own_loopback());
-    let folder = unpack_release(temporary.path());
+    let folder = unpack_release(temporary.path(), is_soak());
     let site = Installation {
         folder: folder.clone(),
         name: format!("tussock-test-{:08x}", fastrand::u32(..)),
     };
     let base = std::env::var("TUSSOCK_BASE_IMAGE").expect("`./dev test` makes the base");
     run(Command::new("docker").args(["import", &base, BASE])).expect(0);
-    site.build("service", "");
+    let plugins = temporary.path().join("docker/cli-plugins");
+    fs::create_dir_all(&plugins).unwrap();
+    std::os::unix::fs::symlink(program("docker-buildx"), plugins.join("docker-buildx")).unwrap();
     let socket = std::env::var("DOCKER_HOST")
         .map_or("/var/run/docker.sock".into(), |host| host.replace("unix://", ""));
     let settings = format!(
@@ -81,23 +69,21 @@ async fn compose_comes_up_behind_tls_does_the_main_job_and_comes_back_from_a_bac
         site.name
     );
     fs::write(folder.join(".env"), settings).unwrap();
-    if is_soak() {
-        site.build("runner", "-runner");
-    } else {
-        // Making another toolchain takes a quarter of an hour, so this runner borrows ours.
+    // The tests' own engine has no default network.
+    let built = json!({ "build": { "network": "host", "args": { "BASE": BASE } } });
+    let mut runner = built.clone();
+    if !is_soak() {
+        // The runner's own image takes minutes, so this one borrows our toolchain.
         let toolchain = tussock_toolchain::Toolchain::find().unwrap().folder().to_owned();
         let store = toolchain.parent().unwrap().display();
-        let runner = json!({
-            "image": site.name, "user": "root",
-            "environment": { "TUSSOCK_TOOLCHAIN": toolchain }, "volumes": [format!("{store}:{store}:ro")],
-        });
-        fs::write(
-            folder.join("docker-compose.override.yml"),
-            json!({ "services": { "runner": runner } }).to_string(),
-        )
-        .unwrap();
+        runner["build"]["target"] = json!("service");
+        runner["user"] = json!("root");
+        runner["volumes"] = json!([format!("{store}:{store}:ro")]);
+        runner["environment"] = json!({ "TUSSOCK_TOOLCHAIN": toolchain });
     }
-    site.ok("up --no-build --wait");
+    let changes = json!({ "services": { "postgres": built, "runner": runner } });
+    fs::write(folder.join("docker-compose.override.yml"), changes.to_string()).unwrap();
+    site.ok("up --wait");
 
     let containers = site.ok("ps --quiet").stdout.trim().replace('\n', " ");
     let containers: Vec<Value> =
@@ -139,11 +125,11 @@ async fn compose_comes_up_behind_tls_does_the_main_job_and_comes_back_from_a_bac
         .compose("exec -T server tussock-service backup")
         .stdout(File::create(&backup).unwrap()))
     .expect(0);
-    // The runner stays, so that it need not compile the kernel again.
+    // The runner stays, so that it need not set up again.
     site.ok("rm --stop --force proxy server postgres");
     docker(&format!("volume rm {0}_data {0}_database {0}_proxy", site.name), &folder).expect(0);
     run(site.compose("run --rm -T server restore").stdin(File::open(&backup).unwrap())).expect(0);
-    site.ok("up --no-build --wait");
+    site.ok("up --wait");
 
     let authority =
         site.ok("exec -T proxy cat /var/lib/proxy/caddy/pki/authorities/local/root.crt").stdout;
@@ -170,7 +156,7 @@ async fn compose_comes_up_behind_tls_does_the_main_job_and_comes_back_from_a_bac
         json(&format!("/projects/{}", json("/projects").await[0]["id"].as_str().unwrap())).await;
     assert!(project["files"]["tasks/display.rs"].as_str().unwrap().contains("version 2 shows"));
 
-    // In a soak the two toolchains were made apart, at other paths.
+    // In a soak the runner has its own copy of the compiler, at another path.
     let files = Vec::from_iter(
         project["files"]
             .as_object()

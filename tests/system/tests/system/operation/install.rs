@@ -1,7 +1,7 @@
-//! The two kinds of install, with nothing of `./dev`'s in their environment. They share its cache, so a layer of the
-//! toolchain that is there already is not made again.
+//! The two kinds of install, with nothing of `./dev`'s in their environment.
 
 use std::io::{BufRead, BufReader};
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::{env, fs};
@@ -10,12 +10,28 @@ use tussock_system::{repository, terminate};
 
 use super::unpack_release;
 use super::visitor::Visitor;
-use crate::project::{messages, run};
+use crate::project::{is_soak, messages, run};
+
+fn our_cache() -> PathBuf {
+    env::var("TUSSOCK_CACHE").unwrap().into()
+}
+
+/// A user's folder, whose `cache` shares those entries of ours.
+fn home(is_shared: impl Fn(&str) -> bool) -> tempfile::TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("cache")).unwrap();
+    for entry in fs::read_dir(our_cache()).unwrap().flatten() {
+        if is_shared(&entry.file_name().to_string_lossy()) {
+            symlink(entry.path(), folder.path().join("cache").join(entry.file_name())).unwrap();
+        }
+    }
+    folder
+}
 
 /// As a user's shell would start it, in that folder.
 fn outside(program: impl AsRef<Path>, folder: &Path) -> Command {
-    let (mut command, cache) = (Command::new(program.as_ref()), env::var("TUSSOCK_CACHE").unwrap());
-    let kept = ["TUSSOCK_CACHE", "TUSSOCK_RUST_ANALYZER", "TUSSOCK_PRECOMPILE_ONLY"];
+    let (mut command, cache) = (Command::new(program.as_ref()), our_cache());
+    let kept = ["TUSSOCK_RUST_ANALYZER", "TUSSOCK_PRECOMPILE_ONLY"];
     let is_devs = |name: &str| {
         ["TUSSOCK_", "CARGO_", "RUSTC", "CC_", "AR_", "DATABASE_URL", "LD_"]
             .iter()
@@ -32,21 +48,13 @@ fn outside(program: impl AsRef<Path>, folder: &Path) -> Command {
             .unwrap();
     // An engine would have to be sent most of the toolchain again.
     command.env("TUSSOCK_SANDBOX", "bubblewrap").env("PATH", path).current_dir(folder);
+    command.env("TUSSOCK_CACHE", folder.join("cache"));
     command
 }
 
-/// Where that command has unpacked its sources, if it has. The folder's name is a hash that the command holds.
-fn own_sources(tussock: &Path) -> Option<PathBuf> {
-    let program = String::from_utf8_lossy(&fs::read(tussock).unwrap()).into_owned();
-    let all = fs::read_dir(Path::new(&env::var("TUSSOCK_CACHE").unwrap()).join("sources")).ok()?;
-    all.flatten()
-        .find(|entry| program.contains(&*entry.file_name().to_string_lossy()))
-        .map(|entry| entry.path())
-}
-
-async fn does_the_main_job(tussock: &Path, folder: &Path) {
+/// Gives what the set-up said.
+async fn does_the_main_job(tussock: &Path, folder: &Path) -> String {
     let command = |arguments: &str| run(outside(tussock, folder).args(arguments.split(' ')));
-    own_sources(tussock).map(fs::remove_dir_all).transpose().unwrap();
     assert_eq!(
         command("new hello --template recovery").expect(0).stderr.matches("setting up").count(),
         0
@@ -75,29 +83,34 @@ async fn does_the_main_job(tussock: &Path, folder: &Path) {
     let visited = visit.await;
     assert!(terminate(&mut server).unwrap().success());
     visited.unwrap();
+    built.stderr
 }
 
+/// Its cache is empty, but for conda's packages outside a soak.
 #[tokio::test(flavor = "multi_thread")]
 async fn the_release_archive_does_the_main_job() {
-    let folder = tempfile::tempdir().unwrap();
-    let release = unpack_release(folder.path());
+    let folder = home(|name| name.starts_with("env-") && !is_soak());
+    let release = unpack_release(folder.path(), true);
     run(outside(release.join("bin/tussock-agent"), folder.path()).arg("--version")).expect(0);
     // As from a folder on `PATH`.
-    std::os::unix::fs::symlink(release.join("bin/tussock"), folder.path().join("tussock")).unwrap();
-    does_the_main_job(&folder.path().join("tussock"), folder.path()).await;
+    symlink(release.join("bin/tussock"), folder.path().join("tussock")).unwrap();
+    let said = does_the_main_job(&folder.path().join("tussock"), folder.path()).await;
+    let compiled = Vec::from_iter(said.lines().filter(|line| line.starts_with("Compiling")));
+    assert_eq!(compiled, ["Compiling the twins"]);
     // After `cargo install`, the command compiles from those.
-    let sources = own_sources(&folder.path().join("tussock")).unwrap();
+    let sources = fs::read_dir(folder.path().join("cache/sources")).unwrap().next();
     run(Command::new("cargo")
         .args(["tree", "--locked", "--package", "tussock-builder"])
-        .current_dir(sources))
+        .current_dir(sources.unwrap().unwrap().path()))
     .expect(0);
 }
 
-/// It installs what is committed, with the machine's own Cargo, and unoptimised only to be quicker.
+/// It installs what is committed, with the machine's own Cargo, and unoptimised only to be quicker. It makes only the
+/// layers that our toolchain lacks.
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "for `./dev soak`"]
 async fn cargo_install_does_the_main_job() {
-    let folder = tempfile::tempdir().unwrap();
+    let folder = home(|name| name != "sources");
     let url = format!("file://{}", repository().canonicalize().unwrap().display());
     let mut cargo = outside("cargo", folder.path());
     cargo.args([

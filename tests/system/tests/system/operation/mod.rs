@@ -30,9 +30,9 @@ fn own_loopback() -> Ipv4Addr {
 }
 
 /// Packs a release, unpacks it in that folder, and gives its top.
-fn unpack_release(folder: &Path) -> PathBuf {
-    let archive =
-        run(Command::new(repository().join("scripts/package.sh")).arg(folder)).expect(0).stdout;
+fn unpack_release(folder: &Path, has_layers: bool) -> PathBuf {
+    let mut package = Command::new(repository().join("scripts/package.sh"));
+    let archive = run(package.arg(folder).args((!has_layers).then_some("--bare"))).expect(0).stdout;
     run(Command::new("tar").arg("-xf").arg(archive.trim()).current_dir(folder)).expect(0);
     archive.trim().trim_end_matches(".tar.gz").into()
 }
