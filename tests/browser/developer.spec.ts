@@ -179,7 +179,7 @@ test("a developer goes from an example to a real board, and takes the work away"
     await expect.poll(() => uptime("counter")).toBeGreaterThan(1);
     await ide.replace("version 1", "version 2");
     await ide.button("Deploy").click();
-    await expect(ide.consoleLines("version 2 shows").nth(2)).toBeVisible();
+    await expect(ide.consoleLines("version 2 shows").nth(2)).toBeVisible(FLASHING);
     await expect(loaded.getByRole("status")).toHaveText(/^Version \d+$/);
     expect(await uptime("counter")).toBeGreaterThan((await uptime("display")) + 1);
     const lines = await ide.consoleLines(/shows/).locator(".line-text").allTextContents();
@@ -241,7 +241,7 @@ test("a developer goes from an example to a real board, and takes the work away"
     await ide.button("Stop").click();
     await run("tussock", ["new", folder, "--from", zip]);
     expect(await run("tussock", ["build", folder, "--json"])).toContain(`"build_id":"${flashed}`);
-    await run("tussock", ["cargo", folder]);
+    await run("tussock", ["cargo", folder, "--", "--config", "term.quiet=true"]);
     const elf = join(folder, "target/cargo/thumbv7em-none-eabihf/release/task_display");
     expect((await readFile(elf)).includes("version 3 shows")).toBe(true);
   });

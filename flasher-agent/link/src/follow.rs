@@ -16,6 +16,8 @@ pub struct Follower {
     /// Whether the timeline has been read without a break. If not, its times may be too old to place.
     is_current: bool,
     update: Option<(u32, Sender)>,
+    /// The latest request, and what is still to be written of it.
+    request: Vec<u8>,
     unsent: Vec<u8>,
 }
 
@@ -55,7 +57,10 @@ pub async fn talk(
             [&edges[..address as usize % 4], &bytes, &edges[5 + (end as usize - 1) % 4..]].concat();
         probe.write(start, &to_words(&whole)).await?;
     }
-    probe.batch(&writes(replies.release().into_iter().chain(publish))).await?;
+    let offsets = writes(replies.release().into_iter().chain(publish));
+    if !offsets.is_empty() {
+        probe.batch(&offsets).await?;
+    }
     Ok(reply)
 }
 
@@ -68,6 +73,7 @@ impl Follower {
             is_paused: false,
             is_current: has_flashed,
             update: None,
+            request: Vec::new(),
             unsent: Vec::new(),
         }
     }
@@ -132,9 +138,33 @@ impl Follower {
             }
         }
 
+        self.move_update_on(probe, block, clock, tell).await
+    }
+
+    async fn move_update_on<P: Probe>(
+        &mut self,
+        probe: &mut P,
+        mut block: Option<Block>,
+        clock: &impl Clock,
+        tell: &impl Fn(Note),
+    ) -> Result<()> {
         let Some((counter, sender)) = &mut self.update else { return Ok(()) };
-        self.unsent = sender.poll(clock.now_ms()).unwrap_or(std::mem::take(&mut self.unsent));
-        if let Some(block) = &block {
+        let mut is_on_its_way = !self.unsent.is_empty();
+        // Replies come first, or a probe whose polls are slow would send every request twice.
+        if let Some(block) = &mut block {
+            sender.receive(&probe.talk(block, &mut Vec::new()).await?, clock.now_ms());
+            if let Some([replies, requests]) = &mut block.link {
+                replies.read = replies.write;
+                is_on_its_way |= P::DEBUGS && requests.read != requests.write;
+            }
+        }
+        // A request that the board has yet to take is not repeated.
+        if let Some(request) = sender.poll(clock.now_ms())
+            && !(is_on_its_way && request == self.request)
+        {
+            (self.unsent, self.request) = (request.clone(), request);
+        }
+        if let Some(block) = block.as_ref().filter(|_| !self.unsent.is_empty()) {
             sender.receive(&probe.talk(block, &mut self.unsent).await?, clock.now_ms());
         }
         if let Some(reason) = sender.outcome().and_then(Outcome::failure) {
@@ -144,3 +174,6 @@ impl Follower {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests;
