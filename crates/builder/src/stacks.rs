@@ -5,7 +5,7 @@ use std::fmt;
 use object::read::elf::ElfFile32;
 use object::{Endianness, Object, ObjectSection};
 use tussock_api::build::Diagnostic;
-use tussock_project::{Files, MANIFEST, Manifest, Position, Problem};
+use tussock_project::{Files, MANIFEST, Manifest, Position, Problem, Text};
 
 use crate::diagnostic::{self, project_file};
 
@@ -87,21 +87,28 @@ impl StackUse {
         if declared >= needed {
             return None;
         }
-        let is_file = manifest.tasks.iter().any(|task| Some(&task.name) == self.name.as_ref());
-        let place = self.place.as_ref().filter(|_| !is_file);
-        let place = place.and_then(|(file, line)| Some((project_file(file, files)?, *line)));
-        let (file, line) = place.unwrap_or((MANIFEST.to_owned(), 1));
         let cause = format!(
             "{} has {declared} bytes of stack, and its deepest calls need {needed}",
             self.subject()
         );
-        let problem = Problem::in_file(
-            &file,
-            cause,
-            format!("Raise its `stack` to {needed}, or it overflows there."),
-        );
-        Some(diagnostic::warning(&Problem { line, end: Position { line, column: 1 }, ..problem }))
+        let remedy = format!("Raise its `stack` to {needed}, or it overflows there.");
+        let problem = Problem::in_file(MANIFEST, cause, remedy);
+        let placed = match manifest.tasks.iter().find(|it| Some(&it.name) == self.name.as_ref()) {
+            Some(task) => at_stack_key(&problem, &task.name, files),
+            None => self.place.as_ref().and_then(|(file, line)| {
+                let (file, line) = (project_file(file, files)?, *line);
+                Some(Problem { file, line, end: Position { line, column: 1 }, ..problem.clone() })
+            }),
+        };
+        Some(diagnostic::warning(&placed.unwrap_or(problem)))
     }
+}
+
+fn at_stack_key(problem: &Problem, task: &str, files: &Files) -> Option<Problem> {
+    let text = Text::decode_toml(MANIFEST, files.get(MANIFEST)?).ok()?;
+    let table = text.parse_toml().ok()?;
+    let stack = table.get("tasks")?.get_ref().get(task)?.get_ref().get("stack")?;
+    Some(text.problem(stack.span(), &problem.cause, &problem.remedy))
 }
 
 impl fmt::Display for StackUse {

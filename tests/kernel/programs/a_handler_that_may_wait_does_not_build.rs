@@ -1,7 +1,7 @@
 //! The error is on the line of the wait, however far from the handler that is.
 
 //@ refused
-//= @waits: this call may wait, and the interrupt handler `program::…` reaches it.…
+//= @waits: this call may wait, and the interrupt handler `tick` reaches it.…
 
 #![no_std]
 #![no_main]

@@ -58,6 +58,11 @@ impl Arch {
         flags
     }
 
+    /// The frame of the run time's `__tussock_call`, which is the first on every task's and handler's stack.
+    pub fn entry_bytes(self) -> u32 {
+        if self == Arch::RiscV { 16 } else { 8 }
+    }
+
     /// Bytes of integer arguments that are passed in registers.
     pub fn argument_register_bytes(self) -> u32 {
         if self == Arch::RiscV { 32 } else { 16 }

@@ -115,7 +115,7 @@ impl Plan {
             slack,
             has_table: module.unwinds(),
             task_crates: module.task_crates(),
-            stacks: program.stacks(&covered),
+            stacks: program.stacks(&covered, arch),
         })
     }
 }
@@ -209,25 +209,25 @@ impl<'a, 'm> Program<'a, 'm> {
 
     /// What each task and handler needs of the stack that it declares. The kernel's part is in the
     /// slack, and a panic's in the reserve.
-    fn stacks(&self, covered: &[Cover]) -> Vec<Stack> {
+    fn stacks(&self, covered: &[Cover], arch: Arch) -> Vec<Stack> {
         let is_free =
             |at| self.is_panicking(at) || self.is_kernel_entry(at) || covered[at] != Cover::Program;
         let stack = |note: Note| {
-            let entry = &self.module.functions[self.module.resolve(note.entry)?];
-            let entry = self.functions.iter().position(|function| function.name == entry.name)?;
+            let entry = self.entry_of(&note)?;
             // On a small board the loader's stack has no slack.
             let is_loader =
                 note.name.as_deref() == Some("loader") && !self.is_project(self.crate_of(entry));
             let depth = self
                 .graph
                 .depth(entry, &|at| if is_loader { self.is_panicking(at) } else { is_free(at) });
+            let bytes = if is_loader { depth.with_native_bytes } else { depth.bytes };
             let debug_info = &self.module.debug_info;
             let place =
                 note.location.and_then(|at| debug_info.place_in(at, |name| self.is_project(name)));
             Some(Stack {
                 name: note.name.unwrap_or_default(),
                 declared: note.stack,
-                worst_case: if is_loader { depth.with_native_bytes } else { depth.bytes },
+                worst_case: bytes.saturating_add(arch.entry_bytes()),
                 recursion: depth.recursion.map(|at| self.describe(at)),
                 indirect_call: depth.indirect_call.map(|at| self.describe(at)),
                 line: place.as_ref().map(|place| place.line),
@@ -235,6 +235,11 @@ impl<'a, 'm> Program<'a, 'm> {
             })
         };
         self.module.notes().into_iter().filter_map(stack).collect()
+    }
+
+    fn entry_of(&self, note: &Note) -> Option<usize> {
+        let entry = &self.module.functions[self.module.resolve(note.entry)?];
+        self.functions.iter().position(|function| function.name == entry.name)
     }
 
     fn bounded_depth(&self, entry: usize) -> Result<Depth> {
@@ -267,11 +272,12 @@ impl<'a, 'm> Program<'a, 'm> {
             at = caller;
         }
         let place = place.or_else(|| debug_info.place(self.functions[at].debug?));
+        let note = self.module.notes().into_iter().find(|note| self.entry_of(note) == Some(at));
         bail!(
             "{}this call may wait, and the interrupt handler {} reaches it. A handler never waits: \
              use the `try_` form of the call, or notify a task that does the work.",
             place.map_or(String::new(), |place| format!("{place}: ")),
-            self.describe(at)
+            note.and_then(|note| note.name).map_or(self.describe(at), |name| format!("`{name}`"))
         )
     }
 

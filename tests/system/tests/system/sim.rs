@@ -141,3 +141,30 @@ fn the_manuals_scenario_holds_and_one_that_does_not_names_its_step() {
     let mistaken = "[[step]]\nat = 2\npress = 'button0'";
     follow(&project, mistaken, &[]).expect(1).saying("steps.toml:2:6: `at = 2` has no unit");
 }
+
+#[test]
+fn the_stack_that_a_build_asks_for_is_what_a_task_uses() {
+    let code = "#![no_std]\n#![no_main]\n#[tussock::main]\nfn main() { \
+                core::hint::black_box(&mut [0u8; 600]); tussock::time::sleep(core::time::Duration::MAX); }";
+    let project = Project::new("empty");
+    for board in ["virtual-m4", "virtual-rv32-dual"] {
+        let manifest = format!(
+            "board = '{board}'\n[tasks]\nfixed.loaded = false\nsmall.stack = 128\nloaded.stack = 1024"
+        );
+        project.write("Tussock.toml", &manifest);
+        for task in ["fixed", "small", "loaded"] {
+            project.write(&format!("tasks/{task}.rs"), code);
+        }
+        let lines = project.run("build", &["--json"]).expect(0).lines();
+        let [warning, built] = &lines[..] else { panic!("{lines:?}") };
+        assert_eq!((&warning["file"], &warning["line"]), (&"Tussock.toml".into(), &4.into()));
+        let stacks = built["stacks"].as_array().unwrap();
+        let asked =
+            |task| &stacks.iter().find(|it| it["name"] == task).unwrap()["worst_case_bytes"];
+        project.write("Tussock.toml", &manifest.replace("1024", &asked("loaded").to_string()));
+        let events = project.run("sim", &["--usage", "--json", "--for", "300ms"]).expect(0).lines();
+        let last = |kind, task| events.iter().rfind(|it| it["kind"] == kind && it["name"] == task);
+        assert_eq!(&last("usage", "fixed").unwrap()["stack_used"], asked("fixed"), "{board}");
+        assert!(last("fault", "small").is_some() && last("fault", "loaded").is_none(), "{board}");
+    }
+}
