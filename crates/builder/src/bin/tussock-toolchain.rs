@@ -15,7 +15,8 @@ enum Action {
     Install(Places),
     /// Make the parts that need no sandbox. This may use the network.
     Assemble(Places),
-    /// Compile the kernel and the offline crates in a sandbox. This needs only the cache folder.
+    /// Compile the kernel and the offline crates in a sandbox, and send an engine the result. This needs only the
+    /// cache folder.
     Complete,
     /// Write the layers that a release carries to a folder.
     Pack { folder: PathBuf },
@@ -72,7 +73,11 @@ async fn run(action: Action) -> Result<()> {
         tussock_toolchain::assemble(&store, &inputs)?;
     }
     if !matches!(action, Action::Assemble(_)) {
-        println!("{}", tussock_builder::complete_toolchain(&store).await?.folder().display());
+        let toolchain = tussock_builder::complete_toolchain(&store).await?;
+        if matches!(action, Action::Complete) {
+            tussock_sandbox::Sandbox::connect(toolchain.image()).await?;
+        }
+        println!("{}", toolchain.folder().display());
     }
     Ok(())
 }

@@ -48,10 +48,29 @@ fn docker(arguments: &str, folder: &Path) -> Ran {
     run(Command::new("docker").args(arguments.split(' ')).current_dir(folder))
 }
 
+/// Where the runner's toolchain comes from.
+#[derive(PartialEq)]
+enum Source {
+    Borrowed,
+    Archive,
+    /// It is compiled apart from ours, as it is from a checkout.
+    Compiled,
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn compose_comes_up_behind_tls_does_the_main_job_and_comes_back_from_a_backup() {
+    try_out(if is_soak() { Source::Archive } else { Source::Borrowed }).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "for `./dev soak`"]
+async fn a_toolchain_that_is_made_apart_gives_the_same_firmware() {
+    try_out(Source::Compiled).await;
+}
+
+async fn try_out(source: Source) {
     let (temporary, ip) = (tempfile::tempdir().unwrap(), own_loopback());
-    let folder = unpack_release(temporary.path(), is_soak());
+    let folder = unpack_release(temporary.path(), source == Source::Archive);
     let site = Installation {
         folder: folder.clone(),
         name: format!("tussock-test-{:08x}", fastrand::u32(..)),
@@ -72,7 +91,7 @@ async fn compose_comes_up_behind_tls_does_the_main_job_and_comes_back_from_a_bac
     // The tests' own engine has no default network.
     let built = json!({ "build": { "network": "host", "args": { "BASE": BASE } } });
     let mut runner = built.clone();
-    if !is_soak() {
+    if source == Source::Borrowed {
         // The runner's own image takes minutes, so this one borrows our toolchain.
         let toolchain = tussock_toolchain::Toolchain::find().unwrap().folder().to_owned();
         let store = toolchain.parent().unwrap().display();
@@ -83,7 +102,9 @@ async fn compose_comes_up_behind_tls_does_the_main_job_and_comes_back_from_a_bac
     }
     let changes = json!({ "services": { "postgres": built, "runner": runner } });
     fs::write(folder.join("docker-compose.override.yml"), changes.to_string()).unwrap();
+    let began = std::time::Instant::now();
     site.ok("up --wait");
+    eprintln!("Compose was up after {:.0?}", began.elapsed());
 
     let containers = site.ok("ps --quiet").stdout.trim().replace('\n', " ");
     let containers: Vec<Value> =
@@ -156,7 +177,6 @@ async fn compose_comes_up_behind_tls_does_the_main_job_and_comes_back_from_a_bac
         json(&format!("/projects/{}", json("/projects").await[0]["id"].as_str().unwrap())).await;
     assert!(project["files"]["tasks/display.rs"].as_str().unwrap().contains("version 2 shows"));
 
-    // In a soak the runner has its own copy of the compiler, at another path.
     let files = Vec::from_iter(
         project["files"]
             .as_object()
