@@ -74,7 +74,7 @@ pub async fn pair(path: &Path, server: &str, code: &str, name: Option<String>) -
     })?)?;
     file.persist(path).with_context(|| format!("Cannot write {}", path.display()))?;
     println!(
-        "Paired with {}. Now run `tussock-agent run`.",
+        "Paired with {}. Now run `tussock-agent run`, or `tussock-agent gateway` for boards on a network.",
         harmless(
             &workspace_name.map_or("a guest's workspace".to_owned(), |name| format!(
                 "the workspace of {name}"

@@ -45,7 +45,10 @@ impl Database {
     async fn connect(config: &Config, who: &str) -> Result<Self> {
         let (options, source): (PgConnectOptions, _) = match &config.database_url {
             Some(url) => (
-                url.parse().context("DATABASE_URL is not a postgres:// URL")?,
+                url.parse()
+                    .ok()
+                    .filter(|_| url.starts_with("postgres"))
+                    .context("DATABASE_URL is not a postgres:// URL")?,
                 Source::Url(url.clone()),
             ),
             None => {

@@ -55,7 +55,7 @@ impl Explainer<'_> {
         let notes = message.children.iter().map(|note| note.message.as_str());
         let notes = notes.collect::<Vec<_>>().join("\n");
         let main = self.main_file();
-        if let Some(problem) = remedy::does_not_fit(&notes, &self.staged.manifest, &main) {
+        if let Some(problem) = remedy::does_not_fit(&notes, self.staged, &main) {
             return diagnostic::from_problem(&problem);
         }
         let file = project_file(root, self.files).unwrap_or(main);

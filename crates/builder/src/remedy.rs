@@ -3,6 +3,8 @@
 use tussock_project::{MANIFEST, Manifest, Problem, suggest};
 use tussock_toolchain::OfflineCrates;
 
+use crate::staging::Staged;
+
 pub(crate) const DECLARE_TUSSOCK: &str = "Write `tussock = \"0.1\"` under `[dependencies]`.";
 
 const SHRINK_FLASH: &str = "Shrink constant tables and included files, or set `opt-level = \"s\"` \
@@ -36,7 +38,8 @@ pub(crate) fn known_to_work(package: &str, crates: &OfflineCrates) -> String {
 }
 
 /// Reads lld's "section '.x' will not fit in region 'RAM': overflowed by N bytes", and the link script's like.
-pub(crate) fn does_not_fit(linker: &str, manifest: &Manifest, main: &str) -> Option<Problem> {
+pub(crate) fn does_not_fit(linker: &str, staged: &Staged, main: &str) -> Option<Problem> {
+    let manifest = &staged.manifest;
     let overflows = linker.lines().filter_map(|line| {
         let (region, rest) = line.split_once("will not fit in region '")?.1.split_once('\'')?;
         let bytes = rest.split_once("overflowed by ")?.1.split(' ').next()?;
@@ -64,6 +67,7 @@ pub(crate) fn does_not_fit(linker: &str, manifest: &Manifest, main: &str) -> Opt
     let slot = board.boot.as_ref().filter(|_| manifest.has_bootloader());
     let flash = slot.map_or(flash, |boot| boot.slot - tussock_wire::kernel::HEADER_BYTES);
     let (file, memory, size, remedy) = match region {
+        "FLASH" if staged.has_stock_firmware() => (MANIFEST, "flash", flash, ask_for_less(manifest)),
         "FLASH" => (main, "flash", flash, SHRINK_FLASH.to_owned()),
         _ if ram < board.ram.size && board.links_by_default() => (
             MANIFEST,
@@ -82,4 +86,15 @@ pub(crate) fn does_not_fit(linker: &str, manifest: &Manifest, main: &str) -> Opt
         board.name
     );
     Some(Problem::in_file(file, cause, remedy))
+}
+
+/// For a firmware that has none of the project's own code.
+fn ask_for_less(manifest: &Manifest) -> String {
+    let way = match manifest.handlers.is_empty() {
+        true => {
+            "Link every task with `loaded = false`, which frees the flash that loaded ones have"
+        }
+        false => "The kernel has no room for eBPF handlers here. Do their work in linked code",
+    };
+    format!("{way}, or choose a board with more flash.")
 }

@@ -77,9 +77,15 @@ pub async fn restore(RestoreArguments { file, data }: RestoreArguments) -> Resul
 }
 
 pub async fn admin(AdminArguments { name, data }: AdminArguments) -> Result<(), Failure> {
-    let issued = tussock_server::appoint_administrator(data.config()?, &name)
-        .await
-        .map_err(Failure::input)?;
+    let config = data.config()?;
+    if !config.has_database() {
+        let folder = config.data.display();
+        output::note(&format!(
+            "warning: {folder} is a new installation. If a server has another, name that with --data."
+        ));
+    }
+    let issued =
+        tussock_server::appoint_administrator(config, &name).await.map_err(Failure::input)?;
     output::note(&format!("{} is an administrator, with this password:", issued.name));
     output::print(&format!("{}\n", issued.password))
 }

@@ -15,6 +15,8 @@ use crate::installation::{self, Data};
 use crate::setup::Need;
 use crate::{build, output};
 
+const USUAL_LOG: &str = "warn,tussock=info";
+
 #[derive(clap::Args)]
 pub struct ServeArguments {
     /// The port to listen on; 0 picks a free one
@@ -126,7 +128,10 @@ pub async fn runner(arguments: RunnerArguments) -> Result<(), Failure> {
 
 /// Starts logging. The token is cancelled by a request to stop.
 fn start_service() -> Result<CancellationToken, Failure> {
-    let filter = EnvFilter::try_from_env("TUSSOCK_LOG").unwrap_or("warn,tussock=info".into());
+    let filter = env::var("TUSSOCK_LOG").ok().filter(|filter| !filter.is_empty());
+    let filter = EnvFilter::try_new(filter.as_deref().unwrap_or(USUAL_LOG)).map_err(|error| {
+        Failure::Input(format!("TUSSOCK_LOG cannot be read ({error}). An example is {USUAL_LOG}."))
+    })?;
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_writer(io::stderr);
     let logger = logger.log_internal_errors(false);
     match env::var("TUSSOCK_LOG_FORMAT").unwrap_or_default().as_str() {

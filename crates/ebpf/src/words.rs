@@ -135,8 +135,9 @@ impl Subject<'_> {
         match extent.allows(offset as u32, bytes, false) {
             true => format!("{action} of {place}, which it may only read"),
             false => format!(
-                "{action} at offset {offset} of {place}, beyond its {} bytes",
-                extent.readable
+                "{action} at offset {offset} of {place}, beyond its {} byte{}",
+                extent.readable,
+                if extent.readable == 1 { "" } else { "s" }
             ),
         }
     }

@@ -64,7 +64,7 @@ pub async fn run(
     };
     // On a thread of its own, so that a large answer delays no lease's heartbeat.
     let stop = shutdown.child_token();
-    let _stop_on_return = stop.clone().drop_guard();
+    let stop_questions = stop.clone().drop_guard();
     let own = (
         Client::new(&config.server, &config.token)?,
         builder.clone(),
@@ -72,14 +72,20 @@ pub async fn run(
         forecast.clone(),
     );
     let (runner, runtime) = (claim.runner, tokio::runtime::Handle::current());
-    let questions = tokio::task::spawn_blocking(move || {
+    let mut thread = tokio::task::spawn_blocking(move || {
         let (client, builder, config, forecast) = &own;
         let seats = language::serve(client, builder, &toolchain, config, forecast, runner);
         runtime.block_on(stop.run_until_cancelled(seats)).unwrap_or(Ok(()))
     });
-    let questions = async { questions.await.expect("the seats do not panic") };
-    tokio::select! {
+    let questions = async { (&mut thread).await.expect("the seats do not panic") };
+    let ended = tokio::select! {
         ended = async { tokio::try_join!(try_join_all(slots), boards, questions) } => ended.map(drop),
         never = forecast.prepare(&builder, &sandbox, config.boards as usize) => match never {},
+    };
+    // It would panic if the runtime ended first.
+    drop(stop_questions);
+    if !thread.is_finished() {
+        thread.await.ok();
     }
+    ended
 }

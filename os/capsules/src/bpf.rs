@@ -19,7 +19,7 @@ pub enum Edge {
 }
 
 /// Why a program was not attached. The one from before stays.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, defmt::Format)]
 #[non_exhaustive]
 pub enum AttachError {
     /// The verifier refused the instruction at this position.

@@ -21,6 +21,7 @@ const MAX_BANKS: usize = 256;
 
 /// Why a device cannot hold the store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(target_os = "none", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum DeviceError {
     /// The store must have from 256 bytes to 16 KiB, and the device two sectors and four times as many bytes.

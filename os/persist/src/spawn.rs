@@ -42,6 +42,7 @@ fn check(slot: Place) -> u32 {
 
 /// Why a persistent task could not be created.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(target_os = "none", derive(defmt::Format))]
 #[non_exhaustive]
 #[repr(u8)]
 pub enum SpawnError {

@@ -23,6 +23,7 @@ const SALT: u32 = u32::from_le_bytes(*b"keys");
 
 /// Why a value could not be read or kept. What was stored before is as it was.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(target_os = "none", derive(defmt::Format))]
 #[non_exhaustive]
 pub enum Error {
     /// The store has no room for the new value beside the old one.

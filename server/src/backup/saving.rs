@@ -20,8 +20,7 @@ const NOTHING: &str = "Give the server's own --data and DATABASE_URL";
 /// A secret key that the server made for itself goes into it if `with_key` is set. One that was configured never does.
 pub async fn back_up(config: Config, to: &Path, with_key: bool) -> Result<Contents> {
     ensure!(!to.exists(), "{} is there already. Choose another name.", to.display());
-    let is_there = config.database_url.is_some() || config.data.join("postgres").exists();
-    ensure!(is_there, "{} has no database. {NOTHING}.", config.data.display());
+    ensure!(config.has_database(), "{} has no database. {NOTHING}.", config.data.display());
     let folder = std::path::absolute(to)?.with_file_name("");
     let cannot_write = || format!("Cannot write {}", to.display());
     let file = tempfile::NamedTempFile::new_in(&folder).with_context(cannot_write)?;

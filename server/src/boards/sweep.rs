@@ -101,7 +101,7 @@ pub async fn release(app: &App, runs: Vec<Uuid>) -> Result<()> {
         if unbegun.execute(&app.db).await?.rows_affected() > 0 {
             hub::notify(&app.db, Topic::Runners).await?;
         } else {
-            let reason = "The runner that hosted the board has gone. Press Run to start it again.";
+            let reason = "The runner that hosted the board has gone. Start the board again.";
             change_each(app, vec![run], BoardState::Failed, reason).await?;
         }
     }

@@ -100,11 +100,16 @@ pub async fn upload_roster(
     Ok(Json(preview))
 }
 
-/// What the file lacks is kept.
+/// What the file lacks is kept, an ID's leading zeros too.
 fn merge(new: &Listed, old: Option<&Student>) -> RosterRow {
     let is_nameless = [&new.id, &new.email].iter().any(|it| it.as_ref() == Some(&new.name));
     let name = old.filter(|_| is_nameless).map_or(&new.name, |old| &old.name).clone();
-    let school_id = new.id.clone().or_else(|| old?.school_id.clone());
+    let has_more_zeros = |old: &String| {
+        let front = new.id.as_ref().map(|new| old.strip_suffix(new.as_str()));
+        front.is_none_or(|front| front.is_some_and(|it| it.bytes().all(|digit| digit == b'0')))
+    };
+    let school_id = old.and_then(|old| old.school_id.clone()).filter(has_more_zeros);
+    let school_id = school_id.or_else(|| new.id.clone());
     let email = new.email.clone().or_else(|| old?.email.clone());
     let change = match old {
         None => RosterChange::Added,

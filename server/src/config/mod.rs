@@ -142,6 +142,11 @@ impl Config {
         config.checked()
     }
 
+    /// Whether it names a database, or its folder has a private one.
+    pub fn has_database(&self) -> bool {
+        self.database_url.is_some() || self.data.join("postgres").exists()
+    }
+
     /// Refuses settings that cannot work, and writes `public_url` as a browser writes an origin.
     pub(crate) fn checked(mut self) -> anyhow::Result<Self> {
         if let Some(token) = &self.runner_token {

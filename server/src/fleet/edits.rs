@@ -73,7 +73,9 @@ pub async fn edit_boards(
     }
     let subject =
         most.name.filter(|_| boards.len() == 1).unwrap_or_else(|| count(boards.len(), "board"));
-    audit::record(&mut *tx, &caller, "board.edit", &subject, &describe(&edit)).await?;
+    if !boards.is_empty() {
+        audit::record(&mut *tx, &caller, "board.edit", &subject, &describe(&edit)).await?;
+    }
     hub::notify(&mut *tx, Topic::Fleets).await?;
     tx.commit().await?;
     Ok(Json(Edited { boards: boards.len() as u32 }))

@@ -120,7 +120,9 @@ fn row(account: &ManagedAccount, quotas: Quotas, is_own: bool, issued: &Issued) 
             <td class="is-rest">{&name}<small>{(standing != "user").then_some(title)}</small></td>
             <td class="is-tight">{means}</td>
             <td class="is-tight">{format!("{} of {}", format::bytes(account.stored_bytes), format::bytes(allowed))}</td>
-            <td class="is-tight">{moment(account.last_seen_ms)}</td>
+            <td class="is-tight">
+                if account.last_seen_ms.is_some() { {moment(account.last_seen_ms)} } else { {"signed out"} }
+            </td>
             <td class="is-tight">
                 <FormButton label="Change" subject={name.clone()} class="is-small" title={name.clone()} action="Change" on_submit={change}>
                     if !is_own {

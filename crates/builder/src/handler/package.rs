@@ -80,8 +80,9 @@ impl<'a> Checked<'a> {
         let (name, bytes, (cost, has_loop)) =
             (&self.declared.name, self.fields.code_bytes, self.program.worst_case());
         let bound = if has_loop { ", by its budget" } else { "" };
+        let plural = if cost == 1 { "" } else { "s" };
         format!(
-            "Handler `{name}`: {bytes} bytes of bytecode, {engine}. A run takes at most {cost} instructions{bound}"
+            "Handler `{name}`: {bytes} bytes of bytecode, {engine}. A run takes at most {cost} instruction{plural}{bound}"
         )
     }
 

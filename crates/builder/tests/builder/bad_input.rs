@@ -129,6 +129,12 @@ async fn firmware_that_does_not_fit_is_told_by_how_much() {
     build(&project(&stack)).await.assert_error("Tussock.toml:1:1", &["RAM", "Lower the tasks'"]);
     let stack = [("Tussock.toml", "tasks.big.stack = 300_000"), ("tasks/big.rs", &program(""))];
     build(&project(&stack)).await.assert_error("Tussock.toml:1:1", &["do not fit virtual-m4"]);
+    let handler = [
+        ("Tussock.toml", "board = 'stm32f072-disco'\nhandlers.idle.on = 'button0'"),
+        ("handlers/idle.rs", "pub fn handle(_: &tussock::Event) {}"),
+    ];
+    let built = build(&Files::from_texts(handler).unwrap()).await;
+    built.assert_error("Tussock.toml:1:1", &["flash", "no room for eBPF handlers"]);
 }
 
 #[tokio::test]

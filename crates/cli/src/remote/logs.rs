@@ -9,14 +9,14 @@ use tussock_api::{Uuid, word};
 
 use super::client::Client;
 use super::connection::Connection;
-use super::selection;
+use super::{selection, upload};
 use crate::failure::Failure;
 use crate::output::{self, Report};
 use crate::story::Story;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The board, by its name or ID
+    /// The board, by its name or ID, or a project's name for that project's virtual board
     board: String,
     /// Go on printing what the board says, until you interrupt it
     #[arg(long, short)]
@@ -27,7 +27,13 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     let (client, report) = arguments.connection.open().await?;
-    let board = selection::find(&client, &arguments.board).await?;
+    let wanted = &arguments.board;
+    let board = match selection::look_for(&client, wanted).await? {
+        Some(board) => board,
+        None => {
+            upload::find(&client, wanted).await?.ok_or_else(|| selection::unknown(wanted))?.board
+        }
+    };
     if arguments.follow {
         follow(&client, report, board).await
     } else {

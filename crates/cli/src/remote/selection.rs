@@ -87,19 +87,26 @@ impl Choice {
 
 /// The ID of the board that has this as its ID or name.
 pub async fn find(client: &Client, wanted: &str) -> Result<Uuid, Failure> {
+    look_for(client, wanted).await?.ok_or_else(|| unknown(wanted))
+}
+
+pub async fn look_for(client: &Client, wanted: &str) -> Result<Option<Uuid>, Failure> {
     if let Ok(id) = wanted.parse() {
-        return Ok(id);
+        return Ok(Some(id));
     }
     let like = Selection { search: Some(wanted.to_owned()), ..Selection::default() };
     let mut boards = list(client, &like).await?;
     boards.retain(|board| board.name == wanted);
     match &boards[..] {
-        [board] => Ok(board.id),
-        [] => Err(Failure::Input(format!(
-            "The workspace has no board called `{wanted}`. See `tussock boards list`, and check --workspace."
-        ))),
+        [] | [_] => Ok(boards.first().map(|board| board.id)),
         several => Err(Failure::ambiguous("boards", several.iter().map(|board| board.id))),
     }
+}
+
+pub fn unknown(wanted: &str) -> Failure {
+    Failure::Input(format!(
+        "The workspace has no board called `{wanted}`. See `tussock boards list`, and check --workspace."
+    ))
 }
 
 /// All pages of a selection.

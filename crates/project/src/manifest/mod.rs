@@ -207,7 +207,7 @@ impl Reader<'_> {
         number.filter(|number| range.contains(number)).ok_or_else(|| {
             let fault = if integer.is_some() { "out of range" } else { "not a whole number" };
             let (least, most) = range.into_inner();
-            let remedy = format!("Give a number from {least} to {most}, with no quotes or unit.");
+            let remedy = format!("Give a number from {least} to {most}, with no unit.");
             self.0.problem(value.span(), format!("`{key}` is {fault}"), remedy)
         })
     }

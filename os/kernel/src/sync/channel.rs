@@ -25,6 +25,12 @@ impl<T> fmt::Debug for Full<T> {
     }
 }
 
+impl<T> defmt::Format for Full<T> {
+    fn format(&self, formatter: defmt::Formatter) {
+        defmt::write!(formatter, "Full(..)");
+    }
+}
+
 impl<T> fmt::Display for Full<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str("the channel is full")

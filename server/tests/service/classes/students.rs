@@ -24,7 +24,8 @@ async fn a_roster_is_previewed_and_a_second_one_adds_only_the_late_joiner() {
         async || room.teacher.get(&format!("{}/students", room.class)).await.json::<Vec<Student>>();
     let before = listed().await;
 
-    let second = "Form 7B\r\n\r\nNAME;id\r\nBenjamin Ito;008\r\nAda Okafor;007\r\nZoë Late;010\r\n";
+    // A spreadsheet has dropped the zeros of one ID.
+    let second = "Form 7B\r\n\r\nNAME;id\r\nBenjamin Ito;008\r\nAda Okafor;7\r\nZoë Late;010\r\n";
     let utf16 =
         Vec::from_iter(format!("\u{feff}{second}").encode_utf16().flat_map(u16::to_le_bytes));
     let preview: RosterPreview = room.upload(&utf16, json!({})).await.json();

@@ -42,6 +42,9 @@ async fn a_folder_is_flashed_changed_live_rolled_back_and_flashed_only_when_aske
     let replaced = json!(["display", "replaced"]);
     edit("version 1", "version 2");
     assert_eq!(kinds(&deploy(&[]).expect(0)), [replaced.clone(), json!(["confirmed", 2])]);
+    let mut logs = tussock_system::tussock();
+    logs.args(["logs", "Lab", "--server", &service.url]).env("TUSSOCK_TOKEN", &token.secret);
+    assert!(run(&mut logs).expect(0).stdout.contains("version 2 shows"));
     edit("toggle();", "toggle(); assert!(count == 0);");
     let crashed = deploy(&[]).expect(1).saying("failed during its trial: display");
     assert_eq!(kinds(&crashed), [replaced.clone(), json!(["rolled-back", 3])]);

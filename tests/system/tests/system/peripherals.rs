@@ -108,7 +108,7 @@ fn a_task_that_is_replaced_gives_back_its_bus_and_its_pwm_and_keeps_its_keys() {
         #[tussock::main]
         fn main() {
             let starts = tussock::storage::get::<u32>(\"starts\").unwrap().unwrap_or(0) + 1;
-            tussock::storage::set(\"starts\", &starts).unwrap();
+            defmt::unwrap!(tussock::storage::set(\"starts\", &starts));
             tussock::info!(\"start {}\", starts);
             let (mut device, mut dimmer) = (peripherals::DEVICE, peripherals::DIMMER);
             embedded_hal::pwm::SetDutyCycle::set_duty_cycle(&mut dimmer, 99).unwrap();
@@ -116,7 +116,7 @@ fn a_task_that_is_replaced_gives_back_its_bus_and_its_pwm_and_keeps_its_keys() {
         }";
     let manifest = "peripherals.device = { part = 'spi0', select = 'pin0', tasks = 'worker' }
         peripherals.dimmer = { part = 'pwm0', tasks = 'worker' }";
-    let crates = ["embedded-hal = '1'"];
+    let crates = ["embedded-hal = '1'", "defmt = '1'"];
     // The second has no use for the select or the first output, so only the kernel can change them.
     let first = project(manifest, &crates, task);
     let second =

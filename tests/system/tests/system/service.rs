@@ -103,9 +103,12 @@ async fn cancelling_a_build_frees_its_slot() -> Result<()> {
 #[tokio::test]
 async fn a_wrong_token_and_a_port_in_use_exit_with_1() -> Result<()> {
     let service = Service::start(&["--no-runner"]).await?;
-    run(&mut Runner::command(&service, "another-token"))
-        .expect(1)
-        .saying("refused the runner token");
+    for _ in 0..3 {
+        let refused = run(&mut Runner::command(&service, "another-token")).expect(1);
+        assert!(!refused.saying("refused the runner token").stderr.contains("panicked"));
+    }
+    let mut unreadable = Runner::command(&service, RUNNER_TOKEN);
+    run(unreadable.env("TUSSOCK_LOG", "tussock=loud")).expect(1).saying("TUSSOCK_LOG");
     let (data, port) = (tempfile::tempdir()?, service.url.rsplit(':').next().unwrap());
     run(tussock().args(["serve", "--no-runner", "--port", port, "--data"]).arg(data.path()))
         .expect(1)
