@@ -15,6 +15,10 @@ const MEMORY_BYTES: u32 = 96;
 const HELPER_BYTES: u32 = 192;
 const FOREIGN_BYTES: u32 = 800;
 
+/// The kernel's functions through which it enters a linked task, and the room that it has for them above the stack.
+const TASK_START: [&str; 2] = ["::task::instance::run`", "::task::instance::Instance>::call`"];
+const TASK_START_BYTES: u32 = 64;
+
 /// What is done to one function.
 pub struct Treatment {
     /// The bytes that its check asks for. Absent if it needs no check.
@@ -212,6 +216,7 @@ impl<'a, 'm> Program<'a, 'm> {
     fn stacks(&self, covered: &[Cover], arch: Arch) -> Vec<Stack> {
         let is_free =
             |at| self.is_panicking(at) || self.is_kernel_entry(at) || covered[at] != Cover::Program;
+        let overhang = self.task_start_bytes().unwrap_or(0).saturating_sub(TASK_START_BYTES);
         let stack = |note: Note| {
             let entry = self.entry_of(&note)?;
             // On a small board the loader's stack has no slack.
@@ -220,7 +225,11 @@ impl<'a, 'm> Program<'a, 'm> {
             let depth = self
                 .graph
                 .depth(entry, &|at| if is_loader { self.is_panicking(at) } else { is_free(at) });
-            let bytes = if is_loader { depth.with_native_bytes } else { depth.bytes };
+            let bytes = match self.functions[entry].mark {
+                _ if is_loader => depth.with_native_bytes,
+                Some(Mark::Handler) => depth.bytes,
+                _ => depth.bytes.saturating_add(overhang),
+            };
             let debug_info = &self.module.debug_info;
             let place =
                 note.location.and_then(|at| debug_info.place_in(at, |name| self.is_project(name)));
@@ -235,6 +244,19 @@ impl<'a, 'm> Program<'a, 'm> {
             })
         };
         self.module.notes().into_iter().filter_map(stack).collect()
+    }
+
+    /// The frames of [`TASK_START`], which a loaded task does not have.
+    fn task_start_bytes(&self) -> Option<u32> {
+        let is_candidate = |at: &usize| self.functions[*at].name.contains("instance");
+        let [run, call] = TASK_START.map(|end| {
+            (0..self.functions.len())
+                .filter(is_candidate)
+                .find(|&at| self.describe(at).ends_with(end))
+        });
+        let callers = self.graph.reach(run.into_iter(), &|_| false);
+        let chain = std::iter::successors(Some(call?), |&at| callers[at].filter(|&it| it != at));
+        Some(chain.map(|at| self.graph.nodes[at].frame_bytes).sum())
     }
 
     fn entry_of(&self, note: &Note) -> Option<usize> {
