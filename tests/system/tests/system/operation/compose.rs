@@ -1,7 +1,8 @@
 //! `docker-compose.yml` on a real engine, from the release archive. No image is pulled, so the base is made from
 //! Debian's packages and micromamba.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -48,6 +49,18 @@ fn docker(arguments: &str, folder: &Path) -> Ran {
     run(Command::new("docker").args(arguments.split(' ')).current_dir(folder))
 }
 
+/// Compose asks for its version, which conda-forge's build has not been told. It is that of `environment.yml`.
+fn install_buildx(plugins: &Path) {
+    let (plugin, buildx) = (plugins.join("docker-buildx"), program("docker-buildx"));
+    let script = format!(
+        "#!/bin/sh\n[ \"$1\" = docker-cli-plugin-metadata ] || exec {buildx:?} \"$@\"\n\
+         {buildx:?} \"$@\" | sed s/v0.0.0+unknown/v0.34.1/\n"
+    );
+    fs::create_dir_all(plugins).unwrap();
+    fs::write(&plugin, script).unwrap();
+    fs::set_permissions(&plugin, Permissions::from_mode(0o755)).unwrap();
+}
+
 /// Where the runner's toolchain comes from.
 #[derive(PartialEq)]
 enum Source {
@@ -77,9 +90,7 @@ async fn try_out(source: Source) {
     };
     let base = std::env::var("TUSSOCK_BASE_IMAGE").expect("`./dev test` makes the base");
     run(Command::new("docker").args(["import", &base, BASE])).expect(0);
-    let plugins = temporary.path().join("docker/cli-plugins");
-    fs::create_dir_all(&plugins).unwrap();
-    std::os::unix::fs::symlink(program("docker-buildx"), plugins.join("docker-buildx")).unwrap();
+    install_buildx(&temporary.path().join("docker/cli-plugins"));
     let socket = std::env::var("DOCKER_HOST")
         .map_or("/var/run/docker.sock".into(), |host| host.replace("unix://", ""));
     let settings = format!(
