@@ -130,8 +130,8 @@ async fn firmware_that_does_not_fit_is_told_by_how_much() {
     let stack = [("Tussock.toml", "tasks.big.stack = 300_000"), ("tasks/big.rs", &program(""))];
     build(&project(&stack)).await.assert_error("Tussock.toml:1:1", &["do not fit virtual-m4"]);
     let handler = [
-        ("Tussock.toml", "board = 'stm32f072-disco'\nhandlers.idle.on = 'button0'"),
-        ("handlers/idle.rs", "pub fn handle(_: &tussock::Event) {}"),
+        ("Tussock.toml", "board = 'stm32f072-disco'\nhandlers.watch.on = 'button0'"),
+        ("handlers/watch.rs", "pub fn handle(_: &tussock::Event) {}"),
     ];
     let built = build(&Files::from_texts(handler).unwrap()).await;
     built.assert_error("Tussock.toml:1:1", &["flash", "no room for eBPF handlers"]);
