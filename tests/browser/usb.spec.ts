@@ -40,7 +40,7 @@ test("a blank board behind an ST-Link is flashed, streams its trace and has a ta
 
   await ide.replace("version 1", "version 2");
   await ide.button("Deploy").click();
-  await expect(ide.consoleLines("version 2 shows").nth(2)).toBeVisible();
+  await expect(ide.consoleLines("version 2 shows").nth(2)).toBeVisible(FLASHING);
   const lines = await ide.consoleLines(/shows/).locator(".line-text").allTextContents();
   const counts = lines.map((line) => Number(line.split(" ").at(-1)));
   expect(counts).toEqual(counts.map((_, index) => (counts[0] ?? 0) + index));
