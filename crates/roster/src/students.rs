@@ -19,7 +19,8 @@ pub struct Entry {
 }
 
 pub fn of_table(rows: &[Row], columns: &Columns) -> Result<Vec<Entry>, Error> {
-    let is_canvas = columns.titles.filled().any(|title| cells::key(title) == "sisloginid");
+    let column = |key| columns.titles.cells.iter().position(|title| cells::key(title) == key);
+    let (is_canvas, canvas_id) = (column("sisloginid").is_some(), column("sisuserid"));
     let mut entries = Vec::new();
     // Pages of a report repeat their titles.
     for (index, row) in
@@ -61,7 +62,8 @@ pub fn of_table(rows: &[Row], columns: &Columns) -> Result<Vec<Entry>, Error> {
             || row.filled().count() == 1
                 && is_remark(first)
                 && (is_outside && columns.titles.filled().count() > 1 || !has_number(first));
-        if is_label || is_note || is_canvas && id.is_none() && titles::is_test_student(&name) {
+        let is_test = is_canvas && cell(canvas_id).is_none() && titles::is_test_student(&name);
+        if is_label || is_note || is_test {
             continue;
         }
         let (name, email) = match (columns.titles.cells.len(), &row.cells[..]) {

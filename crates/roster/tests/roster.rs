@@ -38,6 +38,17 @@ fn the_exports_of_learning_platforms_give_their_students() {
 }
 
 #[test]
+fn the_test_student_of_canvas_is_left_out_whichever_column_has_the_ids() {
+    let text = "Student,ID,SIS User ID,SIS Login ID\n\"Example, Ada\",7,s1,ada\n\"Student, Test\",99,,0f3a9c\n";
+    for id in [None, Some("ID"), Some("SIS Login ID"), Some("")] {
+        let choice = Choice { id: id.map(str::to_owned), ..Choice::default() };
+        let names = read(text.as_bytes(), &choice).unwrap().into_iter().map(|it| it.name);
+        assert_eq!(Vec::from_iter(names), ["Ada Example"], "{id:?}");
+    }
+    assert_eq!(class(text.replace("99,", "99,s2")).len(), 2);
+}
+
+#[test]
 fn titles_in_five_languages_mean_the_same() {
     for titles in [
         "Given Name,SURNAME,Student ID,E-mail",
