@@ -9,7 +9,7 @@ import { expectAccessible } from "./support/access.ts";
 import { test as base, expect } from "./support/fixtures.ts";
 import { Ide } from "./support/ide.ts";
 import { download } from "./support/keeping.ts";
-import { DAPLINK, Usb } from "./support/usb.ts";
+import { DAPLINK, FLASHING, Usb } from "./support/usb.ts";
 
 const test = base.extend<{ usb: Usb }>({
   usb: async ({ context }, use) => {
@@ -19,8 +19,6 @@ const test = base.extend<{ usb: Usb }>({
   },
 });
 
-/** Each packet takes a trip through Playwright. */
-const FLASHING = { timeout: 180_000 };
 const TOGGLE = "LEDS[0].toggle();";
 
 async function run(program: string, words: string[], env = process.env): Promise<string> {

@@ -9,7 +9,7 @@ import type { Locator, Page } from "@playwright/test";
 import { expectAccessible } from "./support/access.ts";
 import { test as base, expect } from "./support/fixtures.ts";
 import { SchoolProxy } from "./support/proxy.ts";
-import { DAPLINK, ST_LINK, Usb } from "./support/usb.ts";
+import { DAPLINK, FLASHING, ST_LINK, Usb } from "./support/usb.ts";
 
 const test = base.extend<{ filter: SchoolProxy }>({
   filter: async ({ server }, use) => {
@@ -24,8 +24,6 @@ const test = base.extend<{ filter: SchoolProxy }>({
 
 const AGENT = join(import.meta.dirname, "../../target/debug/tussock-virtual-agent");
 const BOARD = ["nucleo-f411re", "st-link3", { ...ST_LINK, productId: 0x374f }] as const;
-/** Each packet takes a trip through Playwright. */
-const FLASHING = { timeout: 180_000 };
 
 const check = (page: Page, name: string): Locator =>
   page.getByRole("listitem", { name, exact: true });

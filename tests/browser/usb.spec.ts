@@ -4,7 +4,7 @@ import type { Locator, Page } from "@playwright/test";
 import { test as base, expect } from "./support/fixtures.ts";
 import { Ide } from "./support/ide.ts";
 import { Member } from "./support/member.ts";
-import { DAPLINK, ST_LINK, Usb } from "./support/usb.ts";
+import { DAPLINK, FLASHING, ST_LINK, Usb } from "./support/usb.ts";
 
 const test = base.extend<{ usb: Usb }>({
   usb: async ({ context }, use) => {
@@ -14,8 +14,6 @@ const test = base.extend<{ usb: Usb }>({
   },
 });
 
-/** Each packet takes a trip through Playwright. */
-const FLASHING = { timeout: 180_000 };
 
 const dialog = (page: Page): Locator => page.getByRole("dialog", { name: "Boards" });
 const state = (ide: Ide): Locator => ide.board.getByRole("status");

@@ -24,7 +24,7 @@ const PACKAGE: &str = "throwaway";
 
 /// Finishes what [`tussock_toolchain::assemble`] began. It needs a sandbox if anything is missing.
 pub async fn complete_toolchain(store: &Store) -> Result<Toolchain> {
-    tussock_toolchain::complete(store, compile).await
+    tussock_toolchain::complete(store, include_str!("precompile.rs"), compile).await
 }
 
 async fn compile(

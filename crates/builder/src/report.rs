@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use object::elf::PT_LOAD;
 use object::read::elf::{ElfFile32, ProgramHeader};
-use object::{Endianness, Object, ObjectSection, SectionFlags};
+use object::{LittleEndian, Object, ObjectSection, SectionFlags};
 use tussock_api::build::BuildReport;
 use tussock_board_spec::Board;
 use tussock_project::Problem;
@@ -21,17 +20,14 @@ pub(crate) fn read(elf: &[u8], board: &Board) -> Result<BuildReport, Problem> {
 }
 
 fn measure(elf: &[u8], board: &Board) -> Result<BuildReport, &'static str> {
-    let file = ElfFile32::<Endianness>::parse(elf).map_err(|_| "it is not a 32-bit ELF file")?;
+    let file = ElfFile32::<LittleEndian>::parse(elf).map_err(|_| "it is not a 32-bit ELF file")?;
     let region = |origin: u32, size: u32| u64::from(origin)..u64::from(origin) + u64::from(size);
     let flash = region(board.flash.origin, board.flash.size);
     let ram = region(board.ram.origin, board.ram.size);
 
-    let endian = file.endian();
-    // Behind a bootloader, the linker also has the file's own headers loaded. They are never flashed.
-    let loaded = file.elf_program_headers().iter();
-    let loaded = loaded.filter(|it| it.p_type(endian) == PT_LOAD && it.p_offset(endian) != 0);
+    let loaded = tussock_image::flashed_segments(&file);
     let mut flash_bytes = 0;
-    for segment in loaded.map(|it| region(it.p_paddr(endian), it.p_filesz(endian))) {
+    for segment in loaded.map(|it| region(it.p_paddr(LittleEndian), it.p_filesz(LittleEndian))) {
         if !segment.is_empty() {
             if !holds(&flash, &segment) {
                 return Err("part of it would be loaded outside flash");

@@ -288,7 +288,7 @@ pub fn stage(
     for (path, contents) in &staged.workspace(part) {
         write(&folder.join(path), contents).map_err(unwritable)?;
     }
-    let mut cargo = setting.command();
-    cargo.current_dir(folder).args(staged.arguments(part)).envs(staged.variables(part));
+    let mut cargo = setting.command(&staged.arguments(part));
+    cargo.current_dir(folder).envs(staged.variables(part));
     Ok(cargo)
 }

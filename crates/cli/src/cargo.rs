@@ -36,8 +36,6 @@ pub fn run(Arguments { dir, board, more }: Arguments) -> Result<(), Failure> {
     }
     let mut cargo = tussock_builder::stage(&files, board.as_deref(), &toolchain, &staged)
         .map_err(|error| Failure::from(error.to_failure()))?;
-    // Any `--config` behind the subcommand displaces all that are before it.
-    cargo.args(toolchain.cargo().arguments());
     let status = cargo.arg("--target-dir").arg(&target).args(more).status();
     let status = status.map_err(|error| Failure::Ours(format!("Cannot start Cargo: {error}.")))?;
     if !status.success() {

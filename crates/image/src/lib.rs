@@ -56,6 +56,14 @@ pub fn has_ethernet(board: &Board, build: &[u8]) -> bool {
     board.interrupts.lines.contains_key("ETHERNET") && ElfFile32::parse(build).is_ok_and(has_task)
 }
 
+/// The linker has the file's own headers loaded too, where there is room below the code. Those are left out.
+pub fn flashed_segments<'a>(
+    file: &ElfFile32<'a, LittleEndian>,
+) -> impl Iterator<Item = &'a ProgramHeader32<LittleEndian>> {
+    let segments = file.elf_program_headers().iter();
+    segments.filter(|it| it.p_type(LittleEndian) == PT_LOAD && it.p_offset(LittleEndian) != 0)
+}
+
 impl Image {
     /// One with nothing in it.
     pub fn empty(board: &'static Board) -> Self {
@@ -87,11 +95,7 @@ impl Image {
             image.wiring = wiring.ok_or_else(|| Error("its board.toml is damaged".to_owned()))?;
         }
         let mut room = board.flash.size as usize;
-        // The linker has the file's own headers loaded too, where there is room below the code.
-        let is_loaded = |it: &&ProgramHeader32<_>| {
-            it.p_type(LittleEndian) == PT_LOAD && it.p_offset(LittleEndian) != 0
-        };
-        for segment in file.elf_program_headers().iter().filter(is_loaded) {
+        for segment in flashed_segments(&file) {
             let bytes = segment
                 .data(LittleEndian, build)
                 .map_err(|()| Error("a segment lies outside the file".to_owned()))?;

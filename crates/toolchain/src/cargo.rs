@@ -29,7 +29,7 @@ impl CargoSetting {
         paths.map(|(name, path)| (name.to_owned(), self.path(path))).into()
     }
 
-    /// What goes before Cargo's subcommand.
+    /// Cargo takes these on either side of its subcommand, but any `--config` behind it displaces all that are before it.
     pub fn arguments(&self) -> Vec<String> {
         let quoted = |path| toml::Value::from(self.path(path));
         let settings = [
@@ -47,10 +47,10 @@ impl CargoSetting {
         self.path(Path::new(CRATES).join("unify"))
     }
 
-    /// Cargo, with no subcommand yet and none of the caller's environment or Cargo settings.
-    pub fn command(&self) -> Command {
+    /// Cargo, with a subcommand and its arguments, and none of the caller's environment or Cargo settings.
+    pub fn command(&self, arguments: &[String]) -> Command {
         let mut cargo = Command::new(self.path("opt/tussock/bin/cargo"));
-        cargo.env_clear().envs(self.variables()).args(self.arguments());
+        cargo.env_clear().envs(self.variables()).args(arguments).args(self.arguments());
         cargo.env("CARGO_HOME", self.root.with_file_name("cargo-home"));
         cargo
     }

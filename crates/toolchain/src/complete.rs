@@ -26,9 +26,10 @@ pub enum Precompile {
 /// Completes what [`assemble`](crate::assemble) last made, and makes it the current toolchain.
 ///
 /// `compile` is given the toolchain so far. It writes, to the folder, the files that Cargo added to
-/// the toolchain's precompiled target folder.
+/// the toolchain's precompiled target folder. `recipe` is any text that changes when `compile` does.
 pub async fn complete(
     store: &Store,
+    recipe: &str,
     compile: impl AsyncFn(&Toolchain, Precompile, &'static Board, &Path) -> Result<()>,
 ) -> Result<Toolchain> {
     let parts = fs::read(store.path(PARTS)).context("no toolchain has been assembled")?;
@@ -45,7 +46,8 @@ pub async fn complete(
     ]);
     stack.layers.extend(parts.sysroots.iter().cloned());
     // The sysroots' names cover Rust and the wrapper. The linker stage does not touch libraries.
-    let inputs = Key::new("inputs").all(&parts.sysroots).bytes(&parts.crates).all(setting).name();
+    let inputs = Key::new("inputs").all(&parts.sysroots).bytes(&parts.crates).all(setting);
+    let inputs = inputs.bytes(recipe).name();
     stack.precompile(Precompile::Crates, &inputs, Some(&parts.driver), &compile).await?;
 
     stack.layers.extend([

@@ -10,6 +10,9 @@ pub const fn fixed_slack_bytes(has_fpu: bool) -> u32 {
     if has_fpu { 240 } else { 128 }
 }
 
+/// The room above a linked task's declared stack, for the kernel's functions through which the task is entered.
+pub const TASK_START_BYTES: u32 = 64;
+
 /// How good a place a function's entry is for turning an overflow into a panic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]

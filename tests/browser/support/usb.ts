@@ -25,6 +25,9 @@ export interface Description {
 export const DAPLINK: Description = { vendorId: 0x0d28, productId: 0x0204, endpoints: [5, 5] };
 export const ST_LINK: Description = { vendorId: 0x0483, productId: 0x374b, endpoints: [1, 1] };
 
+/** How long to wait for a flash or a deploy. Each packet takes a trip through Playwright. */
+export const FLASHING = { timeout: 180_000 };
+
 declare const probe: (request: string) => Promise<string>;
 
 /** This runs in the page. */

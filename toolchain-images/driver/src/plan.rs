@@ -1,7 +1,7 @@
 //! Decides what each function's check is, and refuses programs that break the kernel's rules.
 
 use anyhow::{Result, bail, ensure};
-use tussock_abi::check::{Check, Class, fixed_slack_bytes};
+use tussock_abi::check::{Check, Class, TASK_START_BYTES, fixed_slack_bytes};
 
 use crate::arch::Arch;
 use crate::assembly::Listing;
@@ -15,9 +15,8 @@ const MEMORY_BYTES: u32 = 96;
 const HELPER_BYTES: u32 = 192;
 const FOREIGN_BYTES: u32 = 800;
 
-/// The kernel's functions through which it enters a linked task, and the room that it has for them above the stack.
+/// The kernel's functions through which it enters a linked task.
 const TASK_START: [&str; 2] = ["::task::instance::run`", "::task::instance::Instance>::call`"];
-const TASK_START_BYTES: u32 = 64;
 
 /// What is done to one function.
 pub struct Treatment {

@@ -1,6 +1,5 @@
 //! Sets up the toolchain. Progress goes to standard error, and the toolchain's path to standard output.
 
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -20,12 +19,6 @@ enum Action {
     Complete,
     /// Write the layers that a release carries to a folder.
     Pack { folder: PathBuf },
-    /// Run the toolchain's Cargo outside any sandbox, with the kernel and the offline crates.
-    Cargo {
-        /// Such as `build --release --target thumbv7em-none-eabihf --features tussock/board-virtual-m4`.
-        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-        arguments: Vec<String>,
-    },
 }
 
 #[derive(Args)]
@@ -54,11 +47,6 @@ async fn main() -> ExitCode {
 }
 
 async fn run(action: Action) -> Result<()> {
-    if let Action::Cargo { arguments } = action {
-        let toolchain = Toolchain::find()?;
-        return Err(toolchain.cargo().command().args(arguments).exec())
-            .context("cannot start Cargo");
-    }
     let store = Store::lock()?;
     if let Action::Pack { folder } = action {
         return tussock_toolchain::pack(&Toolchain::find()?, &folder);

@@ -16,7 +16,7 @@ use crate::trace::{self, Recorder};
 use crate::{TRACES, critical, heap, recovery, time};
 
 /// Room above the declared stack for the frame of [`run`].
-const RUN_BYTES: usize = 64;
+const RUN_BYTES: usize = tussock_abi::check::TASK_START_BYTES as usize;
 
 /// The idle loop uses no stack, so it needs room only for the frame of an interrupt.
 const IDLE_STACK_BYTES: usize = 48;
