@@ -13,6 +13,8 @@ use crate::turn::{Turn, block, pause};
 ///
 /// Its select is low throughout each transaction, and the transactions of a bus's devices take turns. A read sends
 /// zeros.
+///
+/// It is an `SpiBus` too, for drivers that have no select or drive their own. Each call is then one transaction.
 #[derive(Clone, Copy, Debug)]
 pub struct Spi {
     index: u8,
@@ -87,4 +89,37 @@ impl embedded_hal_async::spi::SpiDevice for Spi {
     async fn transaction(&mut self, operations: &mut [Operation<'_, u8>]) -> Result<(), Error> {
         self.run::<false>(operations).await
     }
+}
+
+/// Each is one transaction, which has ended when it returns.
+macro_rules! bus_methods {
+    ($device:path $(, $async:tt $await:tt)?) => {
+        $($async)? fn read(&mut self, words: &mut [u8]) -> Result<(), Error> {
+            <Self as $device>::read(self, words)$(.$await)?
+        }
+
+        $($async)? fn write(&mut self, words: &[u8]) -> Result<(), Error> {
+            <Self as $device>::write(self, words)$(.$await)?
+        }
+
+        $($async)? fn transfer(&mut self, read: &mut [u8], write: &[u8]) -> Result<(), Error> {
+            <Self as $device>::transfer(self, read, write)$(.$await)?
+        }
+
+        $($async)? fn transfer_in_place(&mut self, words: &mut [u8]) -> Result<(), Error> {
+            <Self as $device>::transfer_in_place(self, words)$(.$await)?
+        }
+
+        $($async)? fn flush(&mut self) -> Result<(), Error> {
+            Ok(())
+        }
+    };
+}
+
+impl embedded_hal::spi::SpiBus for Spi {
+    bus_methods!(embedded_hal::spi::SpiDevice);
+}
+
+impl embedded_hal_async::spi::SpiBus for Spi {
+    bus_methods!(embedded_hal_async::spi::SpiDevice, async await);
 }

@@ -90,6 +90,14 @@ fn spi() {
 }
 
 #[inline(never)]
+fn spi_bus() {
+    let (mut bus, mut blocking, mut awaited) = (peripherals::DEVICE, [9; 3], [9; 2]);
+    spi::SpiBus::transfer(&mut bus, &mut blocking, &[1, 2]).unwrap();
+    block_on(embedded_hal_async::spi::SpiBus::transfer(&mut bus, &mut awaited, &[3, 4])).unwrap();
+    assert_eq!((blocking, awaited), ([1, 2, 0], [3, 4]));
+}
+
+#[inline(never)]
 fn uart() {
     use embedded_io::{Read, Write};
     let (mut port, mut bytes) = (peripherals::PORT, [0; 100]);
@@ -166,6 +174,7 @@ fn main() {
     blocking_i2c();
     async_i2c();
     spi();
+    spi_bus();
     uart();
     pwm();
     others();
