@@ -100,6 +100,12 @@ impl<'a> Session<'a> {
         self.opened_ms.is_some()
     }
 
+    /// Whether anyone has answered the call.
+    pub fn was_answered(&self) -> bool {
+        channel::split(&self.greeting.0)
+            .is_some_and(|(kind, ..)| matches!(kind, Kind::Introduction))
+    }
+
     /// When [`Self::poll`] has something to do next, or `None` if the session is over.
     pub fn due_ms(&self, now_ms: u64) -> Option<u64> {
         match self.phase {

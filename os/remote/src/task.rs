@@ -11,7 +11,7 @@ use core::time::Duration;
 
 use rand_core::RngCore;
 use tussock_capsules::random::Rng;
-use tussock_kernel::loader::remote::{self, Standing, Unread};
+use tussock_kernel::loader::remote::{self, Carrier, Standing, Unread};
 use tussock_kernel::task::declared::Declared;
 use tussock_kernel::task::set_priority;
 use tussock_kernel::time::{now_in_ticks, sleep, to_ticks};
@@ -32,6 +32,9 @@ pub const TASK: Declared = Declared {
 /// The longest pause between two calls. A fleet that has lost its gateway spreads its calls over as long again.
 const LONGEST_PAUSE_MS: u32 = 15_000;
 
+/// A network takes a while to come up, so the reason is logged only once the gateway has been out of reach for this long.
+const GRACE_MS: u64 = 10_000;
+
 /// It outlasts a restart of the task, since no two sessions may have the same number.
 static SESSIONS: AtomicU32 = AtomicU32::new(0);
 
@@ -40,19 +43,63 @@ unsafe extern "Rust" {
     safe static __TUSSOCK_GATEWAY: Option<&'static str>;
 }
 
+/// Why a call has failed.
+#[derive(Clone, Copy, PartialEq)]
+enum Trouble {
+    Address,
+    Name,
+    Keys,
+    Memory,
+    Silence,
+    Refusal,
+}
+
+impl Trouble {
+    fn log(self) {
+        match self {
+            Trouble::Address => {
+                defmt::warn!("no gateway: the board has no address to call from. Check its link")
+            }
+            Trouble::Name => defmt::warn!(
+                "no gateway: DNS does not have the name in `gateway`, or does not answer"
+            ),
+            Trouble::Keys => {
+                defmt::warn!("no gateway: the board's keys cannot be used. Flash it again")
+            }
+            Trouble::Memory => defmt::warn!("no gateway: the heap has no room for a socket"),
+            Trouble::Silence => defmt::warn!(
+                "no gateway: nothing answers. Check `gateway`, `--listen`, and that UDP gets through"
+            ),
+            Trouble::Refusal => defmt::warn!(
+                "no gateway: one answers, but has not admitted this board. Its log says why"
+            ),
+        }
+    }
+}
+
 /// By this symbol the host knows that a firmware calls a gateway.
 #[unsafe(no_mangle)]
 extern "C-unwind" fn __tussock_gateway_task(_: *const ()) {
     let Some((board, secret)) = remote::enrolment() else {
         return defmt::info!("this board is not enrolled, so it does not call its gateway");
     };
-    let _climbs = remote::keep_from_starving();
+    let _climbs = remote::keep_from_starving(Carrier::Gateway);
+    tussock_net::kernel::reserve_socket();
     let (mut outbox, mut rings) = (Outbox::default(), Rings::default());
-    let (mut random, mut pause_ms) = (Rng::new(), 0);
+    let (mut random, mut pause_ms, mut known) = (Rng::new(), 0, None);
+    let (mut reached_ms, mut logged) = (now_ms(), None);
     loop {
         let mut call = || {
-            let gateway = find_gateway()?;
-            let Standing { epoch, key } = remote::standing()?;
+            // The gateway is likely to be where it was, whatever has become of DNS.
+            let gateway = *known.insert(find_gateway().or_else(|trouble| known.ok_or(trouble))?);
+            let has_address = match gateway {
+                SocketAddr::V4(_) => tussock_net::ipv4().is_some(),
+                SocketAddr::V6(_) => tussock_net::ipv6().is_some(),
+            };
+            if !has_address {
+                return Err(Trouble::Address);
+            }
+            let Standing { epoch, key } = remote::standing().ok_or(Trouble::Keys)?;
             let (build_id, key_id) = (remote::build_id(), tussock_update::key_id(&key));
             let hello =
                 Hello { board, build_id, key_id, epoch, has_bootloader: remote::HAS_BOOTLOADER };
@@ -60,42 +107,51 @@ extern "C-unwind" fn __tussock_gateway_task(_: *const ()) {
             let unique =
                 [epoch, SESSIONS.fetch_add(1, Relaxed), random.next_u32(), random.next_u32()];
             let unique = unique.map(u32::to_le_bytes);
-            let mut session = Session::new(&papers, &mut outbox, unique.as_flattened())?;
-            converse(&mut session, &mut rings, gateway);
-            session.has_opened().then_some(())
+            let session = Session::new(&papers, &mut outbox, unique.as_flattened());
+            converse(&mut session.ok_or(Trouble::Keys)?, &mut rings, gateway)
         };
-        pause_ms = if call().is_some() { 500 } else { (2 * pause_ms).clamp(500, LONGEST_PAUSE_MS) };
+        match call() {
+            Ok(()) => (pause_ms, reached_ms, logged) = (500, now_ms(), None),
+            Err(trouble) => {
+                pause_ms = (2 * pause_ms).clamp(500, LONGEST_PAUSE_MS);
+                if now_ms() >= reached_ms + GRACE_MS && logged.replace(trouble) != Some(trouble) {
+                    trouble.log();
+                }
+            }
+        }
         set_priority(0);
         sleep(Duration::from_millis((pause_ms + random.next_u32() % pause_ms).into()));
     }
 }
 
-fn find_gateway() -> Option<SocketAddr> {
-    let (host, port) = __TUSSOCK_GATEWAY?.split_once(' ')?;
-    let address = host.parse::<IpAddr>().ok().or_else(|| {
+fn find_gateway() -> Result<SocketAddr, Trouble> {
+    let (host, port) = __TUSSOCK_GATEWAY.and_then(|it| it.split_once(' ')).ok_or(Trouble::Name)?;
+    let address = host.parse::<IpAddr>().or_else(|_| {
         let by_ipv4 = tussock_net::lookup_ipv4(host).map(IpAddr::from);
-        by_ipv4.or_else(|_| tussock_net::lookup_ipv6(host).map(IpAddr::from)).ok()
+        by_ipv4.or_else(|_| tussock_net::lookup_ipv6(host).map(IpAddr::from))
+    });
+    let address = address.map_err(|error| match error {
+        tussock_net::Error::NetworkUnreachable => Trouble::Address,
+        tussock_net::Error::OutOfMemory => Trouble::Memory,
+        _ => Trouble::Name,
     })?;
-    let has_address = match address {
-        IpAddr::V4(_) => tussock_net::ipv4().is_some(),
-        IpAddr::V6(_) => tussock_net::ipv6().is_some(),
-    };
-    Some(SocketAddr::new(address, port.parse().ok()?)).filter(|_| has_address)
+    Ok(SocketAddr::new(address, port.parse().map_err(|_| Trouble::Name)?))
 }
 
 fn now_ms() -> u64 {
     now_in_ticks() / const { to_ticks(Duration::from_millis(1)) }
 }
 
-fn converse(session: &mut Session, rings: &mut Rings, gateway: SocketAddr) {
-    let Ok(mut socket) = UdpSocket::bind(0) else { return };
+/// It succeeds if the session has been open before it ends.
+fn converse(session: &mut Session, rings: &mut Rings, gateway: SocketAddr) -> Result<(), Trouble> {
+    let mut socket = UdpSocket::bind(0).map_err(|_| Trouble::Memory)?;
     let mut datagram = [0; MAX_DATAGRAM_BYTES];
     loop {
         while let Some(length) = session.poll(rings, &mut datagram, now_ms()) {
             let _sent_again_later = socket.send_to(&datagram[..length], gateway);
         }
         let now = now_ms();
-        let Some(due) = session.due_ms(now) else { return };
+        let Some(due) = session.due_ms(now) else { break };
         set_priority(0);
         socket.set_read_timeout(Some(Duration::from_millis(due.saturating_sub(now).max(1))));
         match socket.recv_from(&mut datagram) {
@@ -104,6 +160,8 @@ fn converse(session: &mut Session, rings: &mut Rings, gateway: SocketAddr) {
             Err(_) => sleep(Duration::from_millis(100)),
         }
     }
+    let trouble = if session.was_answered() { Trouble::Refusal } else { Trouble::Silence };
+    session.has_opened().then_some(()).ok_or(trouble)
 }
 
 /// What has been gathered, in the order of the channels.

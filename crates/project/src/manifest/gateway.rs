@@ -1,11 +1,11 @@
 //! `gateway`, which has a board take its updates over the air.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use toml::de::DeTable;
 use tussock_wire::GATEWAY_PORT;
 
-use super::{Manifest, Reader};
+use super::{Link, Manifest, Reader};
 use crate::Problem;
 
 pub const KEY: &str = "gateway";
@@ -82,6 +82,15 @@ impl Reader<'_> {
                 "the project has a gateway, and no network to reach it by",
                 "Put a line such as `network = \"ethernet\"` beside this one.",
             ),
+            Some(gateway)
+                if manifest.network == Some(Link::Ppp)
+                    && gateway.host.parse::<Ipv6Addr>().is_ok() =>
+            {
+                refuse(
+                    "PPP carries only IPv4, and this is an IPv6 address",
+                    "Give the gateway's name or its IPv4 address.",
+                )
+            }
             Some(_) if !manifest.loads() => refuse(
                 "a gateway talks to the loader, which only a project with a loaded task or a handler has",
                 "Add a task such as tasks/blink.rs, without `loaded = false`.",

@@ -51,6 +51,11 @@ fn one_that_cannot_work_is_refused_with_the_reason() {
     let both = "network = 'ethernet'\ngateway = 'service'";
     for (manifest, task, cause) in [
         ("gateway = 'service'", "tasks/a.rs", "no network"),
+        (
+            "board = 'nrf52840-dk'\nnetwork = 'ppp'\ngateway = '2001:db8::7'",
+            "tasks/a.rs",
+            "only IPv4",
+        ),
         (both, "src/main.rs", "only a project with a loaded task"),
         (both, "tasks/gateway.rs", "own task is then called `gateway`"),
     ] {

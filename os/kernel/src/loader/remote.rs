@@ -23,8 +23,8 @@ pub const HAS_BOOTLOADER: bool = LAYOUT.slots.is_some();
 
 const FEED_EVERY: u64 = millis(10_000);
 
-static THREAD: LockCell<Option<ThreadRef>> = LockCell::new(None);
-static BUSY_TICKS: LockCell<Option<u32>> = LockCell::new(None);
+static THREADS: [LockCell<Option<ThreadRef>>; 2] = [const { LockCell::new(None) }; _];
+static BUSY_TICKS: [LockCell<Option<u32>>; 2] = [const { LockCell::new(None) }; _];
 
 static IS_ASKED: Word = Word::new(0);
 static STANDING: Mutex<Option<Standing>> = Mutex::new(None);
@@ -58,13 +58,23 @@ pub fn standing() -> Option<Standing> {
     *STANDING.lock()
 }
 
-/// Until this is dropped, its task climbs as the loader does when others leave it no time.
-pub struct Climber(());
+/// The tasks without which no update would reach the loader.
+#[derive(Clone, Copy)]
+pub enum Carrier {
+    /// The one that calls the gateway.
+    Gateway,
+    /// The one that has the sockets.
+    Network,
+}
 
-/// Makes the caller that task.
-pub fn keep_from_starving() -> Climber {
-    super::introduce(&THREAD);
-    Climber(())
+/// Until this is dropped, its task climbs as the loader does when others leave it no time.
+pub struct Climber(&'static LockCell<Option<ThreadRef>>);
+
+/// Makes the caller that task. It comes down again by itself.
+pub fn keep_from_starving(caller: Carrier) -> Climber {
+    let place = &THREADS[caller as usize];
+    super::introduce(place);
+    Climber(place)
 }
 
 impl Drop for Climber {
@@ -72,7 +82,7 @@ impl Drop for Climber {
     #[unsafe(link_section = ".tussock.blocking")]
     fn drop(&mut self) {
         let kernel = SCHEDULER.lock();
-        THREAD.set(&kernel.key, None);
+        self.0.set(&kernel.key, None);
         kernel.unlock();
     }
 }
@@ -84,9 +94,11 @@ pub fn reset() -> ! {
 
 #[inline(always)]
 pub(super) fn watch(kernel: &mut Kernel) {
-    if let Some(thread) = THREAD.get(&kernel.key) {
-        let busy_ticks = super::help(kernel, thread, &BUSY_TICKS);
-        BUSY_TICKS.set(&kernel.key, kernel.is_ready(thread).then_some(busy_ticks));
+    for (place, before) in THREADS.iter().zip(&BUSY_TICKS) {
+        if let Some(thread) = place.get(&kernel.key) {
+            let busy_ticks = super::help(kernel, thread, before);
+            before.set(&kernel.key, kernel.is_ready(thread).then_some(busy_ticks));
+        }
     }
 }
 

@@ -91,7 +91,14 @@ impl<'a> Server<'a> {
         loop {
             match self.socket.recv_from_async(&mut buffer).await {
                 Ok((length, peer)) => {
-                    if let Some(answer) = self.answer(&buffer[..length], peer) {
+                    // The client asks again after any other failure.
+                    if let Some(mut answer) = self.answer(&buffer[..length], peer)
+                        && self.socket.send_to_async(&answer, peer).await
+                            == Err(Error::InvalidInput)
+                    {
+                        // It is too long for the link, so only its header and token go.
+                        answer.truncate(4 + usize::from(answer[0] & 0xf));
+                        answer[1] = Code::INTERNAL_SERVER_ERROR.0;
                         let _the_client_asks_again = self.socket.send_to_async(&answer, peer).await;
                     }
                 }

@@ -28,6 +28,13 @@ pub fn close_sockets(seat: Option<usize>) {
     }
 }
 
+/// From now on the caller has one socket at a time, which no other task can take.
+#[cfg(feature = "remote")]
+pub fn reserve_socket() {
+    let caller = tussock_kernel::task::identity();
+    table::RESERVED_FOR.store(caller, core::sync::atomic::Ordering::SeqCst);
+}
+
 /// Has `answer` deal with the message on each desk.
 ///
 /// # Safety

@@ -10,7 +10,12 @@ use super::WORK;
 use crate::Error;
 use crate::message::{DONE, Message, NOT_YET, operation};
 
-pub const SOCKETS: usize = 8;
+/// How many the program's tasks share.
+pub const SHARED_SOCKETS: usize = 8;
+pub const SOCKETS: usize = SHARED_SOCKETS + cfg!(feature = "remote") as usize;
+
+/// The task that has the slot behind the shared ones, and no other.
+pub static RESERVED_FOR: AtomicUsize = AtomicUsize::new(0);
 
 /// The low byte of a slot's state. Its handle has the slot's index there, and both have a serial number above.
 pub const MAY_RECEIVE: u32 = 1;

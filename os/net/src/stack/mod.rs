@@ -27,6 +27,8 @@ use embassy_net::{Config, Runner, Stack, StackResources};
 use rand_core::RngCore;
 use tussock_capsules::random::Rng;
 use tussock_executor::block_on;
+#[cfg(feature = "remote")]
+use tussock_kernel::loader::remote::{Carrier, keep_from_starving};
 use tussock_kernel::task::declared::Declared;
 use tussock_kernel::time::{now_in_ticks, sleep_until_tick, to_ticks};
 
@@ -49,6 +51,8 @@ pub const TASK: Declared = Declared {
 /// By this symbol the host knows that a firmware uses its board's Ethernet.
 #[cfg_attr(feature = "lan9118", unsafe(no_mangle))]
 extern "C-unwind" fn __tussock_network_task(_: *const ()) {
+    #[cfg(feature = "remote")]
+    let _climbs = keep_from_starving(Carrier::Network);
     service::forget_connections();
     link::run(&mut Resources::new())
 }
@@ -84,6 +88,8 @@ fn work(
         #[cfg(feature = "frames")]
         shared.router.borrow_mut().configure(stack);
         service.poll(context);
+        #[cfg(feature = "remote")]
+        tussock_kernel::task::set_priority(TASK.priority);
         share.pay_for(began);
         Poll::Pending
     }))

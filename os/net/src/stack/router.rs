@@ -8,10 +8,9 @@ use core::task::Context;
 
 use embassy_net::driver::{Driver, HardwareAddress, TxToken};
 use embassy_net::{ConfigV6, Ipv6Cidr, Stack, StaticConfigV6};
-use smoltcp::phy::ChecksumCapabilities;
 use smoltcp::wire::{
-    EthernetFrame, EthernetProtocol, Icmpv6Message, Icmpv6Packet, Icmpv6Repr, IpProtocol,
-    Ipv6Packet, NdiscPrefixInfoFlags, NdiscRepr,
+    EthernetFrame, EthernetProtocol, Icmpv6Message, Icmpv6Packet, IpProtocol, Ipv6Packet,
+    NdiscOption, NdiscOptionRepr, NdiscPrefixInfoFlags,
 };
 use tussock_kernel::reactor::wake_at;
 use tussock_kernel::time::now_in_ticks;
@@ -39,10 +38,25 @@ pub struct Router {
     pause_seconds: u64,
 }
 
+#[derive(Clone, Copy)]
 struct Lease {
     prefix: u64,
-    gateway: Option<Ipv6Addr>,
+    router: Ipv6Addr,
+    /// The tick until which that is a way to other networks, or 0 if it has said that it is none.
+    routes_until: u64,
+    preferred_until: u64,
     ends_at: u64,
+}
+
+impl Lease {
+    fn rank(&self) -> [bool; 3] {
+        let now = now_in_ticks();
+        [self.preferred_until > now, self.routes_until > now, is_global(self.prefix)]
+    }
+}
+
+fn is_global(prefix: u64) -> bool {
+    prefix >> 61 == 1
 }
 
 impl Router {
@@ -61,14 +75,36 @@ impl Router {
         wake_at(self.solicits_at, context.waker());
     }
 
-    /// It keeps to the first prefix for as long as that lasts, and nothing cuts that short.
+    /// The board has one address, so it keeps its prefix until another ranks higher.
     #[inline(never)]
     pub fn hear(&mut self, frame: &[u8]) {
-        let Some((lease, seconds)) = advertised(frame) else { return };
-        let is_renewal = |old: &Lease| old.prefix == lease.prefix && old.ends_at <= lease.ends_at;
-        if self.lease.as_ref().is_none_or(is_renewal) {
-            (self.lease, self.pause_seconds) = (Some(lease), 0);
-            self.solicits_at = in_seconds(seconds.div_ceil(2));
+        let Some((router, message)) = advertisement(frame) else { return };
+        if let Some(own) = &mut self.lease {
+            match offers(router, &message).find(|offer| offer.prefix == own.prefix) {
+                Some(offer) if router == own.router || offer.rank() > own.rank() => {
+                    *own = Lease { ends_at: own.ends_at.max(offer.ends_at), ..offer };
+                    self.await_half_of(offer);
+                }
+                // One that has restarted with a new prefix may never speak of the old one: see RFC 8978.
+                None if router == own.router && offers(router, &message).next().is_some() => {
+                    own.preferred_until = 0;
+                }
+                _ => {}
+            }
+        }
+        for offer in offers(router, &message).filter(|offer| offer.ends_at > now_in_ticks()) {
+            if self.lease.is_none_or(|own| offer.rank() > own.rank()) {
+                self.lease = Some(offer);
+                self.await_half_of(offer);
+            }
+        }
+    }
+
+    /// Puts off the next solicitation, unless the offer is of no more use.
+    fn await_half_of(&mut self, offer: Lease) {
+        if offer.preferred_until > in_seconds(2) {
+            self.solicits_at = now_in_ticks().midpoint(offer.preferred_until);
+            self.pause_seconds = 0;
         }
     }
 
@@ -82,7 +118,7 @@ impl Router {
                 (u128::from(lease.prefix) << 64 | u128::from(interface)).into(),
                 64,
             ),
-            gateway: lease.gateway,
+            gateway: (lease.routes_until != 0).then_some(lease.router),
             dns_servers: Default::default(),
         });
         if stack.config_v6() != wanted {
@@ -91,8 +127,8 @@ impl Router {
     }
 }
 
-/// With the seconds that it lasts.
-fn advertised(frame: &[u8]) -> Option<(Lease, u64)> {
+/// With its sender.
+fn advertisement(frame: &[u8]) -> Option<(Ipv6Addr, Icmpv6Packet<&[u8]>)> {
     let frame = EthernetFrame::new_checked(frame).ok()?;
     let is_ipv6 = frame.ethertype() == EthernetProtocol::Ipv6;
     let packet = Ipv6Packet::new_checked(frame.payload()).ok().filter(|_| is_ipv6)?;
@@ -101,18 +137,39 @@ fn advertised(frame: &[u8]) -> Option<(Lease, u64)> {
     if !is_near || packet.next_header() != IpProtocol::Icmpv6 {
         return None;
     }
-    let message = Icmpv6Packet::new_checked(packet.payload()).ok();
-    let message = message.filter(|it| it.msg_type() == Icmpv6Message::RouterAdvert)?;
-    let Icmpv6Repr::Ndisc(NdiscRepr::RouterAdvert {
-        router_lifetime, prefix_info: Some(info), ..
-    }) = Icmpv6Repr::parse(&from, &to, &message, &ChecksumCapabilities::default()).ok()?
-    else {
-        return None;
-    };
-    let (prefix, seconds) = ((info.prefix.to_bits() >> 64) as u64, info.valid_lifetime.secs());
-    let is_routable = prefix >> 61 == 1 || info.prefix.is_unique_local();
-    let is_for_hosts = info.prefix_len == 64 && info.flags.contains(NdiscPrefixInfoFlags::ADDRCONF);
-    let gateway = (router_lifetime.secs() > 0).then_some(from);
-    (is_routable && is_for_hosts && seconds > 0)
-        .then(|| (Lease { prefix, gateway, ends_at: in_seconds(seconds) }, seconds))
+    let message = Icmpv6Packet::new_checked(packet.payload()).ok()?;
+    let is_one = message.msg_type() == Icmpv6Message::RouterAdvert && message.msg_code() == 0;
+    (is_one && message.verify_checksum(&from, &to)).then_some((from, message))
+}
+
+/// The prefixes in which a host may make itself an address. smoltcp's own parser keeps only the last.
+fn offers<'a>(
+    router: Ipv6Addr,
+    message: &Icmpv6Packet<&'a [u8]>,
+) -> impl Iterator<Item = Lease> + use<'a> {
+    let (mut rest, seconds) = (message.payload(), message.router_lifetime().secs());
+    let routes_until = if seconds == 0 { 0 } else { in_seconds(seconds) };
+    let options = core::iter::from_fn(move || {
+        let option = NdiscOption::new_checked(rest).ok()?;
+        rest = rest.get(8 * usize::from(option.data_len())..)?;
+        Some(option)
+    });
+    options.filter_map(move |option| {
+        let Ok(NdiscOptionRepr::PrefixInformation(info)) = NdiscOptionRepr::parse(&option) else {
+            return None;
+        };
+        let prefix = (info.prefix.to_bits() >> 64) as u64;
+        let is_routable = is_global(prefix) || info.prefix.is_unique_local();
+        let is_for_hosts =
+            info.prefix_len == 64 && info.flags.contains(NdiscPrefixInfoFlags::ADDRCONF);
+        (is_routable && is_for_hosts && info.preferred_lifetime <= info.valid_lifetime).then(|| {
+            Lease {
+                prefix,
+                router,
+                routes_until,
+                preferred_until: in_seconds(info.preferred_lifetime.secs()),
+                ends_at: in_seconds(info.valid_lifetime.secs()),
+            }
+        })
+    })
 }

@@ -20,7 +20,8 @@ use super::wakers;
 use crate::Error;
 use crate::kernel::desk::Papers;
 use crate::kernel::table::{
-    self, FAMILIES, IS_ABANDONED, IS_DROPPED, MAY_RECEIVE, MAY_SEND, SLOTS, SOCKETS,
+    self, FAMILIES, IS_ABANDONED, IS_DROPPED, MAY_RECEIVE, MAY_SEND, RESERVED_FOR, SHARED_SOCKETS,
+    SLOTS, SOCKETS,
 };
 use crate::kernel::{self, WORK};
 use crate::message::operation::*;
@@ -165,8 +166,10 @@ impl<'a> Service<'a> {
 
     /// If need be, it is one whose last socket has not finished.
     fn free_slot(&self, owner: usize) -> Result<usize, Error> {
+        let is_reserved = cfg!(feature = "remote") && owner == RESERVED_FOR.load(SeqCst);
+        let slots = if is_reserved { SHARED_SOCKETS..SOCKETS } else { 0..SHARED_SOCKETS };
         let of =
-            |owner| (0..SOCKETS).filter(move |index| SLOTS[*index].owner.load(SeqCst) == owner);
+            |owner| slots.clone().filter(move |index| SLOTS[*index].owner.load(SeqCst) == owner);
         let free = of(0).min_by_key(|index| self.sockets[*index].is_some());
         free.filter(|_| of(owner).count() < SOCKETS_PER_TASK).ok_or(Error::TooManySockets)
     }

@@ -160,3 +160,35 @@ async fn a_board_takes_tasks_handlers_and_kernels_through_loss_and_outages_and_n
     drop(forgotten);
     Ok(())
 }
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "for `./dev soak`"]
+async fn a_board_whose_tasks_take_every_socket_and_all_its_time_still_takes_their_replacement()
+-> Result<()> {
+    let link = "network = 'ethernet'\ngateway = 'service'
+        tasks.left = { priority = 201, stack = 4096, uses = ['network'] }
+        tasks.right = { priority = 200, stack = 4096, uses = ['network'] }";
+    let mut field = Field::new(|_| link.into()).await?;
+    let greedy = |then| {
+        program(&format!(
+            "let _sockets = [(); 4].map(|()| tussock::net::UdpSocket::bind(0).unwrap());
+            tussock::info!(\"has four\");
+            loop {{ {then} }}"
+        ))
+    };
+    let left = greedy("tussock::time::sleep(tussock::time::Duration::from_secs(1))");
+    let right = greedy("core::hint::black_box(());");
+    let first = field.build(&[("tasks/left.rs", &left), ("tasks/right.rs", &right)]).await?;
+    let network = Network::default();
+    let _relay = Relay::start(&network, field.port).await;
+    let _board = power_on(&network, field.download(first).await?).await?;
+    field.project.board = field.only_board().await?.id;
+    let mut watch = field.lab.watch(&field.project).await;
+    let has_four = |watch: &Watch, task| said_by(&watch.events, task) == ["has four"];
+    watch.until(|watch| has_four(watch, "left") && has_four(watch, "right")).await;
+
+    let second = field.build(&[("tasks/right.rs", &counter("calm"))]).await?;
+    field.post("deploys", &NewDeploy { build: Some(second), stopped: None }).await?;
+    hear_more(&mut watch, "right", "calm").await;
+    Ok(())
+}

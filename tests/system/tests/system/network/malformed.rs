@@ -14,7 +14,7 @@ use super::Live;
 const ICMP: u8 = 1;
 const TCP: u8 = 6;
 const UDP: u8 = 17;
-const ICMPV6: u8 = 58;
+pub const ICMPV6: u8 = 58;
 
 const COUNT: &[u8] = b"\x42\x02\x12\x34tk\xb5count\x43a=1\xffpayload";
 
@@ -36,7 +36,7 @@ fn damage(random: &mut Rng, mut bytes: Vec<u8>) -> Vec<u8> {
 }
 
 /// With the right checksum, so that the damage gets past that.
-fn sealed(from: IpAddr, to: IpAddr, protocol: u8, mut payload: Vec<u8>) -> Vec<u8> {
+pub fn sealed(from: IpAddr, to: IpAddr, protocol: u8, mut payload: Vec<u8>) -> Vec<u8> {
     let place = if protocol == TCP { 16 } else { 2 };
     if payload.len() >= place + 2 {
         payload[place..place + 2].fill(0);

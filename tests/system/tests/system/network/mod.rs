@@ -5,6 +5,7 @@ mod coap;
 mod field;
 mod malformed;
 mod pair;
+mod prefixes;
 mod relay;
 mod site;
 mod twins;
