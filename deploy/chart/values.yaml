@@ -16,7 +16,8 @@ secret: tussock
 s3:
   # Such as s3://bucket/tussock.
   url: ""
-  region: us-east-1
+  # The bucket's own. Without it, that is AWS_REGION from the secret, or us-east-1.
+  region: ""
   # Only for a store other than Amazon's.
   endpoint: ""
 

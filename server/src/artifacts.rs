@@ -14,6 +14,7 @@ use object_store::{ObjectStore, ObjectStoreExt, RetryConfig};
 use reqwest::Url;
 use sha2::{Digest, Sha256};
 use sqlx::PgPool;
+use tussock_api::ProblemCode;
 
 use crate::Config;
 use crate::app::App;
@@ -24,19 +25,43 @@ pub const REMOVAL_LOCK: i64 = 0x7475_7373_6f63_6b01;
 
 pub struct Artifacts {
     store: Box<dyn ObjectStore>,
+    /// Why the bucket took nothing when it was opened, if that may be only an outage.
+    doubt: Option<String>,
 }
 
 impl Artifacts {
     pub async fn open(config: &Config) -> anyhow::Result<Self> {
-        let store = match &config.s3_url {
-            Some(url) => in_bucket(url).await.with_context(|| {
-                format!("Cannot keep firmware in {url}. Check TUSSOCK_S3_URL and the variables that start with AWS_")
-            })?,
-            None => in_folder(&config.data.join("artifacts")).with_context(|| {
+        let Some(url) = &config.s3_url else {
+            let store = in_folder(&config.data.join("artifacts")).with_context(|| {
                 format!("Cannot keep data in {}. Choose another with --data", config.data.display())
-            })?,
+            })?;
+            return Ok(Artifacts { store, doubt: None });
         };
-        Ok(Artifacts { store })
+        let remedy = || {
+            format!(
+                "Cannot keep firmware in {url}. Check TUSSOCK_S3_URL, AWS_REGION and the other variables that start with AWS_"
+            )
+        };
+        let store = in_bucket(url).with_context(remedy)?;
+        // Otherwise a wrong name or key would show only when the first build ends.
+        let doubt = match store.put(&Path::from("format"), "1\n".into()).await {
+            Ok(_) => None,
+            Err(error @ object_store::Error::Generic { .. }) => {
+                Some(format!("{}: {error}", remedy()))
+            }
+            Err(error) => return Err(error).with_context(remedy),
+        };
+        Ok(Artifacts { store, doubt })
+    }
+
+    /// A store that has worked before may come back. One that never has is more likely to have a wrong region or endpoint.
+    pub async fn require_plausible(&self, db: &PgPool) -> anyhow::Result<()> {
+        let Some(doubt) = &self.doubt else { return Ok(()) };
+        let has_worked =
+            sqlx::query_scalar!("select exists (select from builds where firmware is not null)");
+        ensure!(has_worked.fetch_one(db).await? == Some(true), "{doubt}");
+        tracing::error!("{doubt}");
+        Ok(())
     }
 
     /// Stores `bytes` and returns their digest. The row comes first, so that no object is unlisted.
@@ -59,9 +84,13 @@ impl Artifacts {
     }
 
     pub async fn get(&self, digest: &str) -> Result<Bytes> {
-        self.find(digest)
-            .await?
-            .ok_or_else(|| Error::internal(format!("the firmware {digest} is lost")))
+        self.find(digest).await?.ok_or_else(|| {
+            tracing::error!("the firmware {digest} is not in its store");
+            Error::new(
+                ProblemCode::WrongState,
+                "The service has lost this build's firmware. Build it again.",
+            )
+        })
     }
 
     /// Nothing if it is lost or has been changed. A store that is only away is an error.
@@ -141,7 +170,7 @@ fn in_folder(folder: &std::path::Path) -> anyhow::Result<Box<dyn ObjectStore>> {
     Ok(Box::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true)))
 }
 
-async fn in_bucket(url: &str) -> anyhow::Result<Box<dyn ObjectStore>> {
+fn in_bucket(url: &str) -> anyhow::Result<Box<dyn ObjectStore>> {
     let parsed = Url::parse(url).ok().filter(|url| url.scheme() == "s3" && url.has_host());
     let prefix =
         Path::from_url_path(parsed.context("it is not of the form s3://BUCKET/PREFIX")?.path())?;
@@ -157,10 +186,5 @@ async fn in_bucket(url: &str) -> anyhow::Result<Box<dyn ObjectStore>> {
         AmazonS3Builder::from_env().with_url(url).with_retry(retry).build()?,
         prefix,
     );
-    // Otherwise a wrong name or key would show only when the first build ends. A store that is away may come back.
-    if let Err(error) = store.put(&Path::from("format"), "1\n".into()).await {
-        ensure!(matches!(error, object_store::Error::Generic { .. }), error);
-        tracing::error!("cannot write to {url}: {error}");
-    }
     Ok(Box::new(store))
 }

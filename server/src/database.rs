@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use sqlx::PgPool;
@@ -17,10 +17,11 @@ pub static MIGRATIONS: Migrator = sqlx::migrate!();
 /// What Postgres calls a server's connections.
 pub const SERVER: &str = "tussock server";
 const COMMAND: &str = "tussock command";
-/// A machine that is lost closes no socket, and Postgres would keep its locks for hours.
-const KEEP_ALIVE: &str =
+/// A machine that is lost closes no socket, and Postgres would keep its locks for hours. A request that is dropped during
+/// its commit is also rolled back, which does nothing and is not worth a warning.
+const SETTINGS: &str =
     "set tcp_keepalives_idle = 10; set tcp_keepalives_interval = 5; set tcp_keepalives_count = 3;
-                          set tcp_user_timeout = 30000";
+                        set tcp_user_timeout = 30000; set client_min_messages = error";
 
 pub struct Database {
     pub pool: PgPool,
@@ -44,13 +45,18 @@ impl Database {
 
     async fn connect(config: &Config, who: &str) -> Result<Self> {
         let (options, source): (PgConnectOptions, _) = match &config.database_url {
-            Some(url) => (
-                url.parse()
-                    .ok()
-                    .filter(|_| url.starts_with("postgres"))
-                    .context("DATABASE_URL is not a postgres:// URL")?,
-                Source::Url(url.clone()),
-            ),
+            Some(url) => {
+                let remedy = "Write it as postgres://USER:PASSWORD@HOST:PORT/NAME, with any / ? or # in the password as %2F %3F or %23";
+                ensure!(
+                    url.starts_with("postgres"),
+                    "DATABASE_URL is not a postgres:// URL. {remedy}"
+                );
+                // Neither cause repeats the password.
+                let options = url
+                    .parse()
+                    .map_err(|cause| anyhow!("DATABASE_URL cannot be read ({cause}). {remedy}"))?;
+                (options, Source::Url(url.clone()))
+            }
             None => {
                 std::fs::create_dir_all(&config.data).with_context(|| {
                     format!(
@@ -72,7 +78,7 @@ impl Database {
             .max_connections(config.database_connections)
             .acquire_timeout(Duration::from_secs(10))
             .after_connect(|db, _| {
-                Box::pin(async { sqlx::raw_sql(KEEP_ALIVE).execute(db).await.map(drop) })
+                Box::pin(async { sqlx::raw_sql(SETTINGS).execute(db).await.map(drop) })
             })
             .connect_with(options.application_name(who))
             .await

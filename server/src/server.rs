@@ -53,6 +53,7 @@ impl Server {
         let database = Database::open(&config).await?;
         database.upgrade().await?;
         let db = database.pool.clone();
+        artifacts.require_plausible(&db).await?;
         let vault = Vault::open(&db, &config).await?;
         if let Some(password) = config.admin_password.clone() {
             let made = administration::ensure_administrator(&db, password).await;

@@ -4,7 +4,7 @@
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use sqlx::PgPool;
 
@@ -22,10 +22,15 @@ impl Vault {
     pub async fn open(db: &PgPool, config: &Config) -> Result<Self> {
         let mut tx = db.begin().await?;
         let sealed = sqlx::query_scalar!("select sealed_key from installation for update");
-        let key = match sealed.fetch_one(&mut *tx).await? {
-            Some(sealed) => Self::unlock(&sealed, config)?,
-            None => secret::random::<32>().into(),
-        };
+        let sealed = sealed.fetch_one(&mut *tx).await?;
+        let key = sealed.map(|sealed| Self::unlock(&sealed, config)).transpose()?;
+        if key == Some(None) {
+            tracing::warn!("discarding the signing keys, so every board must be flashed again");
+            sqlx::raw_sql("delete from signing_keys; delete from board_keys")
+                .execute(&mut *tx)
+                .await?;
+        }
+        let key = key.flatten().unwrap_or_else(|| secret::random::<32>().into());
         let secret = match secret_key(config)? {
             Some(secret) => secret,
             None => store(&key_file(config), secret::generate()).with_context(|| {
@@ -56,8 +61,8 @@ impl Vault {
         Ok(vault)
     }
 
-    /// The vault's own key, by the present secret key or the old one.
-    pub fn unlock(sealed: &[u8], config: &Config) -> Result<Vec<u8>> {
+    /// The vault's own key, by the present secret key or the old one. Nothing if it is lost, and has been given up.
+    pub fn unlock(sealed: &[u8], config: &Config) -> Result<Option<Vec<u8>>> {
         let secrets = [
             secret_key(config)?,
             config.old_secret_key.clone(),
@@ -68,13 +73,16 @@ impl Vault {
             .iter()
             .flatten()
             .find_map(|secret| Self::of_secret(secret).unseal(OWN_KEY, sealed));
-        key.with_context(|| {
-            format!(
-                "The signing keys were encrypted with another secret key. Give that as TUSSOCK_SECRET_KEY, or as \
-                 TUSSOCK_OLD_SECRET_KEY to replace it, or put {} back.",
-                key_file(config).display()
-            )
-        })
+        // It names this one loss, so a variable that is left behind cannot turn a later mistake into another.
+        let code = format!("lost-{}", hex::encode(&secret::hash(&hex::encode(sealed))[..4]));
+        ensure!(
+            key.is_some() || config.discard_keys.as_ref() == Some(&code),
+            "The signing keys were encrypted with another secret key. Give that as TUSSOCK_SECRET_KEY, or as \
+             TUSSOCK_OLD_SECRET_KEY to replace it, or put {} back. If it is lost for good, TUSSOCK_DISCARD_KEYS={code} \
+             keeps everything else, but every board must then be flashed again.",
+            key_file(config).display()
+        );
+        Ok(key)
     }
 
     /// Whether the vault's own key was sealed by that one.

@@ -41,6 +41,8 @@ pub enum SchoolRefusal {
     Denied,
     /// The provider refused the code or the client, or its answer did not pass the checks.
     Rejected,
+    /// An administrator has disabled the account.
+    Disabled,
     /// The provider, or the service itself, could not do its part just now.
     Unavailable,
 }

@@ -56,7 +56,9 @@ spec:
             - { name: TUSSOCK_METRICS_ADDRESS, value: "0.0.0.0:9090" }
             - name: TUSSOCK_S3_URL
               value: {{ required "Set s3.url, such as s3://bucket/tussock." .Values.s3.url | quote }}
-            - { name: AWS_REGION, value: {{ quote .Values.s3.region }} }
+            {{- with .Values.s3.region }}
+            - { name: AWS_REGION, value: {{ quote . }} }
+            {{- end }}
             {{- with .Values.s3.endpoint }}
             - { name: AWS_ENDPOINT, value: {{ quote . }} }
             - { name: AWS_ALLOW_HTTP, value: {{ hasPrefix "http:" . | quote }} }

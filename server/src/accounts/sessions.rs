@@ -250,6 +250,16 @@ async fn absorb(db: &mut PgConnection, guest: &Caller, account: &Account) -> Res
         )
         .execute(&mut *db)
         .await?;
+    } else {
+        sqlx::query!(
+            "with keys as (update board_keys set workspace_id = $2 where workspace_id = $1)
+             insert into webhooks (workspace_id, url, secret) select $2, url, secret from webhooks where workspace_id = $1
+             on conflict do nothing",
+            guest.workspace,
+            account.workspace
+        )
+        .execute(&mut *db)
+        .await?;
     }
     // Of a real board that both know, the guest has the newer story, unless it is a class's.
     sqlx::query!(

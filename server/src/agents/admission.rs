@@ -16,13 +16,14 @@ use crate::deploys::keys;
 use crate::error::{Error, Result};
 use crate::hub::{self, Delivery, Recipient};
 
-/// Gives an image that calls a gateway a key of its own, in place of any that its identity had. The workspace must be locked.
+/// Gives an image that calls a gateway a key of its own, in place of any that its identity had, and keeps its build
+/// until it has called. The workspace must be locked.
 pub async fn enrol(
     app: &App,
     db: &mut PgConnection,
     workspace: Uuid,
     identity: Uuid,
-    download: Option<Uuid>,
+    build: Uuid,
     image: &mut Image,
 ) -> Result<()> {
     if !image.calls_gateway() {
@@ -37,13 +38,13 @@ pub async fn enrol(
                  select identity from board_keys where workspace_id = $2 and not has_called and identity <> $1
                  order by created_at desc offset $5))
          insert into board_keys (identity, workspace_id, public_key, boot_key_id, download) values ($1, $2, $3, $4, $6)
-         on conflict (identity) do update set public_key = $3, boot_key_id = $4 where board_keys.workspace_id = $2",
+         on conflict (identity) do update set public_key = $3, boot_key_id = $4, download = $6 where board_keys.workspace_id = $2",
         identity,
         workspace,
         &tussock_remote::public_key(&secret)[..],
         i64::from(boot_key),
         limits::UNUSED_BOARD_KEYS as i64 - 1,
-        download
+        build
     )
     .execute(db)
     .await?;

@@ -331,7 +331,7 @@ pub async fn follow(
         let mut tx = app.begin_in(row.workspace_id).await?;
         let (workspace, identity) = (row.workspace_id, row.identity.unwrap_or(run));
         let mut image = images::read(app, &mut tx, workspace, row.build, identity).await?;
-        super::admission::enrol(app, &mut tx, workspace, identity, None, &mut image).await?;
+        super::admission::enrol(app, &mut tx, workspace, identity, row.build, &mut image).await?;
         tx.commit().await?;
         let plan = tokio::task::spawn_blocking(move || tussock_plan::plan(&image, replace)).await?;
         let plan = plan.ok_or_else(|| Error::internal("a real board has no flash algorithm"))?;

@@ -8,16 +8,20 @@ use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
 use serde_json::Value;
 use sqlx::PgPool;
+use tokio::process::Command;
 use tussock_api::limits::FIRMWARE_BYTES;
+use tussock_api::project::BIN_DAYS;
 use zip::ZipArchive;
 
 use super::{Contents, DATABASE, DESCRIPTION, Description, FIRMWARE, FORMAT, run};
-use crate::Config;
 use crate::artifacts::{Artifacts, digest_of};
 use crate::database::{Database, MIGRATIONS, SERVER};
 use crate::vault::{self, Vault};
+use crate::{Config, postgres};
 
 const DESCRIPTION_BYTES: u64 = 1 << 20;
+/// How long whatever is in a bin stays there at least.
+const BIN_GRACE_DAYS: u32 = 7;
 
 type Archive = ZipArchive<BufReader<File>>;
 
@@ -46,6 +50,7 @@ pub async fn restore(mut config: Config, from: &Path) -> Result<Contents> {
     let database = Database::visit(&config).await?;
     let restored = async {
         require_empty(&database.pool).await?;
+        require_suitable_client(&database.pool).await?;
         // The data folder has room for a database, which the folder for temporary files may not.
         let mut dump = tempfile::tempfile_in(&config.data).or_else(|_| tempfile::tempfile())?;
         io::copy(&mut zip.by_name(DATABASE).with_context(damaged)?, &mut dump)
@@ -65,9 +70,12 @@ pub async fn restore(mut config: Config, from: &Path) -> Result<Contents> {
         sqlx::raw_sql("drop schema public cascade; create schema public")
             .execute(&database.pool)
             .await?;
-        run(pg_restore.args(["--single-transaction", "--no-owner", "--no-acl"]).stdin(dump))
-            .await?;
+        run(pg_restore
+            .args(["--single-transaction", "--no-owner", "--no-acl", "--schema=public"])
+            .stdin(dump))
+        .await?;
         database.upgrade().await?;
+        allow_for_lost_time(&database.pool).await?;
         Vault::open(&database.pool, &config).await?;
         sqlx::raw_sql("analyze").execute(&database.pool).await?;
         Ok(description.contents)
@@ -75,6 +83,44 @@ pub async fn restore(mut config: Config, from: &Path) -> Result<Contents> {
     let restored = restored.await;
     database.close().await?;
     restored
+}
+
+/// Boards may have moved on since the backup, and must not be taken back to it. Nor may its age expire anyone's work.
+async fn allow_for_lost_time(db: &PgPool) -> Result<()> {
+    let changes = sqlx::query(
+        "with paused as (
+             update rollouts set state = 'paused',
+                 reason = 'It was restored from a backup. Resume it unless its boards have had something newer since.'
+             where state = 'running'
+                or state = 'completed' and exists (select from targets where rollout_id = rollouts.id and is_open)),
+         boards as (
+             update boards set desired = null, sync = 'current', sync_message = null, attempts = 0
+             where serial is not null and desired is not null
+               and not exists (select from targets where board_id = boards.id and is_open)),
+         guests as (
+             update credentials set used_at = now()
+             where token_name is null and account_id in (select id from accounts where name is null))
+         update projects set deleted_at = now() - make_interval(days => $1)
+         where deleted_at < now() - make_interval(days => $1)",
+    );
+    changes.bind((BIN_DAYS - BIN_GRACE_DAYS).cast_signed()).execute(db).await?;
+    Ok(())
+}
+
+/// From 17 on, `pg_restore` sets a parameter that an older Postgres does not know, and would fail after the tables are gone.
+async fn require_suitable_client(db: &PgPool) -> Result<()> {
+    let server = sqlx::query_scalar("select current_setting('server_version_num')::int / 10000");
+    let server: i32 = server.fetch_one(db).await?;
+    let said =
+        Command::new(postgres::find_program("pg_restore")?).arg("--version").output().await?;
+    let said = String::from_utf8_lossy(&said.stdout);
+    let client = said.split(|it: char| !it.is_ascii_digit()).find_map(|it| it.parse::<i32>().ok());
+    ensure!(
+        server >= 17 || client < Some(17),
+        "This is Postgres {server}, into which {} cannot restore. Use Postgres 17 or newer, or the clients of {server} for both the backup and the restore.",
+        said.trim()
+    );
+    Ok(())
 }
 
 fn read(zip: &mut Archive, name: &str, most: u64) -> Result<Vec<u8>> {

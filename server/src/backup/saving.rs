@@ -69,7 +69,8 @@ async fn write(
         .with_context(|| format!("The database is not Tussock's. {NOTHING}"))?;
 
     let mut dump = tempfile::tempfile_in(scratch)?;
-    let options = ["--format=custom", "--no-owner", "--no-acl", "--snapshot", &snapshot];
+    let options =
+        ["--format=custom", "--no-owner", "--no-acl", "--schema=public", "--snapshot", &snapshot];
     run(database.client("pg_dump")?.args(options).stdout(dump.try_clone()?)).await?;
     tx.commit().await?;
     let (mut zip, packed) =

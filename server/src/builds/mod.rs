@@ -218,7 +218,7 @@ async fn download_firmware(
                 &mut tx,
                 caller.workspace,
                 identity,
-                Some(id),
+                id,
                 &mut image,
             )
             .await?;

@@ -52,6 +52,8 @@ pub struct Config {
     pub secret_key: Option<String>,
     /// The one that `secret_key` replaces.
     pub old_secret_key: Option<String>,
+    /// The code that gives up signing keys whose secret key is lost.
+    pub discard_keys: Option<String>,
     /// For the account `admin`, which is made while there is no administrator.
     pub admin_password: Option<String>,
     /// Whether anyone may sign up, or start as a guest.
@@ -90,6 +92,7 @@ impl Config {
             s3_url: None,
             secret_key: None,
             old_secret_key: None,
+            discard_keys: None,
             admin_password: None,
             is_open: true,
             proxies: 0,
@@ -117,6 +120,7 @@ impl Config {
             s3_url: variable("TUSSOCK_S3_URL")?,
             secret_key: variable("TUSSOCK_SECRET_KEY")?,
             old_secret_key: variable("TUSSOCK_OLD_SECRET_KEY")?,
+            discard_keys: variable("TUSSOCK_DISCARD_KEYS")?,
             admin_password: variable("TUSSOCK_ADMIN_PASSWORD")?,
             is_open: match variable("TUSSOCK_SIGN_UP")?.as_deref() {
                 None | Some("open") => true,

@@ -8,6 +8,7 @@ use sqlx::PgConnection;
 use tussock_api::build::BuildReport;
 use tussock_api::event::Installed;
 use tussock_api::project::Files;
+use tussock_project::{Link, Manifest};
 use tussock_update::host;
 use tussock_wire::link::Refusal;
 use tussock_wire::package::Header;
@@ -26,6 +27,7 @@ struct Firmware {
     tasks: Vec<Task>,
     /// The files that go into the firmware, and so not into a release.
     linked: Files,
+    network: Option<Link>,
 }
 
 impl Firmware {
@@ -34,6 +36,9 @@ impl Firmware {
             builds::succeeded(&mut *db, workspace, build).await?;
         let tasks = packages::of_build(app, db, build).await?;
         let mut linked = projects::versions::read(db, project, version).await?;
+        let manifest = tussock_project::Files::from_texts(&linked)
+            .ok()
+            .and_then(|it| Manifest::read(&it).ok());
         linked.retain(|path, _| match path.strip_prefix("tasks/") {
             Some(file) if file.contains('/') => false,
             Some(file) => file
@@ -41,7 +46,7 @@ impl Firmware {
                 .is_some_and(|name| tasks.iter().all(|task| task.name != name)),
             None => path.starts_with("src/") || ["board.toml", "build.rs"].contains(&path.as_str()),
         });
-        Ok(Firmware { report, tasks, linked })
+        Ok(Firmware { report, tasks, linked, network: manifest.and_then(|it| it.network) })
     }
 }
 
@@ -138,6 +143,8 @@ impl<'a> Checker<'a> {
             return Err(format!(
                 "Its firmware was built with another {path}, which a release does not carry. Flash it."
             ));
+        } else if own.network != release.network && own.report.build_id != release.report.build_id {
+            return Err("Its firmware was built with another `network`, which a release does not carry. Flash it.".to_owned());
         } else if tasks.iter().any(Task::is_handler) && !own.tasks.iter().any(Task::is_handler) {
             return Err("Its firmware was built without handlers, and cannot run any. Flash it with one that has some.".to_owned());
         }

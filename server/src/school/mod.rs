@@ -106,7 +106,10 @@ async fn finish_school_sign_in(
         let code = answer.into_code()?;
         let provider = reach(&app, &discovery, settings).await.ok_or(SchoolRefusal::Unavailable)?;
         let person = provider.redeem(settings, &attempt, code).await?;
-        enter(&app, person, &headers).await.map_err(unavailable)
+        enter(&app, person, &headers).await.map_err(|error| match error.code() {
+            ProblemCode::Forbidden => SchoolRefusal::Disabled,
+            _ => SchoolRefusal::Unavailable,
+        })
     };
     match entered.await {
         Ok([session]) => {

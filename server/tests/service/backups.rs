@@ -4,8 +4,10 @@ use std::fs;
 use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use tussock_api::deploy::SigningKey;
+use tussock_api::project::BinnedProject;
 use tussock_server::{Config, Server, back_up, restore};
 
 use crate::support::{Service, config};
@@ -36,11 +38,20 @@ async fn a_restore_takes_a_whole_backup_its_key_and_an_empty_installation_or_cha
     service.runner().build_next(b"firmware").await;
     let (project, key) =
         (user.reopen(&project).await, user.get("/signing-key").await.json::<SigningKey>());
+    let guest = service.guest().await;
+    let binned = guest.new_project().await.id;
+    let long_ago = format!(
+        "create schema other; create table other.grades ();
+         update projects set deleted_at = now() - interval '1 year' where id = '{binned}';
+         update credentials set used_at = now() - interval '1 year'
+         where account_id in (select id from accounts where name is null)"
+    );
+    service.sql(&long_ago).await;
     let [file, copy] = ["backup.zip", "copy.zip"].map(|name| folder.path().join(name));
     let contents = back_up(service.config.clone(), &file, false).await.unwrap();
     assert_eq!(
         (contents.projects, contents.firmware_files, contents.has_secret_key),
-        (1, 1, false)
+        (2, 1, false)
     );
     assert_eq!(fs::metadata(&file).unwrap().mode() & 0o777, 0o600);
     assert!(back_up(service.config.clone(), &file, true).await.is_err());
@@ -55,6 +66,7 @@ async fn a_restore_takes_a_whole_backup_its_key_and_an_empty_installation_or_cha
     let new =
         Service::start_with(|config| config.admin_password = Some("the first password".into()))
             .await;
+    new.sql("create schema other").await;
     new.sql("create database shared").await;
     let mut shared = used.clone();
     shared.database_url = Some(new.database_url().replace("///postgres", "///shared"));
@@ -90,5 +102,8 @@ async fn a_restore_takes_a_whole_backup_its_key_and_an_empty_installation_or_cha
         (project, key)
     );
     assert_eq!(user.get(&format!("/builds/{build}/firmware")).await.ok().body, b"firmware");
+    let bin: Vec<BinnedProject> = guest.at(&server.url()).get("/bin").await.json();
+    let a_month_ago = SystemTime::now() - Duration::from_hours(24 * 30);
+    assert!(UNIX_EPOCH + Duration::from_millis(bin[0].deleted_ms as u64) > a_month_ago);
     server.shutdown().await.unwrap();
 }

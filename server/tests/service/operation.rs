@@ -48,6 +48,28 @@ async fn signing_keys_open_only_with_the_secret_key_which_can_be_replaced() {
 }
 
 #[tokio::test]
+async fn signing_keys_whose_secret_key_is_lost_are_given_up_only_by_the_code_for_that_loss() {
+    let service = Service::start().await;
+    let user = service.user("olga").await;
+    let project = user.new_project().await;
+    let lost: SigningKey = user.get("/signing-key").await.json();
+    let Service { server, mut config, data } = service;
+    server.shutdown().await.unwrap();
+    config.discard_keys = Some("true".into());
+    for _ in 0..2 {
+        fs::remove_file(data.path().join("secret-key")).unwrap();
+        let refusal = Server::start(config.clone()).await.err().unwrap().to_string();
+        let (_, code) = refusal.split_once("TUSSOCK_DISCARD_KEYS=").unwrap();
+        config.discard_keys = code.split(' ').next().map(str::to_owned);
+        let server = eventually(async || Server::start(config.clone()).await.ok()).await;
+        let user = user.at(&server.url());
+        assert_eq!(user.reopen(&project).await, project);
+        assert_ne!(user.get("/signing-key").await.json::<SigningKey>().key_id, lost.key_id);
+        server.shutdown().await.unwrap();
+    }
+}
+
+#[tokio::test]
 async fn a_database_is_upgraded_at_the_start_and_a_newer_one_is_left_alone() {
     let service = Service::start().await;
     service.sql("create database older").await;
@@ -195,7 +217,7 @@ async fn a_firmware_that_was_changed_in_its_store_is_refused_and_built_again() {
     let file =
         fs::read_dir(service.data.path().join("artifacts/firmware")).unwrap().next().unwrap();
     fs::write(file.unwrap().path(), "malware").unwrap();
-    user.get(&path).await.refused(tussock_api::ProblemCode::Unavailable);
+    user.get(&path).await.refused(tussock_api::ProblemCode::WrongState);
     user.build(&project, false).await;
     service.runner().build_next(b"firmware").await;
     assert_eq!(user.get(&path).await.ok().body, b"firmware");

@@ -63,6 +63,7 @@ fn school_refusal() -> Option<&'static str> {
         SchoolRefusal::Rejected => {
             "The school's answer could not be confirmed. Try again. If it fails again, the server's log tells its administrator why."
         }
+        SchoolRefusal::Disabled => "This account is disabled. Ask the service's administrator.",
         SchoolRefusal::Unavailable => {
             "The sign-in could not be finished just now. Try again in a moment, or use a class code."
         }

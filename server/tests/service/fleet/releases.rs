@@ -124,3 +124,19 @@ async fn a_task_from_a_newer_toolchain_reaches_an_older_kernel_and_one_that_cann
     );
     fleet.stop().await;
 }
+
+#[tokio::test]
+async fn a_release_with_a_network_does_not_reach_a_firmware_without_one() {
+    let mut fleet = Fleet::start(1).await;
+    let changes = json!({ "Tussock.toml": "network = 'ethernet'" });
+    let save = json!({ "base_version": fleet.project.version, "changes": changes });
+    fleet.user.post(&format!("/projects/{}/saves", fleet.project.id), save).await.ok();
+    fleet.project.version += 1;
+    let networked = BuildReport { build_id: "0123".into(), ..report() };
+    let build = fleet.build_as("tasks/a.rs", &[("a", "2")], networked).await;
+    let release: Release =
+        fleet.user.post("/releases", json!({ "name": "2.0", "build": build })).await.json();
+    let reason = preview(&fleet, &release).await.boards[0].reason.clone();
+    assert!(reason.unwrap().contains("another `network`"));
+    fleet.stop().await;
+}

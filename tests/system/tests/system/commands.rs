@@ -28,6 +28,21 @@ fn bad_arguments_exit_with_1_and_name_the_remedy() {
 }
 
 #[test]
+fn a_bad_address_of_the_database_is_explained_without_its_password() {
+    let data = tempfile::tempdir().unwrap();
+    for (url, cause) in [
+        ("mysql://ada:sesame@127.0.0.1/school", "not a postgres://"),
+        ("postgres://ada:sesame/1@127.0.0.1/school", "invalid port"),
+        ("postgres://ada:sesame@127.0.0.1/school?sslmode=yes", "ssl_mode"),
+    ] {
+        let mut serve = tussock();
+        serve.args(["serve", "--no-runner", "--port", "0", "--data"]).arg(data.path());
+        let refused = run(serve.env("DATABASE_URL", url)).expect(1).saying(cause).saying("%2F");
+        assert!(!refused.stderr.contains("sesame"));
+    }
+}
+
+#[test]
 fn a_missing_toolchain_is_not_the_fault_of_the_input() {
     let project = Project::new("empty");
     run(project.command("build", &[]).env("TUSSOCK_TOOLCHAIN", project.folder()))

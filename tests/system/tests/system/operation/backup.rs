@@ -45,6 +45,7 @@ async fn a_restored_installation_has_every_project_and_its_boards_take_updates()
         assert_eq!(swarm.each(|seat| seat.board.flash_contents()), vec![Some(wanted); 4]);
         anyhow::Ok(())
     };
+    roll_out(&new).await?;
     let before = [projects(&operator).await?, projects(&guest).await?];
 
     let folder = tempfile::tempdir()?;
@@ -59,8 +60,9 @@ async fn a_restored_installation_has_every_project_and_its_boards_take_updates()
         command("backup", &service).expect(0).stdout,
         "Saved projects: 3, firmware files: 2\n"
     );
-    // So the boards' counters, and their traces, are ahead of the backup's.
-    roll_out(&new).await?;
+    // So the boards' sets, counters and traces have all moved on from the backup's.
+    roll_out(&old).await?;
+    let sets = swarm.each(|seat| seat.board.flash_contents());
     service.lose_data()?;
     command("restore", &service).expect(0);
     command("restore", &service).expect(1).saying("people's work");
@@ -72,6 +74,8 @@ async fn a_restored_installation_has_every_project_and_its_boards_take_updates()
     operator.save(&mut project, "tasks/display.rs", &text).await?;
     let build = operator.build(&project, false).await?;
     operator.succeeded(&build).await?;
+    await_boards(&operator, 4).await?;
+    assert_eq!(swarm.each(|seat| seat.board.flash_contents()), sets);
     roll_out(
         &operator
             .post("/releases", &json!({ "name": "3", "build": build.id }))
