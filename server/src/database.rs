@@ -19,9 +19,9 @@ pub const SERVER: &str = "tussock server";
 const COMMAND: &str = "tussock command";
 /// A machine that is lost closes no socket, and Postgres would keep its locks for hours. A request that is dropped during
 /// its commit is also rolled back, which does nothing and is not worth a warning.
-const SETTINGS: &str =
-    "set tcp_keepalives_idle = 10; set tcp_keepalives_interval = 5; set tcp_keepalives_count = 3;
-                        set tcp_user_timeout = 30000; set client_min_messages = error";
+const SETTINGS: &str = "
+    set tcp_keepalives_idle = 10; set tcp_keepalives_interval = 5; set tcp_keepalives_count = 3;
+    set tcp_user_timeout = 30000; set client_min_messages = error";
 
 pub struct Database {
     pub pool: PgPool,
@@ -31,6 +31,13 @@ pub struct Database {
 enum Source {
     Url(String),
     Private(PrivatePostgres),
+}
+
+/// No error repeats the password.
+pub fn read_url(url: &str) -> Result<PgConnectOptions> {
+    let remedy = "Write it as postgres://USER:PASSWORD@HOST:PORT/NAME, with any / ? or # in the password as %2F %3F or %23.";
+    ensure!(url.starts_with("postgres"), "DATABASE_URL is not a postgres:// URL. {remedy}");
+    url.parse().map_err(|cause| anyhow!("DATABASE_URL cannot be read ({cause}). {remedy}"))
 }
 
 impl Database {
@@ -44,19 +51,8 @@ impl Database {
     }
 
     async fn connect(config: &Config, who: &str) -> Result<Self> {
-        let (options, source): (PgConnectOptions, _) = match &config.database_url {
-            Some(url) => {
-                let remedy = "Write it as postgres://USER:PASSWORD@HOST:PORT/NAME, with any / ? or # in the password as %2F %3F or %23";
-                ensure!(
-                    url.starts_with("postgres"),
-                    "DATABASE_URL is not a postgres:// URL. {remedy}"
-                );
-                // Neither cause repeats the password.
-                let options = url
-                    .parse()
-                    .map_err(|cause| anyhow!("DATABASE_URL cannot be read ({cause}). {remedy}"))?;
-                (options, Source::Url(url.clone()))
-            }
+        let (options, source) = match &config.database_url {
+            Some(url) => (read_url(url)?, Source::Url(url.clone())),
             None => {
                 std::fs::create_dir_all(&config.data).with_context(|| {
                     format!(

@@ -153,6 +153,7 @@ impl Config {
 
     /// Refuses settings that cannot work, and writes `public_url` as a browser writes an origin.
     pub(crate) fn checked(mut self) -> anyhow::Result<Self> {
+        self.database_url.as_deref().map(crate::database::read_url).transpose()?;
         if let Some(token) = &self.runner_token {
             ensure!(
                 token.len() >= SHORTEST_RUNNER_TOKEN && token.bytes().all(|b| b.is_ascii_graphic()),
