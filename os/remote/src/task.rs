@@ -23,7 +23,7 @@ use crate::{Board, Hello, MAX_DATAGRAM_BYTES, Outbox, Papers, Session, Trace};
 /// What `#[tussock::main]` adds to the tasks of a firmware with a gateway.
 pub const TASK: Declared = Declared {
     name: "gateway",
-    priority: 0,
+    priority: remote::FIRST_PRIORITY,
     stack: 14 << 10,
     entry: __tussock_gateway_task,
     is_file: true,
@@ -80,10 +80,11 @@ impl Trouble {
 /// By this symbol the host knows that a firmware calls a gateway.
 #[unsafe(no_mangle)]
 extern "C-unwind" fn __tussock_gateway_task(_: *const ()) {
+    let _climbs = remote::keep_from_starving(Carrier::Gateway);
+    set_priority(0);
     let Some((board, secret)) = remote::enrolment() else {
         return defmt::info!("this board is not enrolled, so it does not call its gateway");
     };
-    let _climbs = remote::keep_from_starving(Carrier::Gateway);
     tussock_net::kernel::reserve_socket();
     let (mut outbox, mut rings) = (Outbox::default(), Rings::default());
     let (mut random, mut pause_ms, mut known) = (Rng::new(), 0, None);

@@ -58,6 +58,9 @@ pub fn standing() -> Option<Standing> {
     *STANDING.lock()
 }
 
+/// What a [`Carrier`] starts at, since it must run once before it can be helped.
+pub const FIRST_PRIORITY: u8 = u8::MAX;
+
 /// The tasks without which no update would reach the loader.
 #[derive(Clone, Copy)]
 pub enum Carrier {

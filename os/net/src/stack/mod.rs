@@ -28,8 +28,10 @@ use rand_core::RngCore;
 use tussock_capsules::random::Rng;
 use tussock_executor::block_on;
 #[cfg(feature = "remote")]
-use tussock_kernel::loader::remote::{Carrier, keep_from_starving};
+use tussock_kernel::loader::remote::{Carrier, FIRST_PRIORITY, keep_from_starving};
 use tussock_kernel::task::declared::Declared;
+#[cfg(feature = "remote")]
+use tussock_kernel::task::set_priority;
 use tussock_kernel::time::{now_in_ticks, sleep_until_tick, to_ticks};
 
 use self::porter::Porter;
@@ -39,10 +41,14 @@ use crate::kernel::table::SOCKETS;
 /// Those of tasks, and DHCP's and DNS's.
 type Resources = StackResources<{ SOCKETS + 2 }>;
 
+const PRIORITY: u8 = 128;
+#[cfg(not(feature = "remote"))]
+const FIRST_PRIORITY: u8 = PRIORITY;
+
 /// What `#[tussock::main]` adds to the tasks of a firmware with a network.
 pub const TASK: Declared = Declared {
     name: "network",
-    priority: 128,
+    priority: FIRST_PRIORITY,
     stack: size_of::<Resources>() + link::STACK_BYTES,
     entry: __tussock_network_task,
     is_file: true,
@@ -53,6 +59,8 @@ pub const TASK: Declared = Declared {
 extern "C-unwind" fn __tussock_network_task(_: *const ()) {
     #[cfg(feature = "remote")]
     let _climbs = keep_from_starving(Carrier::Network);
+    #[cfg(feature = "remote")]
+    set_priority(PRIORITY);
     service::forget_connections();
     link::run(&mut Resources::new())
 }
@@ -89,7 +97,7 @@ fn work(
         shared.router.borrow_mut().configure(stack);
         service.poll(context);
         #[cfg(feature = "remote")]
-        tussock_kernel::task::set_priority(TASK.priority);
+        set_priority(PRIORITY);
         share.pay_for(began);
         Poll::Pending
     }))

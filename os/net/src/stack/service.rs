@@ -14,6 +14,7 @@ use tussock_capsules::random::Rng;
 use tussock_kernel::reactor::watch;
 use tussock_kernel::time::now_in_ticks;
 
+use super::buffers::Buffer;
 use super::datagrams::Datagrams;
 use super::streams::Stream;
 use super::wakers;
@@ -31,6 +32,8 @@ const SOCKETS_PER_TASK: usize = 4;
 /// As many as `embassy-net` asks at once. More would wake each other for ever.
 const QUERIES: usize = 4;
 const FIRST_FREE_PORT: u16 = 49152;
+/// What a call to the gateway takes of the heap: a socket and a handshake.
+const CALL_BYTES: usize = 7 << 10;
 
 enum Socket<'a> {
     Datagrams(Datagrams<'a>),
@@ -174,9 +177,17 @@ impl<'a> Service<'a> {
         free.filter(|_| of(owner).count() < SOCKETS_PER_TASK).ok_or(Error::TooManySockets)
     }
 
+    /// While this is held, no socket in that slot can take the memory that the gateway's next call needs.
+    fn set_aside(&self, index: usize) -> Result<Option<Buffer<u8>>, Error> {
+        let is_needed =
+            index < SHARED_SOCKETS && matches!(self.sockets.get(SHARED_SOCKETS), Some(None));
+        is_needed.then(|| Buffer::new(0, CALL_BYTES)).transpose()
+    }
+
     fn open(&mut self, owner: usize, message: &mut Message, bytes: &[u8]) -> Result<(), Error> {
         let (index, operation) = (self.free_slot(owner)?, message.operation);
         self.sockets[index] = None;
+        let _for_the_gateway = self.set_aside(index)?;
         let alike = |port| SLOTS.iter().filter(|it| it.origin() == Some((operation, port))).count();
         let socket = match operation {
             CONNECT => Socket::Stream(Stream::connect(self.stack, self.destination(message)?)?),
@@ -238,10 +249,15 @@ impl<'a> Service<'a> {
         let flag = table::needs(message.operation);
         let waker = wakers::of_slot(index, flag);
         let context = &mut Context::from_waker(&waker);
-        let (destination, free) = (self.destination(message), self.free_slot(owner));
-        if let (ACCEPT, Ok(free)) = (message.operation, free) {
+        let (destination, mut free) = (self.destination(message), self.free_slot(owner));
+        let mut _for_the_gateway = None;
+        if let (ACCEPT, Ok(place)) = (message.operation, free) {
             // The stack has room for no more sockets than there are slots.
-            self.sockets[free] = None;
+            self.sockets[place] = None;
+            match self.set_aside(place) {
+                Ok(memory) => _for_the_gateway = memory,
+                Err(error) => free = Err(error),
+            }
         }
         let (stack, mut accepted) = (self.stack, None);
         if self.sockets[index].is_none() {

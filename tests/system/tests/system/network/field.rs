@@ -171,8 +171,8 @@ async fn a_board_whose_tasks_take_every_socket_and_all_its_time_still_takes_thei
     let mut field = Field::new(|_| link.into()).await?;
     let greedy = |then| {
         program(&format!(
-            "let _sockets = [(); 4].map(|()| tussock::net::UdpSocket::bind(0).unwrap());
-            tussock::info!(\"has four\");
+            "let _sockets = [(); 4].map(|()| tussock::net::UdpSocket::bind(0));
+            tussock::info!(\"has what it could get\");
             loop {{ {then} }}"
         ))
     };
@@ -184,8 +184,8 @@ async fn a_board_whose_tasks_take_every_socket_and_all_its_time_still_takes_thei
     let _board = power_on(&network, field.download(first).await?).await?;
     field.project.board = field.only_board().await?.id;
     let mut watch = field.lab.watch(&field.project).await;
-    let has_four = |watch: &Watch, task| said_by(&watch.events, task) == ["has four"];
-    watch.until(|watch| has_four(watch, "left") && has_four(watch, "right")).await;
+    let has_asked = |watch: &Watch, task| said_by(&watch.events, task) == ["has what it could get"];
+    watch.until(|watch| has_asked(watch, "left") && has_asked(watch, "right")).await;
 
     let second = field.build(&[("tasks/right.rs", &counter("calm"))]).await?;
     field.post("deploys", &NewDeploy { build: Some(second), stopped: None }).await?;
