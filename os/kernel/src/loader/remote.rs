@@ -4,7 +4,7 @@ use core::time::Duration;
 
 use tussock_boards::Hardware;
 use tussock_chips::Chip;
-use tussock_sched::{LockCell, NEVER, ThreadRef, Word};
+use tussock_sched::{LockCell, NEVER, Priority, ThreadRef, Word};
 use tussock_update::Secret;
 use tussock_wire::kernel::WATCHDOG_SECONDS;
 use tussock_wire::order::{BoardId, PublicKey};
@@ -15,6 +15,7 @@ use super::{Installer, LAYOUT, Store};
 use crate::clock::ticks;
 use crate::port::{Kernel, SCHEDULER};
 use crate::sync::Mutex;
+use crate::task::Instance;
 use crate::time::{millis, sleep};
 pub use crate::trace::loading::Unread;
 
@@ -81,11 +82,15 @@ pub fn keep_from_starving(caller: Carrier) -> Climber {
 }
 
 impl Drop for Climber {
+    /// A restart is at the task's last priority.
     #[inline(never)]
     #[unsafe(link_section = ".tussock.blocking")]
     fn drop(&mut self) {
-        let kernel = SCHEDULER.lock();
+        let mut kernel = SCHEDULER.lock();
         self.0.set(&kernel.key, None);
+        if let Some(instance) = Instance::current() {
+            instance.task().set_priority(&mut kernel, Priority::new(FIRST_PRIORITY));
+        }
         kernel.unlock();
     }
 }

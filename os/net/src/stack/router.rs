@@ -80,13 +80,15 @@ impl Router {
     pub fn hear(&mut self, frame: &[u8]) {
         let Some((router, message)) = advertisement(frame) else { return };
         if let Some(own) = &mut self.lease {
+            let is_successor =
+                |offer: Lease| offer.rank()[0] && is_global(offer.prefix) == is_global(own.prefix);
             match offers(router, &message).find(|offer| offer.prefix == own.prefix) {
                 Some(offer) if router == own.router || offer.rank() > own.rank() => {
                     *own = Lease { ends_at: own.ends_at.max(offer.ends_at), ..offer };
                     self.await_half_of(offer);
                 }
                 // One that has restarted with a new prefix may never speak of the old one: see RFC 8978.
-                None if router == own.router && offers(router, &message).next().is_some() => {
+                None if router == own.router && offers(router, &message).any(is_successor) => {
                     own.preferred_until = 0;
                 }
                 _ => {}

@@ -32,8 +32,8 @@ const SOCKETS_PER_TASK: usize = 4;
 /// As many as `embassy-net` asks at once. More would wake each other for ever.
 const QUERIES: usize = 4;
 const FIRST_FREE_PORT: u16 = 49152;
-/// What a call to the gateway takes of the heap: a socket and a handshake.
-const CALL_BYTES: usize = 7 << 10;
+/// What a call to the gateway takes of the heap, for its socket and for its handshake.
+const CALL_BYTES: (usize, usize) = (3584, 3584);
 
 enum Socket<'a> {
     Datagrams(Datagrams<'a>),
@@ -179,9 +179,12 @@ impl<'a> Service<'a> {
 
     /// While this is held, no socket in that slot can take the memory that the gateway's next call needs.
     fn set_aside(&self, index: usize) -> Result<Option<Buffer<u8>>, Error> {
-        let is_needed =
-            index < SHARED_SOCKETS && matches!(self.sockets.get(SHARED_SOCKETS), Some(None));
-        is_needed.then(|| Buffer::new(0, CALL_BYTES)).transpose()
+        let bytes = match self.sockets.get(SHARED_SOCKETS).filter(|_| index < SHARED_SOCKETS) {
+            None => return Ok(None),
+            Some(Some(Socket::Datagrams(_))) => CALL_BYTES.1,
+            Some(_) => CALL_BYTES.0 + CALL_BYTES.1,
+        };
+        Buffer::new(0, bytes).map(Some)
     }
 
     fn open(&mut self, owner: usize, message: &mut Message, bytes: &[u8]) -> Result<(), Error> {

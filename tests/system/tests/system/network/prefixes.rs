@@ -60,6 +60,7 @@ async fn a_board_takes_the_best_prefix_and_follows_a_router_that_is_renumbered()
     let local = 0xfd00_0000_0000_0001;
     for (prefixes, expected) in [
         (&[(first, HOUR), (local, HOUR)][..], first),
+        (&[(local, HOUR)], first),
         (&[(second, HOUR), (first, HOUR)], first),
         (&[(second, HOUR), (first, 0)], second),
         (&[(local, HOUR), (third, HOUR)], third),
