@@ -14,7 +14,6 @@ const test = base.extend<{ usb: Usb }>({
   },
 });
 
-
 const dialog = (page: Page): Locator => page.getByRole("dialog", { name: "Boards" });
 const state = (ide: Ide): Locator => ide.board.getByRole("status");
 
