@@ -78,8 +78,8 @@ impl Vault {
         ensure!(
             key.is_some() || config.discard_keys.as_ref() == Some(&code),
             "The signing keys were encrypted with another secret key. Give that as TUSSOCK_SECRET_KEY, or as \
-             TUSSOCK_OLD_SECRET_KEY to replace it, or put {} back. If it is lost for good, TUSSOCK_DISCARD_KEYS={code} \
-             keeps everything else, but every board must then be flashed again.",
+             TUSSOCK_OLD_SECRET_KEY to replace it, or put {} back. If it is lost for good, stop every server \
+             and set TUSSOCK_DISCARD_KEYS={code} to keep everything else, but every board must then be flashed again.",
             key_file(config).display()
         );
         Ok(key)

@@ -93,10 +93,7 @@ async fn allow_for_lost_time(db: &PgPool) -> Result<()> {
                  reason = 'It was restored from a backup. Resume it unless its boards have had something newer since.'
              where state = 'running'
                 or state = 'completed' and exists (select from targets where rollout_id = rollouts.id and is_open)),
-         boards as (
-             update boards set desired = null, sync = 'current', sync_message = null, attempts = 0
-             where serial is not null and desired is not null
-               and not exists (select from targets where board_id = boards.id and is_open)),
+         boards as (update boards set is_restored = true where serial is not null),
          guests as (
              update credentials set used_at = now()
              where token_name is null and account_id in (select id from accounts where name is null))

@@ -115,8 +115,11 @@ async fn store_installed(
         newest,
         &hashes, &stopped, (installed.standing != Standing::OnTrial).then(|| Json(desired::set_of(&installed))) as _,
         i64::from(installed.counter))
-    .execute(db)
+    .execute(&mut *db)
     .await?;
+    if installed.standing != Standing::OnTrial {
+        desired::adopt_if_restored(db, board).await?;
+    }
     Ok(())
 }
 

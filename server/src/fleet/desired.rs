@@ -79,6 +79,18 @@ pub async fn take_back(db: &mut PgConnection, boards: &[Uuid]) -> Result<()> {
     Ok(())
 }
 
+/// After a board's report has been stored. If it is the first since a restore, what the board has stands.
+pub async fn adopt_if_restored(db: &mut PgConnection, board: Uuid) -> Result<()> {
+    let restored = sqlx::query_scalar!(
+        "update boards set is_restored = false where id = $1 and is_restored returning desired is not null",
+        board
+    );
+    if restored.fetch_optional(&mut *db).await? == Some(Some(true)) {
+        take_back(db, &[board]).await?;
+    }
+    Ok(())
+}
+
 /// For a board that someone has given other code by hand, which no rollout may then undo. The workspace must be locked.
 pub async fn forsake(db: &mut PgConnection, board: Uuid, reason: &str) -> Result<()> {
     sqlx::query!(

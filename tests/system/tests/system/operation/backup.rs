@@ -1,10 +1,12 @@
 //! A fleet whose server's disk is lost.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use serde_json::json;
 use tussock_api::project::{Project, ProjectSummary};
-use tussock_api::rollout::Rollout;
-use tussock_system::operator::{await_boards, await_rollout, two_releases};
+use tussock_api::rollout::{Rollout, RolloutState, TargetState};
+use tussock_system::operator::{await_boards, await_rollout, eventually, two_releases};
 use tussock_system::swarm::{Plan, Swarm};
 use tussock_system::{Client, Service, tussock};
 
@@ -45,7 +47,15 @@ async fn a_restored_installation_has_every_project_and_its_boards_take_updates()
         assert_eq!(swarm.each(|seat| seat.board.flash_contents()), vec![Some(wanted); 4]);
         anyhow::Ok(())
     };
-    roll_out(&new).await?;
+    let slow = json!({ "scope": { "release": new.id }, "soak_seconds": 3600 });
+    let slow = format!(
+        "/rollouts/{}",
+        operator.post("/rollouts", &slow).await?.json::<Rollout>().await?.id
+    );
+    let has_begun = async || {
+        Ok(operator.get::<Rollout>(&slow).await?.counts.get(&TargetState::Soaking).copied())
+    };
+    eventually(Duration::from_millis(100), has_begun).await?;
     let before = [projects(&operator).await?, projects(&guest).await?];
 
     let folder = tempfile::tempdir()?;
@@ -61,6 +71,7 @@ async fn a_restored_installation_has_every_project_and_its_boards_take_updates()
         "Saved projects: 3, firmware files: 2\n"
     );
     // So the boards' sets, counters and traces have all moved on from the backup's.
+    operator.post(&format!("{slow}/abort"), &()).await?;
     roll_out(&old).await?;
     let sets = swarm.each(|seat| seat.board.flash_contents());
     service.lose_data()?;
@@ -69,6 +80,8 @@ async fn a_restored_installation_has_every_project_and_its_boards_take_updates()
     service.restart().await?;
 
     assert_eq!([projects(&operator).await?, projects(&guest).await?], before);
+    assert_eq!(operator.get::<Rollout>(&slow).await?.state, RolloutState::Paused);
+    operator.post(&format!("{slow}/abort"), &()).await?;
     let mut project = before[0][0].clone();
     let text = project.files["tasks/display.rs"].replace("version 2", "version 3");
     operator.save(&mut project, "tasks/display.rs", &text).await?;
