@@ -25,6 +25,10 @@
 //= pin2 low
 //= pin2 high
 //= worker: spi: [1, 2, 0] [5] [0, 0] [3, 4]
+//= pin2 low
+//= pin2 high
+//= pin2 low
+//= pin2 high
 //= worker: uart: too much gives Err(Overrun), and then Ok(1)
 //= worker: pwm: the input reads [2048, 2048, 2048]
 //= led0 high
