@@ -32,6 +32,8 @@ pub struct Tally {
     /// A board's histograms count from its boot or from their owner's start, so only their growth is news.
     meters: BTreeMap<String, Meter>,
     has_seen_boot: bool,
+    /// A loaded task has that name, so the kernel has no task `gateway`.
+    has_own_gateway: bool,
     names: BTreeSet<String>,
     /// Each row costs `ROW_TIME`.
     debt: Debt,
@@ -55,6 +57,7 @@ impl Tally {
                     samples.extend(self.cut());
                 }
                 self.order = Some(order);
+                self.has_own_gateway = installed.tasks.iter().any(|task| task.name == "gateway");
             }
             if matches!(event.detail, Detail::Fault { .. }) {
                 seconds = 1;
@@ -93,6 +96,8 @@ impl Tally {
                     totals.missed = MOST_MISSED.min(totals.missed + u64::from(*deadlines))
                 });
             }
+            // The kernel's task of that name has the lowest priority, and waits for the loader in each update.
+            Detail::Latency { .. } if name == "gateway" && !self.has_own_gateway => {}
             Detail::Latency { metric, buckets, .. } if *metric != Metric::FaultToRestart => {
                 self.measure(name, *metric, Histogram::of(buckets));
             }
@@ -207,5 +212,16 @@ mod tests {
         let names = Vec::from_iter(rows.map(|sample| sample.component));
         assert!((COMPONENTS..5000).contains(&names.len()), "{}", names.len());
         assert!(BTreeSet::from_iter(names).len() <= NAMES);
+    }
+
+    #[test]
+    fn the_latency_of_the_kernels_gateway_is_not_counted() {
+        let samples = |name: &str| {
+            let events = [step(0, "added"), latency(1, 5), latency(9, 7)];
+            let events = events.map(|event| Event { name: name.into(), ..event });
+            let taken = Tally::default().take(&events, 1);
+            taken.iter().map(|it| it.totals.latency.samples()).sum::<u64>()
+        };
+        assert_eq!((samples("motor"), samples("gateway")), (7, 0));
     }
 }
