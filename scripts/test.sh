@@ -93,7 +93,7 @@ check_scripts() {
 check_formatting() {
     local sources
     # By file, since templates and test programs are in no workspace.
-    mapfile -t sources < <(find . \( -name target -o -name node_modules \) -prune -o -name '*.rs' -print)
+    mapfile -t sources < <(find . \( -name target -o -name node_modules -o -name test-results \) -prune -o -name '*.rs' -print)
     rustfmt --check --edition 2024 "${sources[@]}"
 }
 
