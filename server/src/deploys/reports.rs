@@ -74,9 +74,10 @@ async fn store_installed(
     board: Uuid,
     mut installed: Installed,
 ) -> Result<()> {
-    let before = sqlx::query_scalar!("select installed from boards where id = $1", board);
-    let before = before.fetch_one(&mut *db).await?;
-    let before: Option<Installed> = before.as_deref().map(serde_json::from_str).transpose()?;
+    let row = sqlx::query!("select installed, is_restored from boards where id = $1", board);
+    let row = row.fetch_one(&mut *db).await?;
+    let before: Option<Installed> =
+        row.installed.as_deref().map(serde_json::from_str).transpose()?;
     // A decoder that has joined late did not see them start.
     for task in installed.tasks.iter_mut().filter(|task| task.since_us.is_none()) {
         let known = before.iter().flat_map(|it| &it.tasks).find(|old| old.hash == task.hash);
@@ -117,8 +118,8 @@ async fn store_installed(
         i64::from(installed.counter))
     .execute(&mut *db)
     .await?;
-    if installed.standing != Standing::OnTrial {
-        desired::adopt_if_restored(db, board).await?;
+    if row.is_restored && installed.standing != Standing::OnTrial {
+        desired::adopt_reported(db, board).await?;
     }
     Ok(())
 }

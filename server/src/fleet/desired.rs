@@ -79,13 +79,13 @@ pub async fn take_back(db: &mut PgConnection, boards: &[Uuid]) -> Result<()> {
     Ok(())
 }
 
-/// After a board's report has been stored. If it is the first since a restore, what the board has stands.
-pub async fn adopt_if_restored(db: &mut PgConnection, board: Uuid) -> Result<()> {
-    let restored = sqlx::query_scalar!(
-        "update boards set is_restored = false where id = $1 and is_restored returning desired is not null",
+/// Lets what a board has stand, once its first report since a restore has been stored.
+pub async fn adopt_reported(db: &mut PgConnection, board: Uuid) -> Result<()> {
+    let has_desired = sqlx::query_scalar!(
+        "update boards set is_restored = false where id = $1 returning desired is not null",
         board
     );
-    if restored.fetch_optional(&mut *db).await? == Some(Some(true)) {
+    if has_desired.fetch_one(&mut *db).await? == Some(true) {
         take_back(db, &[board]).await?;
     }
     Ok(())

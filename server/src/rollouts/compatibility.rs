@@ -129,7 +129,9 @@ impl<'a> Checker<'a> {
             .max()
             .unwrap_or(0);
         let mut paths = own.linked.keys().chain(release.linked.keys());
-        let differing = paths.find(|path| own.linked.get(*path) != release.linked.get(*path));
+        let file = paths.find(|path| own.linked.get(*path) != release.linked.get(*path));
+        let differing =
+            file.map(String::as_str).or((own.network != release.network).then_some("`network`"));
         if *name != release.report.board {
             return Err(format!(
                 "It is a {name}, and the release is for {}. Make one for its type.",
@@ -137,14 +139,12 @@ impl<'a> Checker<'a> {
             ));
         } else if abi > board.installed.abi {
             return Err(host::explain(Refusal::Abi.with(abi, board.installed.abi)));
-        } else if let Some(path) =
+        } else if let Some(part) =
             differing.filter(|_| own.report.build_id != release.report.build_id)
         {
             return Err(format!(
-                "Its firmware was built with another {path}, which a release does not carry. Flash it."
+                "Its firmware was built with another {part}, which a release does not carry. Flash it."
             ));
-        } else if own.network != release.network && own.report.build_id != release.report.build_id {
-            return Err("Its firmware was built with another `network`, which a release does not carry. Flash it.".to_owned());
         } else if tasks.iter().any(Task::is_handler) && !own.tasks.iter().any(Task::is_handler) {
             return Err("Its firmware was built without handlers, and cannot run any. Flash it with one that has some.".to_owned());
         }
